@@ -20,6 +20,12 @@ def from_centres(centre: ArrayLike, size: ArrayLike) -> Array:
     return np.concatenate([np.asarray(centre) - extent / 2, extent], axis=-1)
 
 
+def units(boxes: ArrayLike) -> Array:
+    """`√(w·h)` of `(..., 4)` boxes: the length by which a subject's moves and windows are measured."""
+    array = np.asarray(boxes, dtype=float)
+    return np.sqrt(array[..., 2] * array[..., 3])
+
+
 def to_corners(boxes: ArrayLike) -> Array:
     """`(..., 4)` boxes to `left, top, right, bottom`."""
     array = np.asarray(boxes, dtype=float)

@@ -1,4 +1,4 @@
-"""The one exception that means "the user can mend this"."""
+"""The exception that means "the user can mend this"."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -7,6 +7,16 @@ from pathlib import Path
 
 class InputError(ValueError):
     """Bad input. Its message is one line that names the file or setting, and the cause."""
+
+
+class Unavailable(InputError):
+    """Weights that were asked for by name cannot be had on this machine."""
+
+
+def require_within(name: str, value: float, low: float, high: float) -> None:
+    """Refuse a setting that is not a number from `low` to `high`."""
+    if isinstance(value, bool) or not isinstance(value, int | float) or not low <= value <= high:
+        raise InputError(f"{name} must be a number from {low:g} to {high:g}, not {value!r}")
 
 
 def first_line(error: BaseException) -> str:

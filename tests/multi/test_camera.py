@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 import zoo
 from zoo.detection import Detections
 from zoo.io.video import Frame
-from zoo.tracking.multi.camera import CameraMotion
+from zoo.tracking.camera import CameraMotion
 
 NO_BOXES = np.zeros((0, 4))
 TEXTURE = cv2.resize(

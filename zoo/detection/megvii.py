@@ -1,13 +1,17 @@
 """The ONNX files of Megvii's YOLOX, made to answer as the zoo's own networks do."""
 
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from zoo.detection.cells import grid
 from zoo.detection.resizing import GREY
 from zoo.errors import InputError
+
+if TYPE_CHECKING:
+    from onnxruntime import InferenceSession
 
 COCO_NAMES = (
     *("person", "bicycle", "car", "motorcycle", "airplane", "bus", "train", "truck", "boat", "traffic light"),
@@ -38,7 +42,7 @@ class MegviiNetwork:
     def __init__(self, path: Path) -> None:
         from zoo.runtime.onnx import open_session
 
-        self._session = open_session(path)
+        self._path, self._session = path, open_session(path)
         refusal = InputError(
             f"{path}: not a YOLOX export, which maps float (1, 3, height, width) of a fixed size to "
             "(1, cells, 5 + classes); for an Ultralytics export, use detector=ultralytics"
@@ -50,7 +54,7 @@ class MegviiNetwork:
         if extra or not single or self._input.type != "tensor(float)":
             raise refusal
         height, width = shape[2:]
-        cells = self._forward(np.full((1, 3, height, width), GREY, np.float32))
+        cells = self._session.run(None, {self._input.name: np.full((1, 3, height, width), GREY, np.float32)})[0]
         fitting = [s for s in _PYRAMIDS if cells.ndim == 3 and len(grid(height, width, s)) == cells.shape[1]]
         if not fitting or cells.shape[2] < 6:
             raise refusal
@@ -64,13 +68,33 @@ class MegviiNetwork:
             "size": (width, height),
         }
 
+    @cached_property
+    def any_size(self) -> "InferenceSession | None":
+        """The same network with its input's size set free, unless the graph's own constants depend on it."""
+        import onnx
+
+        from zoo.runtime.onnx import open_session
+
+        model, side = onnx.load(self._path), 2 * self.settings["strides"][-1]
+        (images,) = (value for value in model.graph.input if value.name == self._input.name)
+        for dimension, name in zip(images.type.tensor_type.shape.dim[2:], ("height", "width"), strict=True):
+            dimension.dim_param = name
+        model.graph.output[0].type.tensor_type.ClearField("shape")
+        model.graph.ClearField("value_info")
+        try:
+            session = open_session(self._path, edited=model.SerializeToString())
+            cells = session.run(None, {self._input.name: np.zeros((1, 3, side, side), np.float32)})[0]
+        except Exception:  # ONNX Runtime's exceptions share no other base
+            return None
+        fits = cells.shape[1] == len(grid(side, side, self.settings["strides"]))
+        return session if fits and not self._decoded else None
+
     def run(self, graph: str, *inputs: np.ndarray) -> list[np.ndarray]:
-        """Raw cells for an RGB batch."""
-        cells = self._forward(np.ascontiguousarray(inputs[0][:, ::-1]))
+        """Raw cells for an RGB batch. The graph `any_size` is that session's."""
+        session = self.any_size if graph == "any_size" else self._session
+        assert session is not None
+        cells = session.run(None, {self._input.name: np.ascontiguousarray(inputs[0][:, ::-1])})[0]
         if self._decoded:
             cells[..., :2] = cells[..., :2] / self._grid[:, 2:] - self._grid[:, :2]
             cells[..., 2:4] = np.log(np.maximum(cells[..., 2:4], 1e-9) / self._grid[:, 2:])
         return [cells]
-
-    def _forward(self, images: np.ndarray) -> np.ndarray:
-        return np.asarray(self._session.run(None, {self._input.name: images})[0])

@@ -57,8 +57,14 @@ class Pipeline(ABC):
             return self._look(image)
         return detect_tiled(self._look, image, self.tile, self.overlap)[: self.limit]
 
+    def glance(self, image: Image) -> Detections:
+        """As a call, for a small crop that is already at the scale wanted: if it can, it enlarges nothing."""
+        return self(image)
+
     def _look(self, image: Image) -> Detections:
-        found = self.find(image)
+        return self._kept(self.find(image), image)
+
+    def _kept(self, found: Detections, image: Image) -> Detections:
         boxes = clip(found.boxes, (0, 0, image.shape[1], image.shape[0]))
         kept = has_area(boxes) & (found.scores >= self.threshold) & np.isin(found.classes, self._wanted)
         return Detections(boxes, found.scores, found.classes)[kept].ranked()[: self.limit]

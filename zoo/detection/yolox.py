@@ -10,11 +10,12 @@ from zoo.detection.megvii import MegviiNetwork, is_foreign_onnx
 from zoo.detection.pipeline import Pipeline
 from zoo.detection.resizing import as_batch, fit, pad, pad_to_multiple
 from zoo.errors import InputError
+from zoo.io.downloads import PUBLISHED, download
 from zoo.runtime import Network, load_network
 
 
 class YoloxDetector(Pipeline):
-    """`weights` is a shipped name, a checkpoint, a run folder, an export, or an ONNX file of Megvii's.
+    """`weights` is a shipped name, a checkpoint, a run folder, an export, or Megvii's name or file.
 
     Of two boxes with an IoU over `nms`, the weaker goes. `names` replaces the model's class names.
     `tile="auto"` tiles for a network that sees pictures at full size, and not for one that shrinks them.
@@ -31,7 +32,7 @@ class YoloxDetector(Pipeline):
     ) -> None:
         if not 0 < nms <= 1:
             raise InputError(f"detector.nms must be above 0 and at most 1, not {nms}")
-        path = Path(str(weights)).expanduser()
+        path = download(str(weights)) if weights in PUBLISHED else Path(str(weights)).expanduser()
         self.network: Network = (
             MegviiNetwork(path) if is_foreign_onnx(path) else load_network(weights, "detect", device)
         )
@@ -55,6 +56,15 @@ class YoloxDetector(Pipeline):
             side = settings["max_side"] or max(image.shape)
             image, scale = fit(image, side, side)
             image = pad_to_multiple(image, settings["multiple"])
-        cells = self.network.run("model", as_batch(image))[0][0]
-        found = decode(cells, image.shape, settings["strides"], self.threshold)
-        return suppress(found, self.nms, self.limit).moved(scale)
+        return self._run("model", image).moved(scale)
+
+    def glance(self, image: Image) -> Detections:
+        if not (isinstance(self.network, MegviiNetwork) and self.network.any_size):
+            return self(image)
+        padded = pad_to_multiple(image, self.network.settings["strides"][-1])
+        return self._kept(self._run("any_size", padded), image)
+
+    def _run(self, graph: str, image: Image) -> Detections:
+        cells = self.network.run(graph, as_batch(image))[0][0]
+        found = decode(cells, image.shape, self.network.settings["strides"], self.threshold)
+        return suppress(found, self.nms, self.limit)

@@ -1,26 +1,22 @@
 """ONNX export that checks itself against PyTorch."""
 
 import hashlib
-import io
 import json
-import warnings
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import onnx
 import torch
 
 from zoo.errors import InputError
 from zoo.io.checkpoints import locate
 from zoo.io.output import result_files
-from zoo.models.graphs import Deployable, Graph
+from zoo.models.graphs import Deployable
 from zoo.models.weights import load_model
 from zoo.runtime.onnx import open_session
+from zoo.runtime.tracing import OPSET, TOLERANCE, differences, trace
 
-OPSET = 17  # the newest that Sophgo's compiler takes
-TOLERANCE = 1e-3
 TRIALS = 3
 
 
@@ -55,8 +51,10 @@ def export_onnx(checkpoint: str | Path, out: str | Path, overwrite: bool = False
         with result_files(out, [*(f"{name}.onnx" for name in graphs), "report.json"], overwrite) as paths:
             for name, graph in graphs.items():
                 path = paths[f"{name}.onnx"]
-                _write(graph, info.to_metadata() | shared | {"graph": name}, path)
-                errors = _errors(path, [trial[name] for trial in trials])
+                traced = trace(graph)
+                onnx.helper.set_model_props(traced, info.to_metadata() | shared | {"graph": name})
+                onnx.save(traced, path)
+                errors = differences(open_session(path), [trial[name] for trial in trials])
                 if wrong := [output for output, error in errors.items() if not error <= TOLERANCE]:
                     for written in paths.values():
                         written.unlink(missing_ok=True)
@@ -71,37 +69,3 @@ def export_onnx(checkpoint: str | Path, out: str | Path, overwrite: bool = False
                 }
             paths["report.json"].write_text(json.dumps(report, indent=2) + "\n", "utf-8")
     return report
-
-
-def _write(graph: Graph, metadata: dict[str, str], path: Path) -> None:
-    traced = io.BytesIO()
-    with warnings.catch_warnings():
-        # The tracer warns of every Python value that it freezes; the check on fresh inputs covers those.
-        warnings.simplefilter("ignore")
-        torch.onnx.export(
-            graph.module.eval(),
-            tuple(graph.inputs.values()),
-            traced,  # type: ignore[arg-type]
-            input_names=list(graph.inputs),
-            output_names=list(graph.outputs),
-            dynamic_axes=graph.dynamic_axes,
-            opset_version=OPSET,
-            dynamo=False,
-        )
-    exported = onnx.load_from_string(traced.getvalue())
-    onnx.helper.set_model_props(exported, metadata)
-    onnx.save(exported, path)
-
-
-def _errors(path: Path, trials: list[Graph]) -> dict[str, float]:
-    session = open_session(path)
-    errors: dict[str, list[float]] = {name: [] for name in trials[0].outputs}
-    for trial in trials:
-        expected = trial.module.eval()(*trial.inputs.values())
-        found = session.run(None, {name: value.numpy() for name, value in trial.inputs.items()})
-        for name, reference, value in zip(trial.outputs, expected, found, strict=True):
-            truth = reference.numpy()
-            same_shape = truth.shape == value.shape
-            error = np.abs(value - truth) / np.maximum(np.abs(truth), 1) if same_shape else np.inf
-            errors[name].append(float(np.max(error, initial=0)))
-    return {name: float(np.max(values)) for name, values in errors.items()}

@@ -19,8 +19,11 @@ class Network(Protocol):
         """The outputs of the graph named `graph`."""
 
 
-def load_network(weights: str | Path, task: str, device: str = "auto") -> Network:
-    """Open a checkpoint on PyTorch, or an export (its folder or `model.onnx`) on ONNX Runtime."""
+def load_network(weights: str | Path, task: str, device: str = "auto", convert: bool = False) -> Network:
+    """Open a checkpoint on PyTorch, or an export (its folder or `model.onnx`) on ONNX Runtime.
+
+    With `convert`, a checkpoint goes to ONNX Runtime too if `device` is `auto` and there is no CUDA.
+    """
     path = Path(str(weights)).expanduser()
     if path.suffix.lower() == ".onnx" or (weights not in shipped() and (path / "model.onnx").is_file()):
         from zoo.runtime.onnx import OnnxNetwork
@@ -31,6 +34,7 @@ def load_network(weights: str | Path, task: str, device: str = "auto") -> Networ
             f"{weights}: is not an ONNX export, and PyTorch is not installed; name an export's folder"
         )
     from zoo.models.weights import load_model
+    from zoo.runtime.converted import fastest
     from zoo.runtime.pytorch import TorchNetwork
 
-    return TorchNetwork(load_model(weights, task)[0], device)
+    return (fastest if convert else TorchNetwork)(load_model(weights, task)[0], device)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from zoo.boxes import Array, Image
 from zoo.detection import Detections
-from zoo.errors import InputError
+from zoo.errors import InputError, require_within
 from zoo.io.mot import MAX_PER_FRAME
 from zoo.rows import Integers, Rows
 
@@ -80,8 +80,7 @@ class Association(ABC):
 
 def require_range(name: str, value: float, low: float, high: float) -> None:
     """Refuse a setting of `association` that is not a number from `low` to `high`."""
-    if isinstance(value, bool) or not isinstance(value, int | float) or not low <= value <= high:
-        raise InputError(f"association.{name} must be a number from {low:g} to {high:g}, not {value!r}")
+    require_within(f"association.{name}", value, low, high)
 
 
 def trackable(boxes: Array, scores: Array) -> NDArray[np.bool_]:

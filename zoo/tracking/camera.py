@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from zoo.boxes import Array, Image
-from zoo.tracking.multi.base import require_range
+from zoo.errors import require_within
 
 _FEWEST_CORNERS = 12
 _FAINTEST_CORNER = 2e-5  # cornerMinEigenVal's units: below it lie sensor noise and a clear sky's banding
@@ -14,8 +14,8 @@ class CameraMotion:
     """Follows up to `corners` points, on pictures reduced to at most `side` pixels."""
 
     def __init__(self, side: int = 480, corners: int = 150) -> None:
-        require_range("camera.side", side, 32, 8192)
-        require_range("camera.corners", corners, _FEWEST_CORNERS, 10_000)
+        require_within("camera.side", side, 32, 8192)
+        require_within("camera.corners", corners, _FEWEST_CORNERS, 10_000)
         self._side, self._most = side, int(corners)
         self.reset()
 

@@ -1,0 +1,1 @@
+_target_: zoo.tracking.single.mil.Mil

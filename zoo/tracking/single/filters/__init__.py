@@ -1,0 +1,1 @@
+"""Correlation-filter trackers, on Numba and real FFTs."""

@@ -1,0 +1,39 @@
+"""The stateful tracker around the GOTURN network."""
+
+from pathlib import Path
+
+import numpy as np
+from scipy.special import expit
+
+from zoo.boxes import Array, Image, centres, from_centres, from_corners
+from zoo.crops import crop
+from zoo.errors import require_within
+from zoo.runtime import load_network
+from zoo.tracking.single.base import Estimate
+from zoo.tracking.single.steering import Steerable, inside
+
+
+class GoturnTracker(Steerable):
+    """Compares each frame with the one before. `size_rate` is how fast the box takes up a new size."""
+
+    def __init__(self, weights: str | Path, device: str, size_rate: float) -> None:
+        require_within("tracker.size_rate", size_rate, 0, 1)
+        self.network, self.size_rate = load_network(weights, "goturn", device, convert=True), size_rate
+        self._size, self._context = self.network.settings["size"], self.network.settings["context"]
+
+    def begin(self, image: Image, box: Array) -> None:
+        self.learn(image, box)
+
+    def look(self, image: Image, expected: Array) -> Estimate:
+        corners, presence = self.network.run("model", self._previous, self._window(image, expected))
+        box = from_corners((corners[0] - 0.5) * self._context)  # in units of the expected box
+        size = expected[2:] * np.maximum(box[2:], 0.1) ** self.size_rate
+        found = from_centres(centres(expected) + centres(box) * expected[2:], size)
+        return Estimate(inside(found, image), float(expit(presence[0])))
+
+    def learn(self, image: Image, box: Array) -> None:
+        self._previous = self._window(image, box)
+
+    def _window(self, image: Image, box: Array) -> np.ndarray:
+        window = crop(image, centres(box), self._context * box[2:], self._size)
+        return window.transpose(2, 0, 1)[None].astype(np.float32)

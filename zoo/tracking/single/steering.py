@@ -1,0 +1,102 @@
+"""Short-term trackers that a loop can steer: it tells them where to look, and when to learn."""
+
+from abc import ABC, abstractmethod
+
+import numpy as np
+
+from zoo.boxes import Array, Image, centres, clip, from_centres, iou, units
+from zoo.crops import crop
+from zoo.tracking.single.base import Estimate, ShortTermTracker
+
+MIN_SIDE = 4.0
+
+
+def picture_size(image: Image) -> Array:
+    """Width and height."""
+    return np.array(image.shape[1::-1], dtype=float)
+
+
+def inside(box: Array, image: Image) -> Array:
+    """`box` with its centre in the picture, and its sides from `MIN_SIDE` to the picture's."""
+    picture = picture_size(image)
+    return from_centres(np.clip(centres(box), 0, picture), np.minimum(np.maximum(box[2:], MIN_SIDE), picture))
+
+
+def visible_part(box: Array, image: Image) -> Array:
+    """`box` cut to the picture."""
+    return clip(box, (0, 0, *picture_size(image)))
+
+
+class Steerable(ABC):
+    """A `ShortTermTracker` made of `begin`, `look` and `learn`."""
+
+    def start(self, image: Image, box: Array) -> None:
+        """Forget any earlier subject, and take the one at `box`."""
+        self._last, self._picture = box, picture_size(image)
+        self.begin(image, box)
+
+    def update(self, image: Image) -> Estimate:
+        """The subject in the next picture, which may have another resolution."""
+        picture = picture_size(image)
+        found, self._last = self.step(image, self._last * np.tile(picture / self._picture, 2))
+        self._picture = picture
+        return Estimate(visible_part(found.box, image), found.confidence)
+
+    def step(self, image: Image, last: Array) -> tuple[Estimate, Array]:
+        """One frame without a loop: the answer, and the box to go on from."""
+        found = self.look(image, last)
+        self.learn(image, found.box)
+        return found, found.box
+
+    @abstractmethod
+    def begin(self, image: Image, box: Array) -> None:
+        """Learn the subject at `box` from nothing."""
+
+    @abstractmethod
+    def look(self, image: Image, expected: Array) -> Estimate:
+        """The best match near the `expected` box, kept `inside` the picture. It learns nothing."""
+
+    @abstractmethod
+    def learn(self, image: Image, box: Array) -> None:
+        """Take up the look of the subject, which is at `box`."""
+
+
+class Steered(Steerable):
+    """Steers a tracker that has only `start` and `update`, by what it is shown.
+
+    It sees a canvas of `side` pixels, on which the subject measures `unit` and is expected where the tracker
+    last had it. What it learned from a look that the loop did not confirm is undone by a restart.
+    """
+
+    def __init__(self, tracker: ShortTermTracker, side: int = 512, unit: float = 36) -> None:
+        self.tracker, self.side, self.unit = tracker, side, unit
+
+    def begin(self, image: Image, box: Array) -> None:
+        self._found: Array | None = None
+        self._dirty = True
+        self.learn(image, box)
+
+    def look(self, image: Image, expected: Array) -> Estimate:
+        if self._dirty:
+            known, box = self._known
+            # A very thin box is shown thicker, so that it fits the canvas and still has pixels across.
+            shape = np.clip(box[2:] / units(box), 1 / 3, 3)
+            self._inner = from_centres(np.full(2, self.side / 2), self.unit * shape)
+            self.tracker.start(self._canvas(known, box)[0], self._inner.copy())
+        canvas, corner, scale = self._canvas(image, expected)
+        found = self.tracker.update(canvas)
+        self._inner, self._dirty = inside(found.box, canvas), True
+        self._found = inside(self._inner * np.tile(scale, 2) + [*corner, 0, 0], image)
+        return Estimate(self._found, found.confidence)
+
+    def learn(self, image: Image, box: Array) -> None:
+        self._known = image.copy(), box
+        if self._found is not None and iou(self._found, box) > 0.7:
+            self._dirty = bool(np.abs(centres(self._inner) / self.side - 0.5).max() > 0.3)
+        self._found = None
+
+    def _canvas(self, image: Image, box: Array) -> tuple[Image, Array, Array]:
+        """The view in which `box` lies at the tracker's own box; its corner; and its pixel's size."""
+        scale = box[2:] / self._inner[2:]
+        corner = box[:2] - self._inner[:2] * scale
+        return crop(image, corner + scale * self.side / 2, scale * self.side, self.side), corner, scale
