@@ -1,5 +1,7 @@
 """Square windows of a picture, resampled alike for training and for tracking."""
 
+import math
+
 import cv2
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,21 +14,24 @@ BORDER = (124, 116, 104)
 
 def crop(image: Image, centre: ArrayLike, span: ArrayLike, size: int) -> Image:
     """The window of `span` pixels (one number, or width and height) around `centre`, at `size` × `size`."""
-    spans = np.broadcast_to(np.asarray(span, dtype=float), 2)
-    corner, step = np.asarray(centre, dtype=float) - spans / 2, spans / size
+    # Plain floats: a loop cuts a dozen windows a frame, and NumPy's overhead would outweigh the pixels.
+    spans, limits = (np.zeros(2) + span).tolist(), image.shape[1::-1]
+    corner = [middle - length / 2 for middle, length in zip(np.ravel(centre).tolist(), spans, strict=True)]
     # Bilinear sampling aliases when it skips pixels, so whole blocks are averaged first.
-    limits = np.array(image.shape[1::-1])
-    block = int(np.clip(step.min() + 0.4, 1, limits.min()))
-    low = np.clip(np.floor(corner) - block, 0, limits).astype(int)
-    blocks = (np.clip(np.ceil(corner + spans) + 2 * block, 0, limits).astype(int) - low) // block
-    if blocks.min() < 1:
+    block = max(1, min(int(min(spans) / size + 0.4), *limits))
+    lows, counts, to_source = [], [], np.zeros((2, 3))
+    for axis, (start, length, limit) in enumerate(zip(corner, spans, limits, strict=True)):
+        low = min(max(math.floor(start) - block, 0), limit)
+        lows.append(low)
+        counts.append((min(math.ceil(start + length) + 2 * block, limit) - low) // block)
+        # OpenCV puts a pixel's centre, not its corner, at whole coordinates.
+        step = length / size
+        to_source[axis, axis], to_source[axis, 2] = step / block, (start - low + step / 2) / block - 0.5
+    if min(counts) < 1:
         return np.full((size, size, 3), BORDER, np.uint8)
-    high = low + blocks * block
-    part: np.ndarray = image[low[1] : high[1], low[0] : high[0]]
+    part: np.ndarray = image[lows[1] : lows[1] + counts[1] * block, lows[0] : lows[0] + counts[0] * block]
     if block > 1:
-        part = cv2.resize(part, blocks.tolist(), interpolation=cv2.INTER_AREA)
-    # OpenCV puts a pixel's centre, not its corner, at whole coordinates.
-    to_source = np.column_stack([np.diag(step / block), (corner - low + step / 2) / block - 0.5])
+        part = cv2.resize(part, counts, interpolation=cv2.INTER_AREA)
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
     return np.asarray(
         cv2.warpAffine(part, to_source, (size, size), flags=flags, borderValue=BORDER), np.uint8

@@ -16,20 +16,32 @@ MAMBA_SSM_MAX_STATES = 256
 _HAS_MAMBA_SSM = find_spec("mamba_ssm") is not None
 
 
+def _recur(decay: Tensor, drive: Tensor) -> Tensor:
+    """`h = decay·h + drive` along axis 1 of three. Each pair of tokens becomes one, until one is left."""
+    batch, tokens, width = (int(n) for n in drive.shape)
+    if tokens == 1:
+        return drive
+    if tokens % 2:
+        h = _recur(decay[:, :-1], drive[:, :-1])
+        return torch.cat([h, drive[:, -1:] + decay[:, -1:] * h[:, -1:]], dim=1)
+    (early_decay, late_decay), (early, late) = (
+        part.reshape(batch, tokens // 2, 2 * width).split(width, dim=2) for part in (decay, drive)
+    )
+    late = _recur(early_decay * late_decay, late + late_decay * early)
+    if tokens > 2:
+        early = early + early_decay * torch.cat([late.new_zeros(batch, 1, width), late[:, :-1]], dim=1)
+    return torch.cat([early, late], dim=2).reshape(batch, tokens, width)
+
+
 def scan_log_steps(x: Tensor, delta: Tensor, A: Tensor, B: Tensor, C: Tensor, D: Tensor) -> Tensor:
     """The portable form: log₂(tokens) rounds of slice, concat, mul and add, which every exporter takes."""
     batch, groups, tokens, channels = (int(n) for n in x.shape)
     # Four axes at most, for edge compilers.
     shape = (batch * groups, tokens, -1, channels)
     steps = delta.repeat(1, 1, 1, A.shape[1]) if A.shape[1] > 1 else delta
-    decay = torch.exp(steps * A.reshape(groups, 1, -1)).reshape(shape)
-    h = (delta * x).reshape(shape) * B.reshape(batch * groups, tokens, -1, 1)
-    reach = 1
-    while reach < tokens:
-        h = torch.cat([h[:, :reach], h[:, reach:] + decay[:, reach:] * h[:, :-reach]], dim=1)
-        if 2 * reach < tokens:
-            decay = torch.cat([decay[:, :reach], decay[:, reach:] * decay[:, :-reach]], dim=1)
-        reach *= 2
+    decay = torch.exp(steps * A.reshape(groups, 1, -1))
+    drive = (delta * x).reshape(shape) * B.reshape(batch * groups, tokens, -1, 1)
+    h = _recur(decay.reshape(shape[:3]), drive.reshape(shape[:3])).reshape(shape)
     y = h * C.reshape(batch * groups, tokens, -1, 1)
     return (y.sum(2) if A.shape[1] > 1 else y).reshape(x.shape) + D[:, None] * x
 

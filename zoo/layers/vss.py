@@ -12,6 +12,13 @@ from zoo.layers.scan import selective_scan
 DIRECTIONS = 4
 
 
+def _softplus(x: Tensor) -> Tensor:
+    if not torch.jit.is_tracing():
+        return F.softplus(x)
+    # ONNX Runtime's Softplus is not vectorised, and would take a tenth of the whole network's time.
+    return x.relu() + (1 + (-x.abs()).exp()).log()
+
+
 class SS2D(nn.Module):
     """Scans `(batch, height, width, channels)` by rows, by columns and both reversed, and sums the four."""
 
@@ -34,7 +41,7 @@ class SS2D(nn.Module):
         forwards = torch.stack([x.flatten(1, 2), x.transpose(1, 2).flatten(1, 2)], dim=1)
         paths = torch.cat([forwards, forwards.flip(2)], dim=1)
         low_rank, B, C = (paths @ self.select).split(self.sizes, dim=-1)
-        delta = F.softplus(low_rank @ self.step + self.step_bias.view(DIRECTIONS, 1, -1))
+        delta = _softplus(low_rank @ self.step + self.step_bias.view(DIRECTIONS, 1, -1))
         A = -self.log_rate.exp().view(DIRECTIONS, self.sizes[1], -1)
         y = selective_scan(paths, delta, A, B, C, self.skip.view(DIRECTIONS, -1))
         ahead, behind = y.chunk(2, dim=1)
