@@ -1,4 +1,6 @@
 defaults:
   - tracker: mamba
-  - loop: none
+  - loop: default
+  - detector: yolox_nano
+  - embedder: mobilenetv2
   - _self_

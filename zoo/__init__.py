@@ -9,7 +9,7 @@ _CALLS = {
     "evaluate_detections": "zoo.evaluation.detection",
     "evaluate_sot": "zoo.evaluation.sot",
     "export_onnx": "zoo.export.onnx",
-    "follower": "zoo.tracking.single.follower",
+    "follower": "zoo.tracking.follower",
     "frames": "zoo.io.video",
     "load_model": "zoo.models.weights",
     "evaluate_mot": "zoo.evaluation.mot",

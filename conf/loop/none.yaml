@@ -1,3 +1,3 @@
 # The tracker alone.
-_target_: zoo.tracking.single.follower.OpenLoop
+_target_: zoo.tracking.loop.base.OpenLoop
 lost_below: 0.02

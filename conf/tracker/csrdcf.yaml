@@ -1,4 +1,4 @@
 _target_: zoo.tracking.single.filters.csrdcf.CsrDcf
 padding: 3.0
-rate: 0.02
+rate: 0.03
 rounds: 4

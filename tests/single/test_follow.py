@@ -16,7 +16,7 @@ from zoo.io.video import Frame
 from zoo.io.video_writer import VideoWriter
 from zoo.layers.scan import scan_log_steps
 from zoo.scenes.walk import walk
-from zoo.tracking.single.follower import OpenLoop
+from zoo.tracking.loop.base import OpenLoop
 
 LENGTH = 20
 TIMES = np.cumsum([0, *([0.033, 0.033, 0.134] * 7)])[:LENGTH]

@@ -27,7 +27,7 @@ def follow(
     """Follow one subject. Overrides: tracker.weights=RUN_OR_EXPORT, tracker.device=cpu, ..."""
     from zoo.io.output import require_free
     from zoo.io.video import existing
-    from zoo.tracking.single.follower import follower
+    from zoo.tracking.follower import follower
     from zoo.tracking.single.run import FILES, write_results
 
     jobs = _jobs(existing(source), box, start, out)

@@ -1,13 +1,15 @@
-"""Following one subject: what `zoo.follower` returns."""
+"""What every loop shares, and `loop=none`."""
+
+from abc import ABC, abstractmethod
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from zoo.boxes import Array, Image, centres, has_area
-from zoo.config import build, compose, explained, quoted
 from zoo.errors import InputError
+from zoo.io.seqinfo import DEFAULT_RATE
 from zoo.io.video import Frame
-from zoo.tracking.single.base import Follower, Result, ShortTermTracker
+from zoo.tracking.single.base import Result, ShortTermTracker
 
 MIN_SIDE = 1
 
@@ -25,34 +27,47 @@ def checked_box(box: ArrayLike, image: Image) -> Array:
     return values
 
 
-class OpenLoop:
-    """The tracker alone. The subject counts as lost while its confidence is under `lost_below`."""
+class Loop(ABC):
+    """A `Follower` made of `begin` and `step`, which get checked input."""
 
-    def __init__(self, tracker: ShortTermTracker, lost_below: float) -> None:
-        self.tracker, self.lost_below = tracker, float(lost_below)
-        self._started = False
+    _time: float | None = None
 
     def start(self, frame: Frame, box: ArrayLike) -> Result:
         """Forget any earlier subject, and take the one at `box`."""
         checked = checked_box(box, frame.image)
-        self.tracker.start(frame.image, checked)
-        self._started = True
+        self.begin(frame.image, checked)
+        self._time = frame.time
         return Result("tracking", checked, 1.0)
 
     def update(self, frame: Frame) -> Result:
         """The subject in the next frame."""
-        if not self._started:
+        if self._time is None:
             raise InputError("there is no subject yet; call start(frame, box) first")
-        estimate = self.tracker.update(frame.image)
+        # Frames without a usable clock count as a video's usual step.
+        elapsed = frame.time - self._time if frame.time > self._time else 1 / DEFAULT_RATE
+        self._time = frame.time
+        return self.step(frame.image, elapsed)
+
+    @abstractmethod
+    def begin(self, image: Image, box: Array) -> None:
+        """Take the subject at `box`."""
+
+    @abstractmethod
+    def step(self, image: Image, elapsed: float) -> Result:
+        """The subject, `elapsed` seconds after the last frame."""
+
+
+class OpenLoop(Loop):
+    """The tracker alone. The subject counts as lost while its confidence is under `lost_below`."""
+
+    def __init__(self, tracker: ShortTermTracker, lost_below: float) -> None:
+        self.tracker, self.lost_below = tracker, float(lost_below)
+
+    def begin(self, image: Image, box: Array) -> None:
+        self.tracker.start(image, box)
+
+    def step(self, image: Image, elapsed: float) -> Result:
+        estimate = self.tracker.update(image)
         if estimate.confidence < self.lost_below:
             return Result("lost", None, estimate.confidence)
         return Result("tracking", estimate.box, estimate.confidence)
-
-
-def follower(*overrides: str) -> Follower:
-    """A follower from the command line's words, such as `tracker=mamba` and `tracker.weights=RUN`."""
-    config = compose("follow", [quoted(word, "tracker.weights") for word in overrides])
-    # Bound afterwards, since Hydra would copy a tracker that is a dataclass into a config.
-    loop, tracker = build(config.loop, _partial_=True), build(config.tracker)
-    with explained(TypeError, ValueError):
-        return loop(tracker=tracker)

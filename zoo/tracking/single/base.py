@@ -29,9 +29,9 @@ class ShortTermTracker(Protocol):
 
 @dataclass(frozen=True)
 class Result:
-    """One frame's answer. `box` is `x, y, w, h`, or None unless the state is `tracking`."""
+    """One frame's answer. `box` is `x, y, w, h`: seen while `tracking`, a guess while `occluded`, else None."""
 
-    state: Literal["tracking", "lost", "waiting"]
+    state: Literal["tracking", "occluded", "lost", "waiting"]
     box: Array | None
     confidence: float
 

@@ -21,7 +21,7 @@ from zoo.io.video import Frame, Source, frames
 from zoo.io.video_writer import VideoWriter
 from zoo.progress import progress
 from zoo.tracking.single.base import Follower, Result
-from zoo.tracking.single.follower import checked_box
+from zoo.tracking.loop.base import checked_box
 
 FILES = ("boxes.txt", "frames.jsonl", "video.mp4")
 

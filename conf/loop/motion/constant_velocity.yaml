@@ -1,0 +1,2 @@
+_target_: zoo.tracking.loop.motion.ConstantVelocity
+agility: 100

@@ -1,0 +1,1 @@
+"""Closed loops: a detector and a memory of looks watch over a short-term tracker."""

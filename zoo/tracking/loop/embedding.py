@@ -1,0 +1,57 @@
+"""What boxes look like, as vectors of unit length. An `embedder=` node is one of these."""
+
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Protocol
+
+import cv2
+import numpy as np
+
+from zoo.boxes import Array, Image, centres
+from zoo.crops import crop
+from zoo.errors import Unavailable
+from zoo.runtime import load_network
+
+
+class Embed(Protocol):
+    """From `(n, 4)` boxes, with n at least 1, to `(n, width)` vectors of unit length."""
+
+    def __call__(self, image: Image, boxes: Array) -> np.ndarray: ...
+
+
+class NetworkEmbedder:
+    """timm's pretrained `name` on boxes stretched to `size` pixels, or else the `weights` of a `task=reid`."""
+
+    def __init__(self, name: str, size: int, weights: str | Path | None, device: str) -> None:
+        if weights is not None:
+            self.network = load_network(weights, "reid", device, convert=True)
+        elif find_spec("torch") is None:
+            raise Unavailable(f"{name} needs PyTorch, or an export as embedder.weights")
+        else:
+            from zoo.models.embedder import Embedder
+            from zoo.runtime.converted import fastest
+
+            self.network = fastest(Embedder(name, size, pretrained=True), device)
+
+    def __call__(self, image: Image, boxes: Array) -> np.ndarray:
+        crops = [crop(image, centres(box), box[2:], self.network.settings["size"]) for box in boxes]
+        return self.network.run("model", np.stack(crops).transpose(0, 3, 1, 2).astype(np.float32, "C"))[0]
+
+
+SIDE, BANDS = 32, 4
+_KNOTS = (np.linspace(20, 235, 6), 128 + np.array([-36, -14, 0, 14, 36]), 128 + np.array([-36, -14, 0, 14, 36]))
+_SHARES = [np.stack([np.interp(np.arange(256), k, one) for one in np.eye(len(k))], 1).astype("f") for k in _KNOTS]
+_ALONG = np.linspace(-1, 1, SIDE)
+_WEIGHTS = np.exp(-np.square(_ALONG / 0.7) - np.square(_ALONG[:, None] / 1.3)).astype("f").reshape(BANDS, -1, 1)
+
+
+class ColourEmbedder:
+    """Soft Lab histograms of four bands, top to bottom. Their roots' product is Bhattacharyya's coefficient."""
+
+    def __call__(self, image: Image, boxes: Array) -> np.ndarray:
+        crops = np.concatenate([crop(image, centres(box), box[2:], SIDE) for box in boxes])
+        lab = cv2.cvtColor(crops, cv2.COLOR_RGB2Lab).reshape(len(boxes), BANDS, -1, 3)
+        light, a, b = (shares[lab[..., channel]] for channel, shares in enumerate(_SHARES))
+        chroma = (a[..., None] * b[..., None, :]).reshape(*a.shape[:3], -1)
+        histograms = ((light * _WEIGHTS).swapaxes(2, 3) @ chroma).reshape(len(boxes), -1)
+        return np.sqrt(histograms / histograms.sum(axis=1, keepdims=True))

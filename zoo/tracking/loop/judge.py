@@ -1,0 +1,35 @@
+"""The default loop's score: the log odds that a box is the subject, from all the evidence on it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from zoo.boxes import Array
+from zoo.errors import require_within
+
+
+@dataclass(frozen=True)
+class Judge:
+    """A weight for each kind of evidence."""
+
+    identity: float
+    """The log odds by looks alone."""
+    tracker: float
+    """The log of the tracker's confidence over its usual one."""
+    detected: float
+    undetected: float
+    distance: float
+    vagueness: float
+    resize: float
+    unbroken: float
+    """1 if the box continues the last frame's."""
+    bias: float
+
+    def __post_init__(self) -> None:
+        for name, weight in vars(self).items():
+            require_within(f"loop.judge.{name}", weight, -100, 100)
+
+    def __call__(self, **evidence: ArrayLike) -> Array:
+        """Evidence that is left out counts as 0."""
+        return np.asarray(self.bias + sum(getattr(self, name) * np.asarray(v) for name, v in evidence.items()))
