@@ -5,7 +5,7 @@ BIN := .venv/bin
 # Without cached bytecode, every process spends twenty seconds on importing torch.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: setup oracles demo test quick lint benchmark
+.PHONY: setup oracles contrib demo test quick lint benchmark
 
 $(UV):
 	$(PYTHON) -m venv .uv
@@ -19,6 +19,10 @@ oracles: $(UV)
 	$(UV) sync --quiet --frozen --inexact --extra pykan --extra detr --extra ultralytics --group halmstad --group peers
 	MAMBA_SKIP_CUDA_BUILD=TRUE MAMBA_FORCE_BUILD=TRUE \
 		$(UV) pip install --quiet --python $(BIN)/python --no-deps --no-build-isolation mamba-ssm==2.3.2.post1
+
+# OpenCV's own CSRT, the peer of the following benchmark. Every OpenCV wheel owns `cv2`, so this one lies apart.
+contrib: setup
+	$(UV) pip install --quiet --python $(BIN)/python --no-deps --target .contrib 'opencv-contrib-python-headless<5'
 
 demo: setup
 	$(BIN)/aerozoo demo --overwrite
@@ -35,5 +39,5 @@ lint: oracles
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-benchmark: oracles
+benchmark: oracles contrib
 	$(BIN)/python tools/benchmark.py

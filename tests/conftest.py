@@ -16,6 +16,8 @@ settings.load_profile("seeded")
 @pytest.fixture(scope="session", autouse=True)
 def private_cache(tmp_path_factory):
     os.environ["AEROZOO_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+    # An empty folder, so that no test asks a detector's maker for weights.
+    os.environ["AEROZOO_MIRROR"] = tmp_path_factory.mktemp("mirror").as_uri()
 
 
 @pytest.hookimpl(wrapper=True)

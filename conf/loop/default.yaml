@@ -4,21 +4,21 @@ defaults:
 
 _target_: zoo.tracking.loop.default.DefaultLoop
 interval: 3
-sure: 0.95
+sure: 0.93
 found_above: 0.7
 lost_below: 0.3
 patience: 0.35
 judge:
   _target_: zoo.tracking.loop.judge.Judge
   identity: 0.52
-  tracker: 1.15
-  detected: 1.2
-  undetected: -0.8
-  distance: -1.2
-  vagueness: -1.2
-  resize: -0.3
-  unbroken: 0.0
-  bias: 5.0
+  tracker: 0.9
+  detected: 0.8
+  undetected: -1.2
+  distance: -1.0
+  vagueness: -1.0
+  resize: -0.7
+  unbroken: 0.3
+  bias: 4.3
 bank:
   _target_: zoo.tracking.loop.bank.Bank
   capacity: 20

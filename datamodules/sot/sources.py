@@ -10,6 +10,7 @@ from zoo.boxes import has_area
 from zoo.errors import InputError
 from zoo.io.frame_cache import frame_files
 from zoo.io.halmstad import find_clips, read_labelled_boxes
+from zoo.io.mot_labels import read_labels
 from zoo.io.sot_layouts import find_sequences
 from zoo.io.tables import read_text
 from zoo.io.video import frames
@@ -41,6 +42,25 @@ def labelled_tracks(root: Path, test_list: str | None = None) -> tuple[list[Trac
         if len(rows):
             track = Track(files, rows + sequence.first, sequence.boxes[rows])
             tracks.setdefault(sequence.footage.absolute(), []).append(track)
+    return _split(root, tracks)
+
+
+def multi_object_tracks(root: Path) -> tuple[list[Track], list[Track]] | None:
+    """As `labelled_tracks`, from MOTChallenge's `NAME/gt/gt.txt` beside footage; None if there is none."""
+    paths = sorted(path for pattern in ("", "*/", "*/*/") for path in root.glob(f"{pattern}gt/gt.txt"))
+    paths = [path for path in paths if not {p.lower() for p in path.relative_to(root).parts} & {*TEST_FOLDERS}]
+    tracks: dict[Path, list[Track]] = {}
+    for path in progress(paths, "Reading sequences"):
+        files, rows = frame_files(frames(path.parent.parent)), read_labels(path).objects
+        if rows.last_frame > len(files):
+            raise InputError(f"{path}: labels frame {rows.last_frame}, but its footage has {len(files)}")
+        rows = rows[has_area(rows.boxes - [0, 0, MIN_SIDE, MIN_SIDE])]
+        for one in (rows[rows.ids == identity] for identity in np.unique(rows.ids)):
+            tracks.setdefault(path.parent.parent.absolute(), []).append(Track(files, one.frames - 1, one.boxes))
+    return _split(root, tracks) if paths else None
+
+
+def _split(root: Path, tracks: dict[Path, list[Track]]) -> tuple[list[Track], list[Track]]:
     if not tracks:
         raise InputError(f"{root}: has no box over {MIN_SIDE} pixels wide and high")
     parts = {footage: footage.relative_to(root.absolute()).parts for footage in tracks}

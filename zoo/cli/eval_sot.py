@@ -2,13 +2,14 @@
 
 import json
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from zoo.cli.options import Json, Overwrite, PlotFolder
 
 _HEADINGS = ("Sequence", "AUC", "Precision", "AP", "Mean overlap", "Failure rate", "Frames")
+_LONG_TERM = ("Long term", "Precision", "Recall", "F-score", "False presence", "Frames to reacquire", "Reacquired")
 _PLOTS = ("success", "precision")
 
 
@@ -22,12 +23,13 @@ def sot(
     out: PlotFolder = None,
     overwrite: Overwrite = False,
 ) -> None:
-    """Score single-object results: success, precision and overlap, by sequence and by attribute."""
+    """Score single-object results: success, precision, overlap and long-term scores, by sequence."""
     from zoo.cli.tables import print_table
     from zoo.evaluation.sot import PROTOCOLS, evaluate_sot
 
     report = evaluate_sot(truth, results, visible_only)
-    text = json.dumps(report.scores(), indent=2)
+    scores = report.scores()
+    text = json.dumps(scores, indent=2)
     if out is not None:
         from zoo.evaluation.sot_plots import plot_curves
         from zoo.io.output import result_files
@@ -46,3 +48,12 @@ def sot(
         rows.append((name, *(f"{value:.3f}" for value in fractions), str(frames)))
     print_table(_HEADINGS, rows)
     print(f"Protocol {report.protocol}: {PROTOCOLS[report.protocol]}.")
+    print_table(_LONG_TERM, [_long_term(*row) for row in (*scores["sequences"].items(), ("Mean", scores))])
+
+
+def _long_term(name: str, scores: dict[str, Any]) -> list[str]:
+    fractions = (scores[key] for key in ("tracking_precision", "tracking_recall", "f_score", "false_presence"))
+    row = [name, *("-" if value is None else f"{value:.3f}" for value in fractions)]
+    if not scores["returns"]:
+        return [*row, "-", "-"]
+    return [*row, f"{scores['frames_to_reacquire']:.1f}", f"{scores['reacquired']} of {scores['returns']}"]

@@ -24,7 +24,7 @@ def follow(
     video: Video = True,
     overwrite: Overwrite = False,
 ) -> None:
-    """Follow one subject. Overrides: tracker.weights=RUN_OR_EXPORT, tracker.device=cpu, ..."""
+    """Follow one subject. Overrides: tracker=csrdcf, loop=paper, detector.weights=FILE, ..."""
     from zoo.io.output import require_free
     from zoo.io.video import existing
     from zoo.tracking.follower import follower

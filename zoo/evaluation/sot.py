@@ -9,6 +9,7 @@ from zoo.errors import InputError
 from zoo.io.box_files import read_boxes
 from zoo.io.sot_layouts import LABEL_SUFFIXES, find_sequences
 from zoo.io.video import list_files
+from zoo.metrics.long_term import LongTerm
 from zoo.metrics.sot import SotCurves, compare
 from zoo.progress import progress
 
@@ -21,11 +22,12 @@ PROTOCOLS = {
 
 @dataclass(frozen=True)
 class SotReport:
-    """The curves of each sequence, and of each attribute that the labels have."""
+    """The curves of each sequence, and of each attribute that the labels have; and the long-term scores."""
 
     protocol: str
     sequences: dict[str, SotCurves]
     attributes: dict[str, SotCurves]
+    long_term: dict[str, LongTerm]
 
     @property
     def total(self) -> SotCurves:
@@ -36,8 +38,9 @@ class SotReport:
         """The total's scores, then `protocol`, `sequences` and `attributes`, as JSON values."""
         return {
             **self.total.scores(),
+            **LongTerm.mean(list(self.long_term.values())).scores(),
             "protocol": self.protocol,
-            "sequences": {name: curves.scores() for name, curves in self.sequences.items()},
+            "sequences": {n: c.scores() | self.long_term[n].scores() for n, c in self.sequences.items()},
             "attributes": {n: {**c.scores(), "sequences": c.sequences} for n, c in self.attributes.items()},
         }
 
@@ -48,6 +51,7 @@ def evaluate_sot(truth: str | Path, results: str | Path, visible_only: bool = Fa
     files = _result_files(Path(results), [sequence.name for sequence in labelled])
     sequences: dict[str, SotCurves] = {}
     attributes: dict[str, list[SotCurves]] = {}
+    long_term: dict[str, LongTerm] = {}
     for sequence, path in progress(list(zip(labelled, files, strict=True)), "Scoring"):
         boxes = read_boxes(path)
         if len(boxes) == sequence.skipped + len(sequence.boxes):
@@ -60,12 +64,12 @@ def evaluate_sot(truth: str | Path, results: str | Path, visible_only: bool = Fa
         whole = SotCurves.of(comparison)
         if whole is None or not has_area(sequence.boxes).any():
             raise InputError(f"{sequence.path}: holds no box with an area")
-        sequences[sequence.name] = whole
+        sequences[sequence.name], long_term[sequence.name] = whole, LongTerm.of(sequence.boxes, boxes)
         for name, frames in sequence.subsets.items():
             if part := SotCurves.of(comparison, frames):
                 attributes.setdefault(name, []).append(part)
     by_attribute = {name: SotCurves.mean(parts) for name, parts in sorted(attributes.items())}
-    return SotReport("visible-only" if visible_only else "benchmark", sequences, by_attribute)
+    return SotReport("visible-only" if visible_only else "benchmark", sequences, by_attribute, long_term)
 
 
 def _result_files(results: Path, names: list[str]) -> list[Path]:

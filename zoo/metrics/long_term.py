@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -57,7 +57,7 @@ class LongTerm:
             sum(part.found for part in parts),
         )
 
-    def scores(self) -> dict[str, float | None]:
+    def scores(self) -> dict[str, Any]:
         """As JSON values. A score of absences is None where there is none."""
         return {
             "tracking_precision": self.precision,

@@ -1,2 +1,2 @@
 _target_: zoo.tracking.loop.motion.ConstantVelocity
-agility: 100
+agility: 500

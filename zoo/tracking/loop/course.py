@@ -1,5 +1,7 @@
 """The subject's course through the picture: where it is expected, and how surprising another place is."""
 
+import copy
+
 import numpy as np
 
 from zoo.boxes import Array, Image, centres, from_centres, units
@@ -11,7 +13,7 @@ STEP_SPREAD, WANDER = 0.3, 1.5
 """In units of the subject's `√(w·h)`: the error of a prediction, and its growth in a second of doubt."""
 LONGEST_COAST = 3.0
 """Seconds of doubt after which the last velocity says nothing more."""
-SIZE_RATE = 0.3
+STRIDE, SIZE_RATE = 0.8, 0.3
 
 
 class Course:
@@ -25,6 +27,7 @@ class Course:
         self.motion.start(centres(box))
         self.expected, self.size, self.doubt, self.in_view = box, box[2:], 0.0, True
         self._box, self._lead, self._picture = box, np.zeros(2), picture_size(image)
+        self.anchor()
         if self.camera:
             self.camera.reset()
             self.camera(image, box[None])
@@ -39,22 +42,38 @@ class Course:
         centre = self.motion.predict(elapsed if self.doubt < LONGEST_COAST else 0, warp) + self._lead * scale
         self.in_view = bool(((centre >= 0) & (centre <= picture)).all())
         self.expected = self._box = inside(from_centres(centre, self._box[2:] * scale), image)
-        self.doubt += elapsed
+        self._anchored = self._anchor.predict(elapsed if self._adrift < LONGEST_COAST else 0, warp)
+        self.doubt, self._adrift = self.doubt + elapsed, self._adrift + elapsed
 
     def surprise(self, boxes: Array) -> dict[str, Array]:
-        """How far each box is from `expected`, how vague that is, and how odd the box's size is."""
-        spread = STEP_SPREAD + WANDER * min(self.doubt, LONGEST_COAST)
-        apart = np.linalg.norm(centres(boxes) - centres(self.expected), axis=1) / units(self.expected)
+        """How far each box is from a prediction, how vague that is, and how odd the box's size is.
+
+        There are two predictions, and the kinder counts: a track that has strayed must not keep the subject
+        from being found on its old course.
+        """
+        places = np.clip([centres(self.expected), self._anchored], 0, self._picture)
+        spreads = STEP_SPREAD + WANDER * np.minimum([self.doubt, self._adrift], LONGEST_COAST)
+        apart = np.linalg.norm(centres(boxes)[:, None] - places, axis=2) / units(self.expected)
+        distance, vagueness = np.minimum(np.log1p(np.square(apart / spreads)), 4), np.log(spreads / STEP_SPREAD)
+        kinder = (distance + vagueness).argmin(axis=1)
         return {
-            "distance": np.minimum(np.log1p(np.square(apart / spread)), 4),
-            "vagueness": np.full(len(boxes), np.log(spread / STEP_SPREAD)),
+            "distance": distance[np.arange(len(boxes)), kinder],
+            "vagueness": vagueness[kinder],
             "resize": np.abs(np.log(boxes[:, 2:] / self.size)).sum(axis=1),
         }
+
+    def strays(self, box: Array) -> bool:
+        """Whether `box` is too far from `expected` to go on with the same track."""
+        return bool(np.linalg.norm(centres(box) - centres(self.expected)) > STRIDE * units(self.expected))
+
+    def anchor(self) -> None:
+        """The subject was recognised: remember its course up to here."""
+        self._anchor, self._anchored, self._adrift = copy.deepcopy(self.motion), centres(self._box), 0.0
 
     def seen(self, box: Array, confidence: float, leapt: bool) -> None:
         """The subject is at `box`. If it `leapt` there, the way says nothing about its velocity."""
         centre = centres(box)
-        if leapt and np.linalg.norm(centre - centres(self.expected)) > units(self.expected):
+        if leapt and self.strays(box):
             self.motion.start(centre)
             self._lead = np.zeros(2)
         else:

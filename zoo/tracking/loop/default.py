@@ -23,7 +23,7 @@ from zoo.tracking.single.steering import Steerable, Steered, inside, visible_par
 
 FALLEN = 0.7
 """The tracker's confidence has fallen if it is under this share of its usual one."""
-KNOWN = 0.25
+KNOWN, WELL_KNOWN = 0.25, 0.55
 """The `Framing.strength` from which a wide search by the detector is worth its time."""
 SURVEY, RETRY = 24, 3
 """Frames between wide searches: for strangers while the subject is sure, and for it while it is doubtful."""
@@ -34,7 +34,7 @@ SWITCH = 1.0
 """The log odds by which another box must beat an unbroken track."""
 PROBATION = 3
 """After a break, this many sure frames come before anything is learned."""
-RECOGNISED = -3.0
+RECOGNISED, POSSIBLE = 0.0, -4.0
 CROWDED = 0.15
 
 
@@ -127,15 +127,16 @@ class DefaultLoop(Loop):
     def _find(self, image: Image) -> Sighting | None:
         """The best sighting: where it is expected, then among the detections near that, then farther off."""
         lost = self._hidden > self.patience
-        if lost and self._frame % 2:
+        if lost and (self._frame % 2 or self.framing.strength > WELL_KNOWN):
             return self._best(image, None, *self._wider(image, self.course.expected))
         seen = self._examine(image, self.course.expected, self._last is None)
         if seen.look is None:
             return seen
         doubtful = seen.chance < self.sure or seen.identity < RECOGNISED
-        wide = self._frame - self._surveyed >= (RETRY if doubtful else SURVEY) or seen.chance < self.lost_below
+        wide = self._frame - self._surveyed >= (RETRY if seen.chance < self.sure else SURVEY // (1 + doubtful)) or seen.chance < self.lost_below
         if not wide:
-            return self._best(image, seen, seen.around, np.zeros((0, 4)))
+            near = seen.around[seen.around.scores > 0.2]
+            return self._best(image, seen, near, np.zeros((0, 4))) if len(near) > 1 or doubtful else seen
         found, similar = self._wider(image, self.course.expected, detect=not lost)
         return self._best(image, seen, Detections.joined([seen.around, found]), similar)
 
@@ -143,7 +144,8 @@ class DefaultLoop(Loop):
         """What the tracker finds at `place`, with the detector's and the memory's word on it."""
         estimate, last = self.tracker.look(image, place), self._last
         if lead and iou(estimate.box, place) < 0.3:
-            estimate = Estimate(place, 0.0)
+            estimate = Estimate(place, 0.2 * (self._usual or 1))
+        leapt = leapt or self.course.strays(estimate.box)
         share = (estimate.confidence + 0.05) / ((self._usual or max(estimate.confidence, 0.5)) + 0.05)
         calm = last and not leapt and not self._probation and last.chance >= self.sure and share > FALLEN
         if last and calm and self._frame - self._checked < self.interval:
@@ -209,6 +211,8 @@ class DefaultLoop(Loop):
             return
         self.framing.learn(seen.around, seen.estimate.box)
         self.course.trust(seen.box)
+        if seen.identity > POSSIBLE:
+            self.identity.confirm(seen.look, seen.chance, self._clock, seen.identity > RECOGNISED)
         if seen.identity > RECOGNISED:
-            self.identity.confirm(seen.look, seen.chance, self._clock)
+            self.course.anchor()
             self.search.remember(image, seen.box)

@@ -9,8 +9,9 @@ from zoo.tracking.loop.bank import Bank
 from zoo.tracking.loop.embedding import ColourEmbedder, Embed
 
 STRANGERS = 48
-SETTLING = 0.6
-"""Seconds for which a look waits for the bank. A track that is going wrong usually shows it by then."""
+SETTLING, SLOW_SETTLING = 0.6, 1.5
+"""Seconds for which a look waits for the bank. A track that is going wrong usually shows it by then.
+A look that the memory does not recognise waits longer."""
 SPACING = 0.3
 """The fewest seconds between two looks in the bank, so that it spans more than a moment."""
 NOISE, RIDGE = 0.02, 0.1
@@ -49,12 +50,12 @@ class Identity:
         """A quick ranking of `boxes`, without the network."""
         return np.asarray(WEIGHTS[1] @ self._cues(self._colours(image, boxes), 1))
 
-    def confirm(self, look: np.ndarray, confidence: float, time: float) -> None:
+    def confirm(self, look: np.ndarray, confidence: float, time: float, recognised: bool) -> None:
         """This is the subject, as far as can be told by now."""
         if time - self._offered >= SPACING:
             self._offered = time
-            self._waiting.append((time, look, confidence))
-        while self._waiting and time - self._waiting[0][0] >= SETTLING:
+            self._waiting.append((time + (SETTLING if recognised else SLOW_SETTLING), look, confidence))
+        while self._waiting and time >= self._waiting[0][0]:
             self.bank.offer(*self._waiting.popleft()[1:])
             self._fit()
 

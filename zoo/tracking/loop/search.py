@@ -11,7 +11,7 @@ from zoo.tracking.single.steering import picture_size
 
 NEAR, WIDE, SIMILAR = (192, 52), (352, 34), (320, 11)
 """For each search: the side of its window and the subject's `√(w·h)`, in the pixels that it works on."""
-PEAKS = 3
+FAINTEST, PEAKS = 0.1, 3
 ZOOMS = (1, 0.7, 1, 1.4)
 GOLDEN = np.array([0.7548776662466927, 0.5698402909980532])
 """Multiples of this pair, modulo 1, fill a square evenly, however many are taken."""
@@ -70,7 +70,8 @@ class Search:
             return Detections()
         step = max(float(units(box)) / unit, 1.3 * box[2:].max() / side)
         view, corner = _view(image, centre, step, side)
-        return self._detect(view).moved((step, step), corner.tolist())
+        found = self._detect(view)
+        return found[found.scores > FAINTEST].moved((step, step), corner.tolist())
 
     def _similar(self, image: Image, centre: Array, box: Array, patch: np.ndarray) -> Array:
         step = float(units(box)) / SIMILAR[1]

@@ -102,7 +102,9 @@ def write_results(
 
 def _drawn(frame: Frame, result: Result) -> Image:
     image = frame.image.copy()
-    if result.box is not None:
+    if result.box is not None and result.state == "occluded":
+        draw_box(image, result.box, AMBER, "occluded")
+    elif result.box is not None:
         draw_box(image, result.box, GREEN if result.confidence >= 0.5 else AMBER, f"{result.confidence:.2f}")
     elif result.state == "lost":
         draw_caption(image, "lost", (8, 24), AMBER)

@@ -11,6 +11,8 @@ from zoo.runtime import load_network
 from zoo.tracking.single.base import Estimate
 from zoo.tracking.single.steering import Steerable, inside
 
+STEERED_REACH = 0.6
+"""A loop predicts the subject's place better, so only this share of the reach is left."""
 SURE, REFRESH = 0.8, 5
 """The subject's latest look is taken at this confidence, and at most once in this many frames."""
 
@@ -63,7 +65,7 @@ class TemplateMatcher(Steerable):
         return found, found.box
 
     def look(self, image: Image, expected: Array) -> Estimate:
-        return self._locate(image, expected, self.reach)
+        return self._locate(image, expected, STEERED_REACH * self.reach)
 
     def learn(self, image: Image, box: Array) -> None:
         self._age += 1

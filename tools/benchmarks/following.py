@@ -1,0 +1,128 @@
+"""The closed-loop paper's Tables 2 and 3: each tracker alone, in the paper's loop and in the default one.
+
+    python tools/benchmarks/following.py [--data FOLDER] [--trackers NAME ...] [detector.weights=FILE ...]
+
+Everything runs on one core, and takes turns with OpenCV's CSRT on each sequence. Times leave out decoding.
+"""
+
+import argparse
+import os
+import pickle
+import subprocess
+import sys
+import time
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+import zoo
+from zoo.boxes import Array, Image
+from zoo.io.sot_layouts import find_sequences
+from zoo.metrics.long_term import LongTerm
+from zoo.metrics.sot import SotCurves, compare
+from zoo.tracking.loop.base import OpenLoop
+from zoo.tracking.single.base import Estimate, Follower
+from zoo.tracking.single.run import Job
+
+ROOT = Path(__file__).parents[2]
+DATA = Path(os.environ.get("AEROZOO_DATA", ROOT.parent / "shared" / "data")) / "sot" / "test"
+CONTRIB = ROOT / ".contrib"
+"""OpenCV's contrib wheel, which would overwrite the project's own `cv2`. `make contrib` puts it here."""
+TRACKERS, LOOPS = ("csrdcf", "kcf", "mil", "goturn", "mamba"), ("none", "paper", "default")
+PEER = "OpenCV's CSRT"
+
+
+class Csrt:
+    """The peer. When it reports a failure, it keeps its last box."""
+
+    def start(self, image: Image, box: Array) -> None:
+        self._tracker, self._box = cv2.TrackerCSRT.create(), box  # type: ignore[attr-defined]
+        self._tracker.init(cv2.cvtColor(image, cv2.COLOR_RGB2BGR), box.round().astype(int).tolist())
+
+    def update(self, image: Image) -> Estimate:
+        found, box = self._tracker.update(cv2.cvtColor(image, cv2.COLOR_RGB2BGR))
+        self._box = np.array(box, float) if found else self._box
+        return Estimate(self._box, 1.0)
+
+
+@dataclass
+class Row:
+    curves: list[SotCurves] = field(default_factory=list)
+    long_term: list[LongTerm] = field(default_factory=list)
+    frames: int = 0
+    seconds: float = 0.0
+
+    def add(self, labels: Array, boxes: Array, seconds: float) -> None:
+        curves = SotCurves.of(compare(labels, boxes, visible_only=True))
+        assert curves is not None
+        self.curves.append(curves)
+        self.long_term.append(LongTerm.of(labels, boxes))
+        self.frames, self.seconds = self.frames + len(boxes), self.seconds + seconds
+
+    def scores(self) -> dict[str, float]:
+        return SotCurves.mean(self.curves).scores() | LongTerm.mean(self.long_term).scores()
+
+
+def _follow(follower: Follower, job: Job) -> tuple[Array, float]:
+    cv2.setNumThreads(1)
+    boxes, seconds = [], 0.0
+    for frame in job.footage:
+        began = time.process_time()
+        result = follower.start(frame, job.box) if frame.index == 0 else follower.update(frame)
+        seconds += time.process_time() - began
+        boxes.append(np.full(4, np.nan) if result.box is None else result.box)
+    return np.array(boxes), seconds
+
+
+def _peer(job: Job) -> tuple[Array, float]:
+    command, paths = [sys.executable, __file__, "--peer"], os.environ | {"PYTHONPATH": str(CONTRIB)}
+    done = subprocess.run(command, input=pickle.dumps(job), env=paths, stdout=subprocess.PIPE, check=True)
+    return pickle.loads(done.stdout)
+
+
+def _print(rows: dict[str, Row], trackers: Sequence[str]) -> None:
+    print("| Words | AUC | Mean overlap | Failure rate | F-score | FPS | Speed ÷ CSRT's |\n" + "|---" * 7 + "|")
+    for name, row in rows.items():
+        scores = (f"{row.scores()[key]:.3f}" for key in ("auc", "mean_overlap", "failure_rate", "f_score"))
+        speeds = f"{row.frames / row.seconds:.0f}", f"{rows[PEER].seconds / row.seconds:.2f}"
+        print("|", " | ".join([name, *scores, *speeds]), "|")
+    for loop in LOOPS[1:]:
+        pairs = [[rows[f"tracker={name} loop={kind}"].scores() for kind in ("none", loop)] for name in trackers]
+        for key in ("mean_overlap", "failure_rate"):
+            changes = [looped[key] / max(alone[key], 1e-9) - 1 for alone, looped in pairs]
+            print(f"loop={loop}, {key}: {np.mean(changes):+.1%} =", *(f"{change:+.1%}" for change in changes))
+
+
+def main(data: Path = DATA, trackers: Sequence[str] = TRACKERS, words: Sequence[str] = ()) -> None:
+    if hasattr(os, "sched_setaffinity"):  # ONNX Runtime takes a thread for each allowed core
+        os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
+    runs = {f"tracker={name} loop={loop}": words for name in trackers for loop in LOOPS}
+    if "mamba" in trackers:
+        runs["tracker=mamba detector=none"] = [word for word in words if not word.startswith("detector")]
+    followers = {name: zoo.follower(*name.split(), *more) for name, more in runs.items()}
+    rows: dict[str, Row] = defaultdict(Row)
+    for sequence in find_sequences(data):
+        job = Job.of(sequence)
+        rows[PEER].add(sequence.boxes, *_peer(job))
+        for name, follower in followers.items():
+            rows[name].add(sequence.boxes, *_follow(follower, job))
+        aucs = (f"{row.curves[-1].scores()['auc']:.2f}" for row in rows.values())
+        print(sequence.name, *aucs, file=sys.stderr, flush=True)
+    _print(rows, trackers)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("words", nargs="*")
+    parser.add_argument("--data", type=Path, default=DATA)
+    parser.add_argument("--trackers", nargs="+", default=TRACKERS)
+    parser.add_argument("--peer", action="store_true", help=argparse.SUPPRESS)
+    arguments = parser.parse_args()
+    if arguments.peer:
+        pickle.dump(_follow(OpenLoop(Csrt(), 0), pickle.load(sys.stdin.buffer)), sys.stdout.buffer)
+    else:
+        main(arguments.data, arguments.trackers, arguments.words)
