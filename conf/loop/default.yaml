@@ -7,7 +7,7 @@ interval: 3
 sure: 0.93
 found_above: 0.7
 lost_below: 0.3
-patience: 0.35
+patience: 0.19
 judge:
   _target_: zoo.tracking.loop.judge.Judge
   identity: 0.52

@@ -13,29 +13,33 @@ from zoo.tracking.loop.bank import Bank
 from zoo.tracking.loop.base import Loop
 from zoo.tracking.loop.course import Course
 from zoo.tracking.loop.embedding import Embed
-from zoo.tracking.loop.framing import SAME, Framing
+from zoo.tracking.loop.framing import Framing
 from zoo.tracking.loop.identity import Identity
 from zoo.tracking.loop.judge import Judge
 from zoo.tracking.loop.motion import Motion
 from zoo.tracking.loop.search import Search
+from zoo.tracking.loop.witnesses import Witnesses
 from zoo.tracking.single.base import Estimate, Result, ShortTermTracker
 from zoo.tracking.single.steering import Steerable, Steered, inside, visible_part
 
 FALLEN = 0.7
 """The tracker's confidence has fallen if it is under this share of its usual one."""
+USUAL_RATE, FAINT = 0.1, 0.05
 KNOWN, WELL_KNOWN = 0.25, 0.55
-"""The `Framing.strength` from which a wide search by the detector is worth its time."""
+"""The `Framing.strength` from which the detector helps in a search, and from which it can lead one."""
 SURVEY, RETRY = 24, 3
-"""Frames between wide searches: for strangers while the subject is sure, and for it while it is doubtful."""
-LEADS = 3
-PLAUSIBLE = 0.5
-"""The tracker is sent to a lead with this chance."""
+"""Frames between wide searches: for strangers while the subject is sure, and for it while it is not."""
+ROAM_AFTER = 1.0
+"""Seconds of doubt after which the search sweeps the whole picture."""
 SWITCH = 1.0
 """The log odds by which another box must beat an unbroken track."""
 PROBATION = 3
 """After a break, this many sure frames come before anything is learned."""
-RECOGNISED, POSSIBLE = 0.0, -4.0
-CROWDED = 0.15
+RECOGNISED, POSSIBLE, STRANGER_GAP = 0.0, -4.0, 2.0
+"""Log odds by looks: of the subject, of a new side to it, and by how much a stranger must fall short."""
+APART, NOTABLE = 0.15, 0.2
+"""A stranger overlaps the subject by less than this IoU. Near the subject, it needs this score."""
+NOWHERE = np.zeros((0, 4))
 
 
 @dataclass(frozen=True)
@@ -46,9 +50,12 @@ class Sighting:
     logit: float
     estimate: Estimate
     leapt: bool = False
+    """Whether it breaks with the last frame's box."""
     look: np.ndarray | None = None
     identity: float = 0.0
     around: Detections = field(default_factory=Detections)
+    backed: bool = True
+    """False if the memory does not recognise it and a detector that should see it does not."""
 
     @property
     def chance(self) -> float:
@@ -84,8 +91,8 @@ class DefaultLoop(Loop):
         if camera is not None and not callable(camera):
             raise InputError(f"loop.camera is a node, or null to turn it off, not {camera!r}")
         self.tracker = tracker if isinstance(tracker, Steerable) else Steered(tracker)
-        self.identity, self.search = Identity(embedder, bank), Search(detector)
-        self.course, self.judge = Course(motion, camera), judge
+        self.identity, self.course, self.framing = Identity(embedder, bank), Course(motion, camera), Framing()
+        self.search, self.witnesses = Search(detector), Witnesses(self.identity, self.course, self.framing, judge)
         self.interval, self.patience = interval, patience
         self.sure, self.found_above, self.lost_below = sure, found_above, lost_below
 
@@ -93,13 +100,13 @@ class DefaultLoop(Loop):
         box = inside(box, image)
         for part in (self.tracker, self.identity, self.search, self.course):
             part.start(image, box)
-        self.framing = Framing()
-        self.framing.learn(self.search.near(image, box), box)
+        self.framing.start(self.search.near(image, box), box)
         self._last: Sighting | None = Sighting(box, np.inf, Estimate(box, 1.0))
         self._usual: float | None = None
         self._clock = self._hidden = 0.0
         self._frame, self._checked, self._surveyed, self._probation = 0, -self.interval, 0, 0
-        self.identity.reject(self._leads(image, *self._wider(image, box), box, CROWDED)[2])
+        if others := self.witnesses.leads(image, *self._wider(image), box):
+            self.identity.reject(others.looks[iou(others.boxes, box) < APART])
 
     def step(self, image: Image, elapsed: float) -> Result:
         self._frame, self._clock = self._frame + 1, self._clock + elapsed
@@ -114,11 +121,11 @@ class DefaultLoop(Loop):
                 return Result("occluded", visible_part(self.course.expected, image), chance)
             return Result("lost", None, chance)
         self._last, self._hidden = seen, 0.0
-        self.course.seen(seen.box, chance, seen.leapt)
+        self.course.seen(seen.box, chance * seen.backed, seen.leapt)
         if seen.leapt:
             self.identity.retract()
             self._probation = PROBATION
-        if chance >= self.sure:
+        if chance >= self.sure and seen.backed:
             self._probation = max(0, self._probation - 1)
             if not self._probation:
                 self._learn(image, seen)
@@ -128,91 +135,68 @@ class DefaultLoop(Loop):
         """The best sighting: where it is expected, then among the detections near that, then farther off."""
         lost = self._hidden > self.patience
         if lost and (self._frame % 2 or self.framing.strength > WELL_KNOWN):
-            return self._best(image, None, *self._wider(image, self.course.expected))
-        seen = self._examine(image, self.course.expected, self._last is None)
+            return self._best(image, None, *self._wider(image))
+        seen = self._examine(image, self.course.expected, leapt=self._last is None)
         if seen.look is None:
             return seen
-        doubtful = seen.chance < self.sure or seen.identity < RECOGNISED
-        wide = self._frame - self._surveyed >= (RETRY if seen.chance < self.sure else SURVEY // (1 + doubtful)) or seen.chance < self.lost_below
-        if not wide:
-            near = seen.around[seen.around.scores > 0.2]
-            return self._best(image, seen, near, np.zeros((0, 4))) if len(near) > 1 or doubtful else seen
-        found, similar = self._wider(image, self.course.expected, detect=not lost)
-        return self._best(image, seen, Detections.joined([seen.around, found]), similar)
+        unsure, unrecognised = seen.chance < self.sure, seen.identity < RECOGNISED
+        pause = RETRY if unsure else SURVEY // 2 if unrecognised else SURVEY
+        if self._frame - self._surveyed >= pause or seen.chance < self.lost_below:
+            found, similar = self._wider(image, detect=not lost)
+            return self._best(image, seen, Detections.joined([seen.around, found]), similar)
+        return self._best(image, seen, seen.around[seen.around.scores > NOTABLE], NOWHERE)
 
     def _examine(self, image: Image, place: Array, leapt: bool, lead: bool = False) -> Sighting:
-        """What the tracker finds at `place`, with the detector's and the memory's word on it."""
+        """What the tracker finds at `place`, with the detector's and the memory's word on it if that is due."""
         estimate, last = self.tracker.look(image, place), self._last
-        if lead and iou(estimate.box, place) < 0.3:
-            estimate = Estimate(place, 0.2 * (self._usual or 1))
+        usual = self._usual or max(estimate.confidence, 0.5)
+        if lead and iou(estimate.box, place) < 0.3:  # the tracker does not see it, which is not the last word
+            estimate = Estimate(place, 0.2 * usual)
         leapt = leapt or self.course.strays(estimate.box)
-        share = (estimate.confidence + 0.05) / ((self._usual or max(estimate.confidence, 0.5)) + 0.05)
-        calm = last and not leapt and not self._probation and last.chance >= self.sure and share > FALLEN
-        if last and calm and self._frame - self._checked < self.interval:
+        share, unbroken = (estimate.confidence + FAINT) / (usual + FAINT), not (leapt or self._probation)
+        calm = unbroken and share > FALLEN and self._frame - self._checked < self.interval
+        if calm and last and last.chance >= self.sure and last.backed:
             correction = centres(last.box) - centres(last.estimate.box)
-            return Sighting(inside(estimate.box + [*correction, 0, 0], image), last.logit, estimate)
+            return Sighting(inside(estimate.box + np.append(correction, (0, 0)), image), last.logit, estimate)
         self._checked = self._frame
         around = self.search.near(image, estimate.box)
-        box, score = self.framing.fuse(around, estimate.box, leapt)
-        boxes = inside(box, image)[None]
-        looks = self.identity.looks(image, boxes)
-        identity = self.identity(looks)
-        unbroken = not leapt and not self._probation
-        (logit,) = self._weigh(boxes, identity, np.array([score]), tracker=np.log(min(share, 1)), unbroken=unbroken)
-        return Sighting(boxes[0], logit, estimate, leapt, looks[0], identity[0], around)
+        fused, score = self.framing.fuse(around, estimate.box, leapt)
+        box, tracker = inside(fused, image), np.log(min(share, 1))
+        heard = self.witnesses.hear(image, box[None], np.array([score]), tracker=tracker, unbroken=unbroken)
+        backed = heard.identity[0] > RECOGNISED or score > 0 or self.framing.strength < KNOWN
+        return Sighting(box, heard.logits[0], estimate, leapt, heard.looks[0], heard.identity[0], around, backed)
 
-    def _weigh(self, boxes: Array, identity: Array, scores: Array, **more: float) -> Array:
-        evidence = self.framing.support(scores) | self.course.surprise(boxes)
-        return self.judge(identity=np.minimum(identity, 5), **evidence, **more)
-
-    def _wider(self, image: Image, around: Array, detect: bool = True) -> tuple[Detections, Array]:
-        self._surveyed = self._frame
-        return self.search.wider(image, around, detect and self.framing.strength > KNOWN, self.course.doubt > 1)
-
-    def _leads(
-        self, image: Image, found: Detections, similar: Array, taken: Array | None, overlap: float
-    ) -> tuple[Array, Array, np.ndarray]:
-        """The few boxes, apart from `taken`, that are most like the subject; their scores; and their looks."""
-        boxes = np.vstack([self.framing.boxes(found), similar])
-        scores = np.concatenate([found.scores, np.zeros(len(similar))])
-        usable = np.abs(np.log(boxes[:, 2:] / self.course.size)).max(axis=1) < np.log(3)
-        if taken is not None:
-            usable &= iou(boxes, taken) < overlap
-        if not usable.any():
-            return boxes[:0], scores[:0], boxes[:0]
-        boxes, scores = boxes[usable], scores[usable]
-        chosen: list[int] = []
-        for index in np.argsort(-self._weigh(boxes, self.identity.by_colour(image, boxes) - 3, scores)):
-            if len(chosen) < LEADS and not (iou(boxes[chosen], boxes[index]) > SAME).any():
-                chosen.append(index)
-        return boxes[chosen], scores[chosen], self.identity.looks(image, boxes[chosen])
+    def _wider(self, image: Image, detect: bool = True) -> tuple[Detections, Array]:
+        self._surveyed, detect = self._frame, detect and self.framing.strength > KNOWN
+        return self.search.wider(image, self.course.expected, detect, self.course.doubt > ROAM_AFTER)
 
     def _best(self, image: Image, seen: Sighting | None, found: Detections, similar: Array) -> Sighting | None:
-        """`seen`, unless a lead proves better. Beside a sure sighting, the leads are noted as strangers."""
-        boxes, scores, looks = self._leads(image, found, similar, seen.box if seen else None, SAME)
-        if not len(boxes):
+        """`seen`, unless a lead proves better. Beside a recognised subject, leads are noted as strangers."""
+        leads = self.witnesses.leads(image, found, similar, seen.box if seen else None)
+        if leads is None:
             return seen
-        identity = self.identity(looks)
-        logits = self._weigh(boxes, identity, scores)
-        best, bar = logits.argmax(), -np.inf if seen is None else seen.logit + SWITCH * (not seen.leapt)
-        if logits[best] > bar and expit(logits[best]) > PLAUSIBLE:
-            other = self._examine(image, inside(boxes[best], image), leapt=True, lead=True)
+        bar = -np.inf if seen is None else seen.logit + SWITCH * (not seen.leapt)
+        if leads.logits.max() > max(bar, 0):
+            other = self._examine(image, inside(leads.boxes[leads.logits.argmax()], image), leapt=True, lead=True)
             if other.logit > bar and other.chance >= self.found_above:
                 return other
-        if seen and seen.chance >= self.sure and not (seen.leapt or self._probation):
-            self.identity.reject(looks[(iou(boxes, seen.box) < CROWDED) & (identity < seen.identity - 2)])
+        if seen and seen.identity > RECOGNISED and not (seen.leapt or self._probation):
+            unlike = leads.identity < min(seen.identity - STRANGER_GAP, RECOGNISED + STRANGER_GAP)
+            self.identity.reject(leads.looks[unlike & (iou(leads.boxes, seen.box) < APART)])
         return seen
 
     def _learn(self, image: Image, seen: Sighting) -> None:
-        confidence = seen.estimate.confidence
-        self._usual = confidence if self._usual is None else 0.9 * self._usual + 0.1 * confidence
+        usual = self._usual or seen.estimate.confidence
+        self._usual = usual + USUAL_RATE * (seen.estimate.confidence - usual)
         self.tracker.learn(image, seen.box)
         if seen.look is None:
             return
-        self.framing.learn(seen.around, seen.estimate.box)
+        recognised = seen.identity > RECOGNISED
         self.course.trust(seen.box)
+        if recognised or self.framing.strength > KNOWN:
+            self.framing.learn(seen.around, seen.estimate.box)
         if seen.identity > POSSIBLE:
-            self.identity.confirm(seen.look, seen.chance, self._clock, seen.identity > RECOGNISED)
-        if seen.identity > RECOGNISED:
+            self.identity.confirm(seen.look, seen.chance, self._clock, recognised)
+        if recognised:
             self.course.anchor()
             self.search.remember(image, seen.box)

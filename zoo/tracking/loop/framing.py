@@ -17,8 +17,10 @@ PULL, LEAP_PULL = np.array([0.5, 0.4]), np.array([0.7, 0.7])
 class Framing:
     """`strength` is the usual root of the subject's detection score: 0 if the detector does not know it."""
 
-    def __init__(self) -> None:
+    def start(self, found: Detections, box: Array) -> None:
+        """Forget any earlier subject. `found` are the detections around the user's `box`."""
         self.strength, self._looks, self._hits, self._offset = 0.0, 0, 0, np.zeros(4)
+        self.learn(found, box)
 
     def boxes(self, found: Detections) -> Array:
         """The boxes that the user would have drawn around the same objects."""

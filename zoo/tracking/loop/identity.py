@@ -47,14 +47,14 @@ class Identity:
         return np.asarray(BIAS + np.einsum("pc,pcn->n", WEIGHTS, cues))
 
     def by_colour(self, image: Image, boxes: Array) -> Array:
-        """A quick ranking of `boxes`, without the network."""
-        return np.asarray(WEIGHTS[1] @ self._cues(self._colours(image, boxes), 1))
+        """A quick guess at the log odds, without the network."""
+        return np.asarray(BIAS / 2 + WEIGHTS[1] @ self._cues(self._colours(image, boxes), 1))
 
     def confirm(self, look: np.ndarray, confidence: float, time: float, recognised: bool) -> None:
         """This is the subject, as far as can be told by now."""
         if time - self._offered >= SPACING:
             self._offered = time
-            self._waiting.append((time + (SETTLING if recognised else SLOW_SETTLING), look, confidence))
+            self._waiting.append((time + (SETTLING if recognised else SLOW_SETTLING), look, confidence if recognised else confidence / 2))
         while self._waiting and time >= self._waiting[0][0]:
             self.bank.offer(*self._waiting.popleft()[1:])
             self._fit()

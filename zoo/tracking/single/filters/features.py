@@ -13,6 +13,7 @@ _STEPS = np.arange(-255, 256)
 _BINS = np.round(np.arctan2(_STEPS[:, None], _STEPS) * DIRECTIONS / np.pi).astype(int) % (2 * DIRECTIONS)
 _BINS = _BINS.astype(np.uint8)
 """The nearest of 18 directions, by the vertical and the horizontal difference plus 255."""
+_HUES = np.array([(np.cos(turn), np.sin(turn)) for turn in np.arange(6) * np.pi / 3], np.float32)
 
 kernel = numba.njit(cache=True, nogil=True, fastmath=True)
 
@@ -69,12 +70,18 @@ def gradients(image: Image) -> np.ndarray:
 
 
 def colours(image: Image) -> np.ndarray:
-    """`(3, rows, columns)`: lightness and two opponent colours, each less its mean."""
+    """`(11, rows, columns)`, each less its mean: Lab, and how far a cell is of six hues, dark and light.
+
+    The last eight stand in for the papers' learned table of colour names.
+    """
     cells = cv2.resize(image, None, fx=1 / CELL, fy=1 / CELL, interpolation=cv2.INTER_AREA)
-    lab = cv2.cvtColor(cells, cv2.COLOR_RGB2Lab).transpose(2, 0, 1).astype(np.float32)
-    return (lab - lab.mean(axis=(1, 2), keepdims=True)) * np.float32([1 / 255, 1 / 80, 1 / 80]).reshape(3, 1, 1)
+    lab = cv2.cvtColor(cells, cv2.COLOR_RGB2Lab).transpose(2, 0, 1) - np.float32(128)
+    hues = np.tanh(np.maximum(np.tensordot(_HUES, lab[1:], 1) - 3, 0) / 15)
+    extremes = np.clip(np.stack([-lab[0] - 38, lab[0] - 32]) / 60, 0, 1)
+    channels = np.concatenate([lab[:1] / 255, lab[1:] / 80, 0.4 * hues, 0.4 * extremes])
+    return channels - channels.mean(axis=(1, 2), keepdims=True)
 
 
 def features(image: Image) -> np.ndarray:
-    """`(21, rows, columns)`: both."""
+    """`(29, rows, columns)`: both."""
     return np.concatenate([gradients(image), colours(image)])
