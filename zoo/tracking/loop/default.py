@@ -66,7 +66,8 @@ class DefaultLoop(Loop):
     """Checks the tracker every `interval` frames, and at once when its confidence falls.
 
     A track goes on while its chance is over `lost_below`, and is taken up again at `found_above`. It is
-    learned from at `sure`. A subject that is not seen is `occluded` for `patience` seconds, and then `lost`.
+    learned from at `sure`, which a box also needs if neither the memory nor the detector backs it.
+    A subject that is not seen is `occluded` for `patience` seconds, and then `lost`.
     """
 
     def __init__(
@@ -113,7 +114,7 @@ class DefaultLoop(Loop):
         self.course.advance(image, elapsed)
         seen = self._find(image)
         chance = seen.chance if seen else 0.0
-        if seen is None or chance < (self.found_above if seen.leapt else self.lost_below):
+        if seen is None or chance < self._bar(seen):
             self._last, self._hidden = None, self._hidden + elapsed
             self.identity.retract()
             self.course.missed()
@@ -131,6 +132,10 @@ class DefaultLoop(Loop):
                 self._learn(image, seen)
         return Result("tracking", visible_part(seen.box, image), chance)
 
+    def _bar(self, seen: Sighting) -> float:
+        """The chance that `seen` needs to be reported."""
+        return self.sure if not seen.backed else self.found_above if seen.leapt else self.lost_below
+
     def _find(self, image: Image) -> Sighting | None:
         """The best sighting: where it is expected, then among the detections near that, then farther off."""
         lost = self._hidden > self.patience
@@ -141,7 +146,7 @@ class DefaultLoop(Loop):
             return seen
         unsure, unrecognised = seen.chance < self.sure, seen.identity < RECOGNISED
         pause = RETRY if unsure else SURVEY // 2 if unrecognised else SURVEY
-        if self._frame - self._surveyed >= pause or seen.chance < self.lost_below:
+        if self._frame - self._surveyed >= pause or seen.chance < self._bar(seen):
             found, similar = self._wider(image, detect=not lost)
             return self._best(image, seen, Detections.joined([seen.around, found]), similar)
         return self._best(image, seen, seen.around[seen.around.scores > NOTABLE], NOWHERE)

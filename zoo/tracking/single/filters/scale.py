@@ -11,8 +11,6 @@ from zoo.tracking.single.filters.features import CELL, gradients
 
 SCALES, STEP, SPREAD = 17, 1.035, 0.9
 PATCH, SOURCE = 7 * CELL, 56
-MARGIN = 1.25
-"""A patch shows this many times the box, so that the subject's outline is in it."""
 RIDGE = 1e-2
 
 
@@ -41,7 +39,7 @@ class ScaleFilter:
         self._denominator += rate * (denominator - self._denominator)
 
     def _spectrum(self, image: Image, box: Array) -> np.ndarray:
-        source = crop(image, centres(box), box[2:] * MARGIN * STEP ** (SCALES // 2), SOURCE)
+        source = crop(image, centres(box), box[2:] * STEP ** (SCALES // 2), SOURCE)
         patches = np.asarray(cv2.remap(source, *self._maps, cv2.INTER_LINEAR), np.uint8)
         cells = gradients(patches).reshape(-1, SCALES, (PATCH // CELL) ** 2)
         return np.asarray(fft.rfft(cells.transpose(1, 0, 2).reshape(SCALES, -1) * self._taper, axis=0))
