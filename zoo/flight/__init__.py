@@ -1,0 +1,1 @@
+"""Several cameras around one subject: where it is, and where to fly to keep seeing it. No torch here."""

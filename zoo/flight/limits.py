@@ -1,0 +1,36 @@
+"""What a flight must keep to."""
+
+from dataclasses import dataclass, fields
+
+from zoo.flight.settings import require_range
+
+RATE = 10
+PERIOD = 1 / RATE
+USED = 0.99
+"""The share of a limit on a rate that is flown, which leaves room for rounding in a log."""
+MAX_BRAKING = 10.0
+
+
+@dataclass(frozen=True)
+class Limits:
+    """Metres and seconds. `conf/simulate.yaml` explains each, and holds the defaults."""
+
+    speed: float
+    acceleration: float
+    turn_degrees: float
+    min_altitude: float
+    max_altitude: float
+    clearance: float
+    separation: float
+    standoff: float
+    closest: float
+    sight: float
+
+    def __post_init__(self) -> None:
+        for field in fields(self):
+            require_range(f"limits.{field.name}", getattr(self, field.name), 0.1, 1000)
+        require_range("limits.max_altitude", self.max_altitude, self.min_altitude + 1, 1000)
+        require_range("limits.clearance", self.clearance, 0.1, 5)
+        require_range("limits.standoff", self.standoff, self.closest, 1000)
+        require_range("limits.sight", self.sight, self.standoff + 2, 1000)
+        require_range("limits.acceleration", self.acceleration, self.speed / MAX_BRAKING, 1000)

@@ -1,0 +1,60 @@
+"""A way round obstacles on a coarse grid, which leads the optimiser out of dead ends."""
+
+import itertools
+from typing import Any
+
+import numpy as np
+
+from zoo.boxes import Array
+from zoo.flight.limits import Limits
+from zoo.flight.planning.field import Field, distance, kernel
+
+_MARGIN = 16
+"""The cells that are searched beyond both ends."""
+_MAX_CELLS = 2**20
+_UNSEEN = 2**30
+_AROUND = np.array(sorted(itertools.product((-1, 0, 1), repeat=3), key=lambda step: np.abs(step).sum()))
+
+
+def detour(start: Array, goal: Array, field: Field, limits: Limits) -> Array | None:
+    """The `(n, 3)` corners of a way from `start` to `goal`, or None if there is none nearby."""
+    room = limits.clearance + 0.2
+    # Under twice the room, so that no wall fits between two free nodes.
+    cell = min(1.45 * room, limits.max_altitude - limits.min_altitude - 0.4)
+    low, high = np.minimum(start, goal) - _MARGIN * cell, np.maximum(start, goal) + _MARGIN * cell
+    low[2], high[2] = max(low[2], limits.min_altitude + 0.4), min(high[2], limits.max_altitude)
+    shape = ((high - low) / cell).astype(int) + 1
+    if shape.prod() > _MAX_CELLS:
+        return None
+    # A rim that counts as searched spares the bounds checks.
+    steps = np.pad(np.full(shape, _UNSEEN, np.int32), 1, constant_values=_UNSEEN + 1)
+    here, end = (np.clip(np.round((p - low) / cell).astype(int), 0, shape - 1) + 1 for p in (start, goal))
+    if not _flood(field, steps, low - cell, cell, room, end, here):
+        return None
+    nodes = []
+    while steps[tuple(here)]:
+        here = here + _AROUND[steps[tuple((here + _AROUND).T)].argmin()]
+        nodes.append(low + (here - 1) * cell)
+    return np.array([start, *nodes[:-1], goal])
+
+
+@kernel
+def _flood(field: Any, steps: Any, origin: Any, cell: float, room: float, source: Any, sink: Any) -> bool:
+    """Count the steps from `source`, breadth first, until `sink` is met."""
+    queue, head, tail = np.empty((steps.size, 3), np.int64), 0, 1
+    queue[0, 0], queue[0, 1], queue[0, 2] = source[0], source[1], source[2]
+    steps[source[0], source[1], source[2]] = 0
+    while head < tail and steps[sink[0], sink[1], sink[2]] == _UNSEEN:
+        a, b, c = queue[head, 0], queue[head, 1], queue[head, 2]
+        head += 1
+        for i, j, k in ((a + 1, b, c), (a - 1, b, c), (a, b + 1, c), (a, b - 1, c), (a, b, c + 1), (a, b, c - 1)):
+            if steps[i, j, k] != _UNSEEN:
+                continue
+            free = distance(field, origin[0] + i * cell, origin[1] + j * cell, origin[2] + k * cell) >= room
+            if free or (i == sink[0] and j == sink[1] and k == sink[2]):
+                steps[i, j, k] = steps[a, b, c] + 1
+                queue[tail, 0], queue[tail, 1], queue[tail, 2] = i, j, k
+                tail += 1
+            else:
+                steps[i, j, k] = _UNSEEN + 1
+    return steps[sink[0], sink[1], sink[2]] < _UNSEEN

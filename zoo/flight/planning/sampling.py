@@ -1,0 +1,86 @@
+"""Candidate viewpoints around the subject, and the sectors in which it is visible: equations 13 to 21."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.random import Generator
+from numpy.typing import NDArray
+
+from zoo.boxes import Array
+from zoo.flight.limits import Limits
+from zoo.flight.obstacles import Obstacles
+from zoo.flight.planning.field import Field
+
+_GOLDEN = np.pi * (3 - np.sqrt(5))
+
+
+def sphere(count: int, low: float, high: float, turn: float = 0.0) -> Array:
+    """Equation 14 with equal areas: `(count, 3)` directions whose z is from `low` to `high`."""
+    z = low + (high - low) * (np.arange(count) + 0.5) / count
+    level = np.sqrt(1 - z**2) * np.exp(1j * (turn + _GOLDEN * np.arange(count)))
+    return np.column_stack([level.real, level.imag, z])
+
+
+def lowest_altitude(subject: Array, limits: Limits) -> float:
+    """Over a subject that is below the drones, they stay so high that it can pass under them at any time."""
+    passing = subject[2] + limits.closest + 0.15 if subject[2] < limits.min_altitude else 0.0
+    return min(max(limits.min_altitude + 0.15, passing), limits.max_altitude - 0.5)
+
+
+@dataclass(frozen=True)
+class Sampler:
+    """Samples at `distance` from the subject. `base`, `eta` and `attenuation` are the paper's N, η and λ."""
+
+    distance: float
+    base: int = 100
+    eta: float = 0.5
+    attenuation: float = 0.1
+    steepest: float = 0.87
+    """The sine of the steepest view. Straight above the subject, yaw cannot keep up."""
+
+    def count(self, centre: Array, field: Field, limits: Limits) -> int:
+        """Equation 15, with the occupied cells counted within the whole range of sight."""
+        cell = limits.sight / 15
+        axis = np.arange(-15, 16) * cell
+        offsets = np.stack(np.meshgrid(axis, axis, axis, copy=False), axis=-1).reshape(-1, 3)
+        offsets = offsets[(np.square(offsets).sum(axis=1) <= limits.sight**2) & (offsets[:, 2] > -centre[2])]
+        occupied = (field.at(centre + offsets) < min(cell, field.reach) / 2).sum()
+        return round(self.base * (1 + self.eta * occupied * cell**2 / (4 * np.pi * limits.sight**2)))
+
+    def weights(self, free: Array, limits: Limits) -> Array:
+        """Equations 20 and 21 as their text has them: a direction with a near obstacle is drawn less."""
+        weights = np.exp(self.attenuation * np.minimum(free - limits.sight, 0))
+        return weights / weights.sum()
+
+    def sample(
+        self, centre: Array, count: int, obstacles: Obstacles, field: Field, limits: Limits, rng: Generator
+    ) -> Array:
+        """Up to `count` points that see `centre` and may be flown to, each within its own free distance."""
+        heights = np.array([lowest_altitude(centre, limits), limits.max_altitude - 0.3])
+        nearest, farthest = limits.standoff + 1, 0.9 * limits.sight
+        # Farther than is wanted, if only that reaches the drones' altitudes.
+        radius = np.clip(max(self.distance, (heights[0] - centre[2]) / 0.7), nearest, farthest)
+        radius = min(max(radius, (centre[2] - heights[1]) / 0.7), farthest)
+        band = np.clip((heights - centre[2]) / radius, -self.steepest, self.steepest)
+        directions = sphere(2 * count, *band, rng.uniform(0, 2 * np.pi))
+        free = obstacles.cast(centre, directions)[0]
+        drawn = rng.choice(2 * count, count, replace=False, p=self.weights(free, limits))
+        ranges = np.minimum(radius, free[drawn] - limits.clearance - 0.8)
+        points = (centre + ranges[:, None] * directions[drawn])[ranges >= nearest]
+        return points[flyable_points(points, centre, field, limits)]
+
+
+def flyable_points(points: Array, subject: Array, field: Field, limits: Limits) -> NDArray[np.bool_]:
+    """Which of `(n, 3)` points have room for a drone, at an altitude that it may keep."""
+    level = (points[:, 2] >= lowest_altitude(subject, limits)) & (points[:, 2] <= limits.max_altitude - 0.2)
+    return level & (field.at(points) >= limits.clearance + 0.4)
+
+
+def sectors(azimuths: Array, gap: float) -> Array:
+    """Equation 19, from the gaps of over `gap` between visible azimuths: `(n, 2)` starts and widths."""
+    ordered = np.sort(azimuths)
+    ends = np.flatnonzero(np.diff(ordered, append=ordered[:1] + 2 * np.pi) > gap)
+    if not len(ends):
+        return np.array([[-np.pi, 2 * np.pi]])[: len(ordered)]
+    starts = ordered[(np.roll(ends, 1) + 1) % len(ordered)]
+    return np.column_stack([starts, (ordered[ends] - starts) % (2 * np.pi)])

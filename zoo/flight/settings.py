@@ -1,0 +1,29 @@
+"""Checks on the values of `key=value` words."""
+
+from math import isfinite
+from typing import Any
+
+import numpy as np
+
+from zoo.boxes import Array
+from zoo.errors import InputError
+
+
+def require_range(name: str, value: object, low: float, high: float) -> None:
+    """Refuse a setting that is not a number from `low` to `high`."""
+    if isinstance(value, bool) or not isinstance(value, int | float) or not isfinite(value):
+        raise InputError(f"{name} must be a number, not {value!r}")
+    if not low <= value <= high:
+        raise InputError(f"{name} must be from {low:g} to {high:g}, not {value:g}")
+
+
+def numbers(name: str, value: Any, *shapes: tuple[int, ...]) -> Array:
+    """`value` as an array of finite numbers, in one of `shapes`."""
+    try:
+        array = np.array(value, dtype=float)
+    except (TypeError, ValueError):
+        array = np.array(np.nan)
+    if array.shape not in shapes or not np.isfinite(array).all():
+        sizes = " or ".join("×".join(map(str, shape or (1,))) for shape in shapes)
+        raise InputError(f"{name} must be {sizes} numbers, not {str(value)[:60]}")
+    return array

@@ -1,0 +1,103 @@
+"""The closed loop, at 10 Hz."""
+
+import math
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.random import Generator
+from omegaconf import DictConfig
+
+from zoo.boxes import Array
+from zoo.config import build, explained
+from zoo.errors import InputError
+from zoo.flight.limits import PERIOD, RATE
+from zoo.flight.settings import numbers, require_range
+from zoo.flight.obstacles import Obstacles
+from zoo.flight.planning.check import require_safe_starts
+from zoo.flight.planning.plan import Plan
+from zoo.flight.planning.planner import Cycle, Planner
+from zoo.flight.simulation.drone import Drone
+from zoo.flight.simulation.inputs import Route
+from zoo.flight.simulation.link import Channel, Orders, Telemetry
+from zoo.flight.simulation.sensors import Navigation, PixelSensor, Sensor, Sighting
+from zoo.flight.simulation.station import Estimate, Station
+
+MAX_DRONES = 32
+
+
+@dataclass(frozen=True)
+class Moment:
+    """One step. `estimate` is of the step whose packets arrived now, which is earlier by the link's delay."""
+
+    step: int
+    plans: list[Plan]
+    angles: Array
+    sightings: list[Sighting | None]
+    estimate: Estimate | None
+    cycle: Cycle | None
+    cpu_seconds: float
+
+
+class Simulation:
+    """Iterate it, once, to fly. `config` is `conf/simulate.yaml`, composed."""
+
+    def __init__(self, obstacles: Obstacles, route: Route, drones: int, seed: int, config: DictConfig) -> None:
+        require_range("--drones", drones, 1, MAX_DRONES)
+        require_range("--seed", seed, 0, math.inf)
+        self.obstacles, self.route, self.seed = obstacles, route, seed
+        self.limits, self.lens = build(config.limits), build(config.camera)
+        self.camera, self.rendered = config.camera, False
+        self.radio, noise = build(config.link), build(config.noise)
+        self.steps = math.ceil((route.times[-1] - route.times[0]) * RATE - 1e-6) + 1
+        # The loop goes on until the last step's packets are in.
+        self.subject = route.at(np.arange(self.steps + self.radio.steps) * PERIOD)
+        self.last_steps = np.full(drones, np.inf)
+        if (dropped := config.dropout.drone) is not None:
+            if dropped not in range(drones):
+                raise InputError(f"dropout.drone must be from 0 to {drones - 1}, not {dropped}")
+            require_range("dropout.after", config.dropout.after, 0, math.inf)
+            self.last_steps[int(dropped)] = config.dropout.after * RATE
+
+        start = self.subject[0]
+        if obstacles.contains(start):
+            raise InputError(f"the subject starts inside an obstacle, at {start.round(3).tolist()}")
+        planning, sensing, navigating, self._losses = np.random.default_rng(seed).spawn(4)
+        nodes = (build(node) for node in (config.sampler, config.planner.optimiser, config.planner.curve))
+        self.planner = Planner(obstacles, self.limits, *nodes, planning)
+        if config.starts is None:
+            starts = self.planner.starts(start, drones)
+        else:
+            starts = numbers("starts", config.starts, (drones, 3))
+        require_safe_starts(starts, start, obstacles, self.limits)
+        self.drones = [Drone(position, start, self.limits) for position in starts]
+        sensor = PixelSensor(self.subject, obstacles, self.lens, self.limits.sight, noise.pixels, sensing)
+        self.sensors: list[Sensor] = [sensor] * drones
+        self._navigation = [Navigation(self.lens, noise, navigating) for _ in starts]
+        agility = numbers("agility", config.agility, (3,))
+        self._station = Station(self.planner, starts, start, self.radio, agility, noise.position)
+
+    def __iter__(self) -> Iterator[Moment]:
+        up, down = Channel[Telemetry](self.radio, self._losses), Channel[Orders](self.radio, self._losses)
+        for step in range(len(self.subject)):
+            working = step < self.last_steps
+            for orders in down.receive(step):
+                if working[orders.drone]:
+                    self.drones[orders.drone].orders = orders
+            sightings = []
+            for index, drone in enumerate(self.drones):
+                drone.fly(step)
+                sightings.append(self.sensors[index].look(step, drone) if working[index] else None)
+                if working[index]:
+                    ray = self._navigation[index].ray(drone, sightings[-1])
+                    up.send(step, Telemetry(index, drone.plan.number, ray))
+
+            began, sent = time.process_time(), step - self.radio.steps
+            estimate = self._station.hear(sent, up.receive(step)) if sent >= 0 else None
+            cycle, packets = self._station.plan(step)
+            spent = time.process_time() - began
+            for orders in packets:
+                down.send(step + 1, orders)
+            plans, angles = [drone.plan for drone in self.drones], np.array([d.angles for d in self.drones])
+            yield Moment(step, plans, angles, sightings, estimate, cycle, spent)

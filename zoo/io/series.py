@@ -1,0 +1,60 @@
+"""Tables of values in time, such as routes and pose logs."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from zoo.boxes import Array
+from zoo.errors import InputError
+from zoo.io.tables import Table, read_table
+
+_UNIT = re.compile(r"(.+?)\s*[(\[](s|m|px|rad)[)\]]")
+_LARGEST = 1e12
+
+
+def read_columns(path: str | Path, names: Sequence[str]) -> tuple[Table, list[int]]:
+    """A table, and where its columns `names` are. Without a header they must be in this order, and alone."""
+    table = read_table(path)
+    if not table.rows:
+        raise InputError(f"{path}: has no rows; expected the columns {','.join(names)}")
+    if not table.header:
+        if len(table.rows[0]) != len(names):
+            raise table.error(0, f"expected the {len(names)} values {','.join(names)}, or a header")
+        return table, list(range(len(names)))
+    header = tuple(match[1] if (match := _UNIT.fullmatch(name)) else name for name in table.header)
+    for name in names:
+        if header.count(name) != 1:
+            found = ",".join(header)[:80]
+            raise InputError(f"{path}: needs one column {name}, of {','.join(names)}; its header is {found}")
+    for row, cells in enumerate(table.rows):
+        if len(cells) > len(header):
+            raise table.error(row, f"{len(cells)} values under a header of {len(header)}")
+    return replace(table, header=header), [header.index(name) for name in names]
+
+
+def finite_numbers(table: Table, columns: Sequence[int]) -> Array:
+    """`(rows, len(columns))` numbers that can be computed with."""
+    values = table.numbers(columns)
+    for row, column in np.argwhere(~(np.abs(values) < _LARGEST))[:1]:
+        found = table.rows[row][columns[column]]
+        raise table.error(row, f"expected a finite number under {_LARGEST:g}, found {found}")
+    return values
+
+
+def rising(table: Table, times: Array) -> Array:
+    """`times`, if each is later than the one before."""
+    for row in np.flatnonzero(np.diff(times) <= 0)[:1] + 1:
+        raise table.error(row, f"time {times[row]} does not come after {times[row - 1]}")
+    return times
+
+
+def write_table(path: Path, columns: dict[str, Sequence | np.ndarray], digits: int = 6) -> None:
+    """Write a CSV file with a header. Floats get `digits` decimals, and `NaN` an empty cell."""
+    with path.open("w", encoding="utf-8") as file:
+        file.write(",".join(columns) + "\n")
+        for row in zip(*columns.values(), strict=True):
+            cells = (f"{v:.{digits}f}".removesuffix("nan") if isinstance(v, float) else str(v) for v in row)
+            file.write(",".join(cells) + "\n")
