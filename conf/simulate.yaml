@@ -1,5 +1,5 @@
 defaults:
-  - planner: cpo
+  - planner: pso
   - _self_
 
 limits:
@@ -21,7 +21,7 @@ camera:
   view_degrees: 70.0  # horizontal
 sampler:
   _target_: zoo.flight.planning.sampling.Sampler
-  distance: 7.0  # the wanted viewing range
+  distance: 6.0  # the wanted viewing range
 noise:  # standard deviations, for each axis
   _target_: zoo.flight.simulation.sensors.Noise
   pixels: 1.0

@@ -14,6 +14,8 @@ _CALLS = {
     "load_model": "zoo.models.weights",
     "evaluate_mot": "zoo.evaluation.mot",
     "tracker": "zoo.tracking.multi.tracker",
+    "locate": "zoo.flight.locating.run",
+    "simulate": "zoo.flight.simulation.run",
     "list_models": "zoo.catalogue",
 }
 __all__ = list(_CALLS)

@@ -2,7 +2,19 @@
 
 import typer
 
-from zoo.cli import demo, eval_detect, eval_mot, eval_sot, export, follow, models, track, train
+from zoo.cli import (
+    demo,
+    eval_detect,
+    eval_mot,
+    eval_sot,
+    export,
+    follow,
+    locate,
+    models,
+    simulate,
+    track,
+    train,
+)
 
 app = typer.Typer(
     help="A model zoo for drone vision.",
@@ -18,6 +30,8 @@ app.command(context_settings=_HYDRA_PARSES, add_help_option=False)(train.train)
 app.command()(export.export)
 app.command()(follow.follow)
 app.command()(track.track)
+app.command()(locate.locate)
+app.command()(simulate.simulate)
 evaluate.command()(eval_mot.mot)
 evaluate.command()(eval_detect.detect)
 evaluate.command()(eval_sot.sot)

@@ -16,7 +16,8 @@ def demo(
     out: Annotated[Path, typer.Option(help="The folder for the results.")] = Path("runs/demo"),
     overwrite: Overwrite = False,
 ) -> None:
-    """Train, export, follow and score on rendered scenes, with no download. Overrides go to the training."""
+    """Train, export, follow, track and fly on rendered scenes, with no download. Overrides go to training."""
+    from zoo.cli.demo_flight import flight_demo
     from zoo.cli.demo_swarm import swarm_demo
     from zoo.cli.eval_sot import sot
     from zoo.cli.follow import follow
@@ -42,6 +43,7 @@ def demo(
         follow(str(scene), out / name, [f"tracker.weights={weights}"], overwrite=True)
         sot(scene, out / name, out=out / name, overwrite=True)
     print(f"\n5. {swarm_demo(out / 'swarm')}")
+    print(f"\n6. {flight_demo(out / 'flight')}")
     print(f"\nWatch {out / 'shipped' / 'video.mp4'} and {out / 'trained' / 'video.mp4'}")
 
 

@@ -41,13 +41,16 @@ class Lens:
     distortion: Array = field(default_factory=lambda: np.zeros(5))
 
     @classmethod
-    def ideal(cls, width: int, height: int, view_degrees: float) -> Self:
+    def ideal(cls, width: float, height: float, view_degrees: float) -> Self:
         """Square pixels, no distortion, and this horizontal field of view."""
         require_range("camera.width", width, 64, 8192)
         require_range("camera.height", height, 64, 8192)
         require_range("camera.view_degrees", view_degrees, 1, 170)
         focal = width / 2 / np.tan(np.radians(view_degrees) / 2)
-        return cls((round(width), round(height)), np.array([[focal, 0, width / 2], [0, focal, height / 2], [0, 0, 1]]))
+        return cls(
+            (round(width), round(height)),
+            np.array([[focal, 0, width / 2], [0, focal, height / 2], [0, 0, 1]]),
+        )
 
     @property
     def focal(self) -> float:

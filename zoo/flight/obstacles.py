@@ -62,7 +62,9 @@ class Obstacles:
         box = np.concatenate([points.min(axis=0) - reach, points.max(axis=0) + reach])
         nearby = np.fromiter(self._tree.intersection(box), int)
         for some in np.split(nearby, range(4096, len(nearby), 4096)):
-            within = (points[:, None] > self._low[some] - reach) & (points[:, None] < self._high[some] + reach)
+            within = (points[:, None] > self._low[some] - reach) & (
+                points[:, None] < self._high[some] + reach
+            )
             point, triangle = np.nonzero(within.all(axis=-1))
             if len(point):
                 closest = trimesh.triangles.closest_point(self.triangles[some[triangle]], points[point])

@@ -9,13 +9,18 @@ from zoo.flight.triangulation import Rays
 
 
 class Kalman:
-    """Constant velocity. `agility` is how far the velocity wanders in a second, in m/s, along x, y and z."""
+    """Constant velocity. `agility` is how far the velocity wanders in a second, in m/s, along x, y and z.
 
-    def __init__(self, time: float, point: Array, covariance: Array, agility: ArrayLike) -> None:
+    It starts at rest, give or take `speed`.
+    """
+
+    def __init__(
+        self, time: float, point: Array, covariance: Array, agility: ArrayLike, speed: ArrayLike
+    ) -> None:
         self.time, self._wander = time, np.diag(np.broadcast_to(np.square(agility), 3))
         self.state = np.concatenate([point, np.zeros(3)])
         self.covariance = np.zeros((6, 6))
-        self.covariance[:3, :3], self.covariance[3:, 3:] = covariance, 4 * self._wander
+        self.covariance[:3, :3], self.covariance[3:, 3:] = covariance, np.eye(3) * np.square(speed)
 
     @property
     def point(self) -> Array:
@@ -45,6 +50,11 @@ class Kalman:
         """Take in a measured position."""
         information = np.linalg.inv(covariance)
         self._correct(information, information @ (point - self.point))
+
+    def see_height(self, height: float, noise: float) -> None:
+        """Take in a measure of z alone."""
+        information = np.diag([0, 0, 1 / (noise**2 + 1e-6)])
+        self._correct(information, information[2] * (height - self.point[2]))
 
     def see_rays(self, rays: Rays, gate: float) -> NDArray[np.bool_]:
         """Take in one moment's rays that pass within `gate` standard deviations. Returns which did."""

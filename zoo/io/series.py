@@ -1,9 +1,10 @@
 """Tables of values in time, such as routes and pose logs."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -35,11 +36,11 @@ def read_columns(path: str | Path, names: Sequence[str]) -> tuple[Table, list[in
     return replace(table, header=header), [header.index(name) for name in names]
 
 
-def finite_numbers(table: Table, columns: Sequence[int]) -> Array:
-    """`(rows, len(columns))` numbers that can be computed with."""
-    values = table.numbers(columns)
+def finite_numbers(table: Table, places: Sequence[int]) -> Array:
+    """`(rows, len(places))` numbers that can be computed with."""
+    values = table.numbers(places)
     for row, column in np.argwhere(~(np.abs(values) < _LARGEST))[:1]:
-        found = table.rows[row][columns[column]]
+        found = table.rows[row][places[column]]
         raise table.error(row, f"expected a finite number under {_LARGEST:g}, found {found}")
     return values
 
@@ -51,10 +52,15 @@ def rising(table: Table, times: Array) -> Array:
     return times
 
 
-def write_table(path: Path, columns: dict[str, Sequence | np.ndarray], digits: int = 6) -> None:
+def columns(names: Iterable[str], values: Array, prefix: str = "") -> dict[str, Any]:
+    """The last axis of `values` as named columns."""
+    return {prefix + name: values[..., index].ravel() for index, name in enumerate(names)}
+
+
+def write_table(path: Path, table: Mapping[str, Any], digits: int = 6) -> None:
     """Write a CSV file with a header. Floats get `digits` decimals, and `NaN` an empty cell."""
     with path.open("w", encoding="utf-8") as file:
-        file.write(",".join(columns) + "\n")
-        for row in zip(*columns.values(), strict=True):
+        file.write(",".join(table) + "\n")
+        for row in zip(*table.values(), strict=True):
             cells = (f"{v:.{digits}f}".removesuffix("nan") if isinstance(v, float) else str(v) for v in row)
             file.write(",".join(cells) + "\n")

@@ -30,7 +30,10 @@ def fault(
     speeds = np.linalg.norm(velocities, axis=1)
     if speeds.max() > limits.speed:
         return "speed"
-    if speeds[-1] > 1e-6 or np.linalg.norm(np.diff(velocities, axis=0), axis=1).max() * RATE > limits.acceleration:
+    if (
+        speeds[-1] > 1e-6
+        or np.linalg.norm(np.diff(velocities, axis=0), axis=1).max() * RATE > limits.acceleration
+    ):
         return "acceleration"
     if points[:, 2].min() < limits.min_altitude or points[:, 2].max() > limits.max_altitude:
         return "altitude"
@@ -39,7 +42,10 @@ def fault(
     steps = np.arange(plan.start * SAMPLES, end * SAMPLES) / SAMPLES
     path, bend = plan.at(steps), limits.acceleration / (RATE * SAMPLES) ** 2
     own = path[: len(points) * SAMPLES]
-    if _least(own, obstacles.distances(own, limits.clearance + limits.speed / RATE)) < limits.clearance + bend:
+    if (
+        _least(own, obstacles.distances(own, limits.clearance + limits.speed / RATE))
+        < limits.clearance + bend
+    ):
         return "clearance"
     for other in others:
         apart = path - other.at(steps)
@@ -56,7 +62,9 @@ def require_safe_starts(starts: Array, subject: Array, obstacles: Obstacles, lim
     """Refuse `(drones, 3)` positions at which a hover would break a limit."""
     for drone, start in enumerate(starts):
         others = [Plan.hover(other) for other in starts[:drone]]
-        broken = fault(Plan.hover(start), Plan.hover(start), others, np.tile(subject, (2, 1)), obstacles, limits)
+        broken = fault(
+            Plan.hover(start), Plan.hover(start), others, np.tile(subject, (2, 1)), obstacles, limits
+        )
         if np.linalg.norm(start - subject) < limits.standoff:
             broken = "standoff"
         if (inside := obstacles.contains(start)) or broken:

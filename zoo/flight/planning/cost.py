@@ -22,12 +22,13 @@ _LOOKS = np.array([[0, 4], [0, 8], [0, 12], [0, 17], [0, 22], [1, 12], [2, 12], 
 class Weights(NamedTuple):
     """What each term of the cost counts for."""
 
-    goal: float = 0.25
+    goal: float = 0.7
     length: float = 0.02
     effort: float = 0.015
-    shade: float = 6.0
-    parallel: float = 1.0
-    margin: float = 2.0
+    change: float = 0.03
+    shade: float = 8.0
+    parallel: float = 2.0
+    margin: float = 1.0
     violation: float = 100.0
 
 
@@ -45,7 +46,7 @@ class PathProblem:
     """Each drone's path, with the others on their last plans. Arrays over steps are like `Plan.window`."""
 
     starts: Array
-    """`(drones, 2, 3)`"""
+    """`(drones, 3, 3)`: how the last plans go on."""
     goals: Array
     """`(drones, steps, 3)`: where each would best be."""
     others: Array
@@ -70,7 +71,7 @@ class PathProblem:
     def first_population(self, last: Array, size: int, rng: Generator) -> Array:
         """The `(drones, HORIZON, 3)` velocities `last`, ways to the goals, a stop, and variations of those."""
         goals = self.goals[:, 1 : HORIZON + 2]
-        along, behind = np.diff(goals, axis=1) * RATE, (goals[:, :1] - self.starts[:, 1:])
+        along, behind = np.diff(goals, axis=1) * RATE, (goals[:, :1] - self.starts[:, 1:2])
         seconds = np.arange(HORIZON)[:, None] / RATE
         closing = [along + behind * np.exp(-seconds / lag) / lag for lag in (0.8, 2.0)]
         guesses = self.curve.fit(np.stack([last, *closing, 0 * last], axis=1))
@@ -87,7 +88,7 @@ class PathProblem:
         bounds = _Bounds(*map(float, (floor, ceiling, *spaces)))
         paths, costs = self.paths(population), np.empty(population.shape[:2])
         scene = (self.others, self.owners, ways, chances / chances.sum(), self.field, bounds, self.weights)
-        _price(costs, paths, self.goals, *scene)
+        _price(costs, paths, self.starts, self.goals, *scene)
         return costs
 
     def threat(self, population: Array) -> Array:
@@ -126,6 +127,7 @@ def _shade(field: Any, x: float, y: float, z: float, dx: float, dy: float, dz: f
 def _price(
     costs: Any,
     paths: Any,
+    starts: Any,
     goals: Any,
     others: Any,
     owners: Any,
@@ -141,7 +143,9 @@ def _price(
             path, total = paths[drone, individual], 0.0
             for i in range(2, len(path) - 1, 2):
                 x, y, z, stride = path[i, 0], path[i, 1], path[i, 2], _gap(path, i, path, i - 1)
-                total += _crowding(distance(field, x, y, z) - bounds.clearance - 0.1 - stride / 3, 0.7, weights)
+                total += _crowding(
+                    distance(field, x, y, z) - bounds.clearance - 0.1 - stride / 3, 0.7, weights
+                )
                 total += _crowding(min(z - bounds.floor, bounds.ceiling - z), 0.2, weights)
                 nearest, parallel = np.inf, 0.0
                 dx, dy, dz = x - subject[i, 0], y - subject[i, 1], z - subject[i, 2]
@@ -164,7 +168,7 @@ def _price(
                     for axis in range(3):
                         bend = path[i + 1, axis] - path[i, axis] - path[i - 1, axis] + path[i - 2, axis]
                         total += weights.effort * (bend * RATE**2 / 2) ** 2
-            total /= HORIZON / 2
+            total = total / (HORIZON / 2) + weights.change * (_gap(path, 2, starts[drone], 2) * RATE**2) ** 2
             for look in range(len(_LOOKS)):
                 way, i = ways[_LOOKS[look, 0]], _LOOKS[look, 1]
                 dx, dy, dz = path[i, 0] - way[i, 0], path[i, 1] - way[i, 1], path[i, 2] - way[i, 2]

@@ -30,14 +30,15 @@ class Curve(Protocol):
 
 
 class SplineCurve:
-    """A cubic B-spline (equation 29). The variables are the control points of its velocity."""
+    """A cubic B-spline (equation 29). The variables are its velocity's control points, after the first."""
 
     def __init__(self, controls: int = 4) -> None:
-        self._basis = spline_basis(np.linspace(0, 1, HORIZON), controls, 2)
-        self._inverse = np.linalg.pinv(self._basis)
+        self._basis = spline_basis(np.arange(1, HORIZON + 1) / HORIZON, controls + 1, 2)
+        self._inverse = np.linalg.pinv(self._basis)[1:]
 
     def velocities(self, population: Array, moving: Array, limits: Limits) -> Array:
-        return self._basis @ population.reshape(*population.shape[:2], -1, 3)
+        free = self._basis[:, 1:] @ population.reshape(*population.shape[:2], -1, 3)
+        return free + self._basis[:, :1] * moving[:, None, None]
 
     def fit(self, velocities: Array) -> Array:
         return (self._inverse @ velocities).reshape(*velocities.shape[:2], -1)
@@ -73,10 +74,10 @@ def path_length(limits: Limits) -> int:
 
 
 def flyable(starts: Array, velocities: Array, limits: Limits) -> Array:
-    """`(drones, size, steps, 3)` control points of `Plan`s that go on from `(drones, 2, 3)` and then stop."""
+    """`(drones, size, steps, 3)` control points of `Plan`s that go on from `starts` and then stop."""
     speed, change = USED * limits.speed, USED * limits.acceleration * PERIOD
     paths = np.empty((*velocities.shape[:2], path_length(limits), 3))
-    paths[:, :, :2] = starts[:, None]
+    paths[:, :, :2] = starts[:, None, :2]
     _pursue(paths.reshape(-1, *paths.shape[2:]), velocities.reshape(-1, HORIZON, 3), speed, change)
     return paths
 

@@ -16,14 +16,17 @@ _UNSEEN = 2**30
 _AROUND = np.array(sorted(itertools.product((-1, 0, 1), repeat=3), key=lambda step: np.abs(step).sum()))
 
 
-def detour(start: Array, goal: Array, field: Field, limits: Limits) -> Array | None:
-    """The `(n, 3)` corners of a way from `start` to `goal`, or None if there is none nearby."""
-    room = limits.clearance + 0.2
+def detour(start: Array, goal: Array, floor: float, field: Field, limits: Limits) -> Array | None:
+    """The `(n, 3)` corners of a way from `start` to `goal`, above `floor`, or None if there is none nearby."""
+    room = limits.clearance + 0.4
+    line = np.linspace(start, goal, 2 + int(2 * np.linalg.norm(goal - start) / room))
+    if (field.at(line[1:]) >= room).all():
+        return np.array([start, goal])
     # Under twice the room, so that no wall fits between two free nodes.
-    cell = min(1.45 * room, limits.max_altitude - limits.min_altitude - 0.4)
+    cell = 1.1 * room
     low, high = np.minimum(start, goal) - _MARGIN * cell, np.maximum(start, goal) + _MARGIN * cell
-    low[2], high[2] = max(low[2], limits.min_altitude + 0.4), min(high[2], limits.max_altitude)
-    shape = ((high - low) / cell).astype(int) + 1
+    low[2], high[2] = max(low[2], floor + 0.1), min(high[2], limits.max_altitude)
+    shape = ((high - low) / cell).astype(int).clip(0) + 1
     if shape.prod() > _MAX_CELLS:
         return None
     # A rim that counts as searched spares the bounds checks.
@@ -38,6 +41,12 @@ def detour(start: Array, goal: Array, field: Field, limits: Limits) -> Array | N
     return np.array([start, *nodes[:-1], goal])
 
 
+def compile_detour(field: Field) -> None:
+    """Load or compile the search now, and not in mid-flight."""
+    one = np.ones(3, int)
+    _flood(field, np.zeros((3, 3, 3), np.int32), np.zeros(3), 1.0, 1.0, one, one)
+
+
 @kernel
 def _flood(field: Any, steps: Any, origin: Any, cell: float, room: float, source: Any, sink: Any) -> bool:
     """Count the steps from `source`, breadth first, until `sink` is met."""
@@ -47,7 +56,14 @@ def _flood(field: Any, steps: Any, origin: Any, cell: float, room: float, source
     while head < tail and steps[sink[0], sink[1], sink[2]] == _UNSEEN:
         a, b, c = queue[head, 0], queue[head, 1], queue[head, 2]
         head += 1
-        for i, j, k in ((a + 1, b, c), (a - 1, b, c), (a, b + 1, c), (a, b - 1, c), (a, b, c + 1), (a, b, c - 1)):
+        for i, j, k in (
+            (a + 1, b, c),
+            (a - 1, b, c),
+            (a, b + 1, c),
+            (a, b - 1, c),
+            (a, b, c + 1),
+            (a, b, c - 1),
+        ):
             if steps[i, j, k] != _UNSEEN:
                 continue
             free = distance(field, origin[0] + i * cell, origin[1] + j * cell, origin[2] + k * cell) >= room

@@ -90,7 +90,9 @@ def _to_triangle(corners: Any, normal: Any, x: float, y: float, z: float) -> flo
         px, py, pz = x - corners[edge, 0], y - corners[edge, 1], z - corners[edge, 2]
         ex, ey = corners[end, 0] - corners[edge, 0], corners[end, 1] - corners[edge, 1]
         ez = corners[end, 2] - corners[edge, 2]
-        if normal[0] * (ey * pz - ez * py) + normal[1] * (ez * px - ex * pz) < normal[2] * (ey * px - ex * py):
+        if normal[0] * (ey * pz - ez * py) + normal[1] * (ez * px - ex * pz) < normal[2] * (
+            ey * px - ex * py
+        ):
             share = min(1.0, max(0.0, (px * ex + py * ey + pz * ez) / (ex * ex + ey * ey + ez * ez)))
             least = min(least, (px - share * ex) ** 2 + (py - share * ey) ** 2 + (pz - share * ez) ** 2)
             over = False

@@ -71,7 +71,9 @@ class ParticleSwarm(Optimiser):
         records, costs = first.copy(), problem.cost(first)
         for _ in range(self.evaluations // self.population - 1):
             own, social = self.pull * rng.random((2, *places.shape))
-            moves = self.inertia * moves + own * (records - places) + social * (_best(records, costs) - places)
+            moves = (
+                self.inertia * moves + own * (records - places) + social * (_best(records, costs) - places)
+            )
             places = np.clip(places + moves, -problem.bound, problem.bound)
             _keep_better(records, costs, places, problem.cost(places))
         return _best(records, costs)[:, 0]

@@ -1,6 +1,6 @@
 """One replanning cycle: viewpoints, their assignment, paths, and the check."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -15,12 +15,12 @@ from zoo.flight.obstacles import Obstacles
 from zoo.flight.planning.check import fault
 from zoo.flight.planning.cost import PathProblem, Weights
 from zoo.flight.planning.curves import HORIZON, Curve, path_length
-from zoo.flight.planning.detour import detour
+from zoo.flight.planning.detour import compile_detour, detour
 from zoo.flight.planning.field import distance_field
 from zoo.flight.planning.forecast import Forecast, forecast
 from zoo.flight.planning.optimisers import Optimiser
 from zoo.flight.planning.plan import Plan
-from zoo.flight.planning.sampling import Sampler, flyable_points, sectors
+from zoo.flight.planning.sampling import Sampler, flyable_points, lowest_altitude, sectors
 from zoo.flight.planning.viewpoints import Choice, choose, pair_costs
 
 AHEAD = 10
@@ -59,6 +59,7 @@ class Planner:
         self.field = distance_field(obstacles, limits)
         self._held: dict[int, Array] = {}
         self._cycles = self._count = 0
+        compile_detour(self.field)
 
     def starts(self, subject: Array, drones: int) -> Array:
         """`(drones, 3)` viewpoints to start from."""
@@ -97,13 +98,13 @@ class Planner:
         last = [flying[drone][-1] for drone in drones]
         windows = np.array([plan.window(start, HORIZON + 2) for plan in last])
         viewpoints, visible = self._viewpoints(subject, drones, windows[:, 1], windows[:, AHEAD])
-        led = [self._goal(here, there, subject) for here, there in zip(windows[:, 1], viewpoints, strict=True)]
+        led = [self._goal(window, there, subject) for window, there in zip(windows, viewpoints, strict=True)]
 
         owned = [(drone, plan) for drone, plans in enumerate(flying) for plan in plans]
         # The oldest and newest plans of a drone bracket the rest well enough for a cost. The check takes all.
         ends = [(drone, plan) for drone, plan in owned if plan in (flying[drone][0], flying[drone][-1])]
         problem = PathProblem(
-            np.ascontiguousarray(windows[:, :2]),
+            np.ascontiguousarray(windows[:, :3]),
             np.array([goal for goal, _ in led]),
             np.array([plan.window(start, count) for _, plan in ends]),
             np.array([drones.index(drone) if drone in drones else -1 for drone, _ in ends]),
@@ -141,7 +142,9 @@ class Planner:
         if self._cycles % RATE == 1:
             self._count = self.sampler.count(centre, self.field, limits)
         points = self.sampler.sample(centre, self._count, self.obstacles, self.field, limits, self.rng)
-        held = np.array([self._held.get(drone, place - centre) for drone, place in zip(drones, soon, strict=True)])
+        held = np.array(
+            [self._held.get(drone, place - centre) for drone, place in zip(drones, soon, strict=True)]
+        )
         visible = sectors(bearing(points - centre)[:, 0], _GAP)
         if not len(points):
             return np.column_stack([(centre + held)[:, :2], here[:, 2]]), visible
@@ -158,21 +161,25 @@ class Planner:
         alone = 2 * hidden + 0.5 * cramped + 0.4 * travel + 0.3 * travel**2 + 0.3 * ~clear[len(watched) :]
         alone[usable, np.arange(len(points) - usable.sum(), len(points))] -= 0.15
         together = pair_costs(points, centre, limits.separation + 1.2, len(drones))
-        viewpoints = points[choose(Choice(unit(points - centre), alone, together), visible, unit(held), self.rng)]
+        viewpoints = points[
+            choose(Choice(unit(points - centre), alone, together), visible, unit(held), self.rng)
+        ]
         self._held = dict(zip(drones, viewpoints - centre, strict=True))
         return viewpoints, visible
 
-    def _goal(self, here: Array, viewpoint: Array, subject: Forecast) -> tuple[Array, bool]:
+    def _goal(self, window: Array, viewpoint: Array, subject: Forecast) -> tuple[Array, bool]:
         """Where a drone would best be at each step, and whether there is a way to its viewpoint."""
         drift = subject.ways[0] - subject.ways[0, AHEAD]
-        if self.obstacles.visible(here, viewpoint):
-            return viewpoint + drift, True
-        way = detour(here, viewpoint, self.field, self.limits)
-        if way is None:
-            return viewpoint + drift, False
+        way = detour(
+            window[1], viewpoint, lowest_altitude(subject.ways[0, 0], self.limits), self.field, self.limits
+        )
+        if way is None or len(way) == 2:
+            return viewpoint + drift, way is not None
         lengths = np.linalg.norm(np.diff(way, axis=0, prepend=way[:1]), axis=1).cumsum()
         steps = np.arange(len(drift))
-        flown = steps * min(0.9 * self.limits.speed * PERIOD, lengths[-1] / AHEAD)
+        # No faster than the drone can be, or the way's later corners would draw it into a wall.
+        paces = np.linalg.norm(window[1] - window[0]) + self.limits.acceleration * PERIOD**2 * steps
+        flown = np.minimum(paces, min(self.limits.speed * PERIOD, lengths[-1] / AHEAD)).cumsum() - paces[0]
         arrival = (flown < lengths[-1] - 1e-9).sum()
         onward = subject.ways[0] - subject.ways[0, np.minimum(steps, arrival)]
         return interpolate(lengths, way, flown) + onward, True

@@ -91,7 +91,9 @@ def _plain_obj(path: Path) -> str:
                 lines.append("f " + " ".join(str(corner % (vertices + 1)) for corner in corners))
         except ValueError:
             wanted = "three numbers" if key.lower() == "v" else "three or more of the vertices above it"
-            raise InputError(f"{path}, line {number}: expected {wanted}, found {line.strip()[:40]!r}") from None
+            raise InputError(
+                f"{path}, line {number}: expected {wanted}, found {line.strip()[:40]!r}"
+            ) from None
     return "\n".join(lines) + "\n"
 
 

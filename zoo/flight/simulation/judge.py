@@ -27,7 +27,9 @@ class Log:
 
 
 def _mesh(triangles: Array) -> trimesh.Trimesh:
-    return trimesh.Trimesh(triangles.reshape(-1, 3), np.arange(triangles.size // 3).reshape(-1, 3), process=False)
+    return trimesh.Trimesh(
+        triangles.reshape(-1, 3), np.arange(triangles.size // 3).reshape(-1, 3), process=False
+    )
 
 
 def safety(log: Log, triangles: Array, limits: Mapping[str, float]) -> dict[str, dict[str, Any]]:
@@ -68,7 +70,12 @@ def pixels(log: Log, camera: Mapping[str, float]) -> Array:
     yaw, pitch = np.moveaxis(log.angles, -1, 0)
     ahead, right = x * np.cos(yaw) + y * np.sin(yaw), x * np.sin(yaw) - y * np.cos(yaw)
     depth, down = ahead * np.cos(pitch) + z * np.sin(pitch), ahead * np.sin(pitch) - z * np.cos(pitch)
-    scale = camera["width"] / 2 / np.tan(np.radians(camera["view_degrees"] / 2)) / np.where(depth > 0, depth, np.nan)
+    scale = (
+        camera["width"]
+        / 2
+        / np.tan(np.radians(camera["view_degrees"] / 2))
+        / np.where(depth > 0, depth, np.nan)
+    )
     return np.stack([camera["width"] / 2 + scale * right, camera["height"] / 2 + scale * down], axis=-1)
 
 
@@ -82,7 +89,9 @@ def views(log: Log, triangles: Array, camera: Mapping[str, float], sight: float)
         for first in range(0, len(lines), _BATCH):
             time, drone = lines[first : first + _BATCH].T
             origins = log.positions[time, drone]
-            hits, ray, _ = caster.intersects_location(origins, offsets[time, drone] / ranges[time, drone, None])
+            hits, ray, _ = caster.intersects_location(
+                origins, offsets[time, drone] / ranges[time, drone, None]
+            )
             ray = ray.astype(int)
             ray = ray[np.linalg.norm(hits.reshape(-1, 3) - origins[ray], axis=1) < ranges[time, drone][ray]]
             seen[time[ray], drone[ray]] = False

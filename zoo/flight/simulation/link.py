@@ -3,14 +3,14 @@
 import math
 from collections import defaultdict
 from dataclasses import dataclass
-from typing import Generic, TypeVar
+from typing import Generic, NamedTuple, TypeVar
 
 from numpy.random import Generator
 
 from zoo.boxes import Array
 from zoo.flight.limits import RATE
-from zoo.flight.settings import require_range
 from zoo.flight.planning.plan import Plan
+from zoo.flight.settings import require_range
 
 T = TypeVar("T")
 
@@ -32,8 +32,7 @@ class Radio:
         return math.ceil(self.delay * RATE - 1e-9)
 
 
-@dataclass(frozen=True)
-class Ray:
+class Ray(NamedTuple):
     """Toward the subject, by a drone's own idea of its pose. `noise` is the direction's, in radians."""
 
     origin: Array
@@ -43,10 +42,12 @@ class Ray:
 
 @dataclass(frozen=True)
 class Telemetry:
-    """From a drone: the number of the plan that it is flying, and what it sees."""
+    """From a drone: the number of the plan that it is flying, its pose by that plan, and what it sees."""
 
     drone: int
     plan: int
+    position: Array
+    angles: Array
     ray: Ray | None
 
 

@@ -4,25 +4,30 @@ import math
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
-from numpy.random import Generator
 from omegaconf import DictConfig
 
 from zoo.boxes import Array
-from zoo.config import build, explained
+from zoo.config import build
 from zoo.errors import InputError
 from zoo.flight.limits import PERIOD, RATE
-from zoo.flight.settings import numbers, require_range
 from zoo.flight.obstacles import Obstacles
 from zoo.flight.planning.check import require_safe_starts
 from zoo.flight.planning.plan import Plan
 from zoo.flight.planning.planner import Cycle, Planner
+from zoo.flight.settings import numbers, require_range
 from zoo.flight.simulation.drone import Drone
 from zoo.flight.simulation.inputs import Route
 from zoo.flight.simulation.link import Channel, Orders, Telemetry
+from zoo.flight.simulation.rendering import Renderer
 from zoo.flight.simulation.sensors import Navigation, PixelSensor, Sensor, Sighting
 from zoo.flight.simulation.station import Estimate, Station
+from zoo.flight.simulation.tracking import TrackerSensor
+
+if TYPE_CHECKING:
+    from zoo.tracking.single.base import Follower
 
 MAX_DRONES = 32
 
@@ -43,12 +48,20 @@ class Moment:
 class Simulation:
     """Iterate it, once, to fly. `config` is `conf/simulate.yaml`, composed."""
 
-    def __init__(self, obstacles: Obstacles, route: Route, drones: int, seed: int, config: DictConfig) -> None:
+    def __init__(
+        self,
+        obstacles: Obstacles,
+        route: Route,
+        drones: int,
+        seed: int,
+        config: DictConfig,
+        follower: "Callable[[], Follower] | None" = None,
+    ) -> None:
         require_range("--drones", drones, 1, MAX_DRONES)
         require_range("--seed", seed, 0, math.inf)
         self.obstacles, self.route, self.seed = obstacles, route, seed
         self.limits, self.lens = build(config.limits), build(config.camera)
-        self.camera, self.rendered = config.camera, False
+        self.camera, self.rendered = config.camera, follower is not None
         self.radio, noise = build(config.link), build(config.noise)
         self.steps = math.ceil((route.times[-1] - route.times[0]) * RATE - 1e-6) + 1
         # The loop goes on until the last step's packets are in.
@@ -74,9 +87,12 @@ class Simulation:
         self.drones = [Drone(position, start, self.limits) for position in starts]
         sensor = PixelSensor(self.subject, obstacles, self.lens, self.limits.sight, noise.pixels, sensing)
         self.sensors: list[Sensor] = [sensor] * drones
+        if follower:
+            renderer = Renderer(self.subject, obstacles, self.lens, self.limits.sight, sensing)
+            self.sensors = [TrackerSensor(follower(), renderer, self.lens) for _ in starts]
         self._navigation = [Navigation(self.lens, noise, navigating) for _ in starts]
         agility = numbers("agility", config.agility, (3,))
-        self._station = Station(self.planner, starts, start, self.radio, agility, noise.position)
+        self._station = Station(self.planner, self.lens, starts, start, self.radio, agility, noise.position)
 
     def __iter__(self) -> Iterator[Moment]:
         up, down = Channel[Telemetry](self.radio, self._losses), Channel[Orders](self.radio, self._losses)
@@ -91,7 +107,7 @@ class Simulation:
                 sightings.append(self.sensors[index].look(step, drone) if working[index] else None)
                 if working[index]:
                     ray = self._navigation[index].ray(drone, sightings[-1])
-                    up.send(step, Telemetry(index, drone.plan.number, ray))
+                    up.send(step, Telemetry(index, drone.plan.number, drone.position, drone.angles, ray))
 
             began, sent = time.process_time(), step - self.radio.steps
             estimate = self._station.hear(sent, up.receive(step)) if sent >= 0 else None

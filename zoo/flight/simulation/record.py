@@ -83,4 +83,6 @@ class Record:
             "cycle_ms": {"median": np.median(cycles), "p99": np.percentile(cycles, 99), "max": cycles.max()},
         }
         named = [sights[step] for step in nearest]
-        return cls(log, points, np.array(spreads)[nearest], np.array(rays)[nearest], named, shown, seen, report)
+        return cls(
+            log, points, np.array(spreads)[nearest], np.array(rays)[nearest], named, shown, seen, report
+        )

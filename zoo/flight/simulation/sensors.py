@@ -9,8 +9,8 @@ from numpy.random import Generator
 from zoo.boxes import Array
 from zoo.flight.cameras import Lens, attitude
 from zoo.flight.limits import PERIOD
-from zoo.flight.settings import require_range
 from zoo.flight.obstacles import Obstacles
+from zoo.flight.settings import require_range
 from zoo.flight.simulation.drone import Drone
 from zoo.flight.simulation.link import Ray
 
@@ -79,7 +79,9 @@ class Navigation:
 
     def ray(self, drone: Drone, sighting: Sighting | None) -> Ray | None:
         """The ray through a sighting. Call it once a step."""
-        self._error = self._kept * self._error + np.sqrt(1 - self._kept**2) * self._rng.normal(0, self._spread)
+        self._error = self._kept * self._error + np.sqrt(1 - self._kept**2) * self._rng.normal(
+            0, self._spread
+        )
         if sighting is None:
             return None
         rotation = attitude(*np.append(drone.angles, 0) + self._error[3:])

@@ -4,22 +4,23 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from zoo.boxes import Array
-from zoo.flight.cameras import unit
+from zoo.flight.cameras import Lens
 from zoo.flight.limits import PERIOD, RATE
 from zoo.flight.planning.plan import Plan
 from zoo.flight.planning.planner import Cycle, Planner
 from zoo.flight.prediction import Kalman
 from zoo.flight.simulation.link import Orders, Radio, Ray, Telemetry
+from zoo.flight.simulation.search import Search
 from zoo.flight.triangulation import Rays, RobustEstimate, Sight
 
 _GATE = 5.0
 _SILENCE = RATE
 """A drone that has not been heard for this many steps gets no new plans, and the others take its place."""
-_COASTING = 2 * RATE
-"""An unseen subject is taken to keep its pace for this many steps."""
+_COASTING = 5
+"""An unseen subject is taken to keep its course for this many steps."""
+_UNSURE = np.diag([25.0, 25.0, 0.01])
 
 
 @dataclass(frozen=True)
@@ -41,14 +42,23 @@ class Station:
     """
 
     def __init__(
-        self, planner: Planner, starts: Array, subject: Array, radio: Radio, agility: ArrayLike, origin_noise: float
+        self,
+        planner: Planner,
+        lens: Lens,
+        starts: Array,
+        subject: Array,
+        radio: Radio,
+        agility: Array,
+        origin_noise: float,
     ) -> None:
         self._planner, self._delay, self._origin_noise = planner, radio.steps, origin_noise
         # One period to plan in, and over a lossy link one more, so that each plan is sent twice in time.
         self._lead = 1 + radio.steps + (radio.loss > 0)
         self._chains = [[Plan.hover(start)] for start in starts]
         self._heard, self._seen = [0] * len(starts), 0
-        self._filter = Kalman(0.0, subject, 1e-4 * np.eye(3), agility)
+        self._filter = Kalman(0.0, subject, 1e-4 * np.eye(3), agility, 2 * agility)
+        self._lens, self._agility, self._height = lens, agility, subject[2]
+        self._search: Search | None = None
 
     def hear(self, step: int, packets: Sequence[Telemetry]) -> Estimate:
         """Take in what the drones sent at `step`."""
@@ -57,13 +67,17 @@ class Station:
             chain = [plan for plan in self._chains[packet.drone] if plan.number >= packet.plan]
             # A plan that was not taken up in time never will be, nor will any that branches from it.
             self._chains[packet.drone] = chain[:1] if chain[1:] and chain[1].start <= step else chain
-        before = self._filter.point
         self._filter.advance(step * PERIOD)
         views, outcome = self._see([packet.ray for packet in packets if packet.ray])
+        if views > 1 and outcome == Sight.LOCATED:
+            self._height += 0.3 * (self._filter.point[2] - self._height)
+        else:
+            # One ray tells no distance, so the subject is taken to keep its height.
+            self._filter.see_height(self._height, self._agility[2] / 2)
         if views:
             self._seen = step
         else:
-            self._coast(before, step - self._seen)
+            self._look_for(packets, step - self._seen)
         spread = float(np.sqrt(self._filter.covariance[:3, :3].trace()))
         return Estimate(self._filter.point.copy(), spread, views, outcome)
 
@@ -77,12 +91,14 @@ class Station:
             cycle = self._planner.cycle(start, point, velocity, start - known, self._chains, drones)
             for drone, plan in cycle.plans.items():
                 self._chains[drone].append(plan)
-        return cycle, [Orders(i, tuple(chain), known, point, velocity) for i, chain in enumerate(self._chains)]
+        return cycle, [
+            Orders(i, tuple(chain), known, point, velocity) for i, chain in enumerate(self._chains)
+        ]
 
     def _see(self, found: Sequence[Ray]) -> tuple[int, str]:
         if not found:
             return 0, Sight.NO_VIEW
-        origins, directions, noise = (np.array([[getattr(ray, name) for ray in found]]) for name in vars(found[0]))
+        origins, directions, noise = (np.array([column]) for column in zip(*found, strict=True))
         rays = Rays(origins, directions, noise, self._origin_noise)
         fix = RobustEstimate(_GATE)(rays)
         views = int(self._filter.see_rays(rays, _GATE).sum())
@@ -93,11 +109,12 @@ class Station:
             views = int(fix.used.sum())
         return views, str(fix.outcomes[0])
 
-    def _coast(self, before: Array, unseen: int) -> None:
-        """An unseen subject slides along walls, and in the end stops."""
-        state, field = self._filter.state, self._planner.field
-        state[3:] *= (1, 1, 0.8) if unseen <= _COASTING else 0.8
-        if field.at(state[:3]) < min(0.6, field.at(before)):
-            normal = unit(field.away(before) * (1, 1, 0))
-            state[3:] -= normal * (normal @ state[3:])
-            state[:3] = before + state[3:] * PERIOD
+    def _look_for(self, packets: Sequence[Telemetry], unseen: int) -> None:
+        """Coast through a short loss. In a longer one, take the search's guess, with little faith."""
+        if unseen == 1:
+            self._search = Search(self._filter.point.copy(), self._filter.velocity, self._planner, self._lens)
+        elif self._search:
+            guess = self._search.advance(packets)
+            if unseen > _COASTING:
+                self._filter = Kalman(self._filter.time, guess[0], _UNSURE, self._agility, 2 * self._agility)
+                self._filter.state[3:] = guess[1]

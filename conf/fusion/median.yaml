@@ -1,0 +1,1 @@
+_target_: zoo.flight.triangulation.MedianOfMidpoints

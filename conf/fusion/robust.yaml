@@ -1,0 +1,2 @@
+_target_: zoo.flight.triangulation.RobustEstimate
+gate: 8.0  # a ray that misses by more standard deviations is left out

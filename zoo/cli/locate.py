@@ -1,0 +1,25 @@
+"""`aerozoo locate`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from zoo.cli.options import Out, Overrides, Overwrite
+
+
+def locate(
+    cameras: Annotated[Path, typer.Argument(help="A JSON file of lenses, with fixed poses or pose logs.")],
+    observations: Annotated[
+        Path,
+        typer.Argument(help="A table time,camera,u,v, or a folder of `follow` results named as cameras."),
+    ],
+    out: Out,
+    overrides: Overrides = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Locate one subject from several cameras. Overrides: fusion=median, locator.ahead=1, ..."""
+    from zoo.flight.locating import run
+
+    track = run.locate(cameras, observations, out, *overrides or [], overwrite=overwrite)
+    print(f"{out / run.FILES[0]}: {run.summary(track)}")

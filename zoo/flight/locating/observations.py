@@ -1,0 +1,74 @@
+"""Reading where each camera saw the subject: a table of pixels, or the results of `aerozoo follow`."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+
+from zoo.boxes import Array, centres
+from zoo.errors import InputError
+from zoo.flight.locating.rig import Camera
+from zoo.flight.settings import numbers
+from zoo.io.series import finite_numbers, read_columns
+from zoo.io.tables import read_text
+
+_MISSING = ("", "nan")
+
+
+def read_observations(path: Path, cameras: Mapping[str, Camera]) -> dict[str, Array]:
+    """For each camera, `(n, 3)` rows of `time, u, v` in the order of its own clock."""
+    if path.is_dir():
+        return {name: _followed(path / name / "frames.jsonl", camera) for name, camera in cameras.items()}
+    return _listed(path, cameras)
+
+
+def _outside(pixels: Array, camera: Camera) -> np.ndarray:
+    """The rows that lie well outside the picture, as those of another resolution would."""
+    return np.flatnonzero((np.abs(pixels / camera.lens.resolution - 0.5) > 0.55).any(axis=1))
+
+
+def _listed(path: Path, cameras: Mapping[str, Camera]) -> dict[str, Array]:
+    table, (time, name, u, v) = read_columns(path, ("time", "camera", "u", "v"))
+    for row in table.rows:
+        # A row without a pixel says that the camera saw nothing.
+        if len(row) > max(time, name) and all(i >= len(row) or row[i].lower() in _MISSING for i in (u, v)):
+            row.extend([""] * (max(u, v) + 1 - len(row)))
+            row[u] = row[v] = "nan"
+    known = {camera.casefold(): index for index, camera in enumerate(cameras)}
+    owners = np.array([known.get(text.casefold(), -1) for text in table.texts(name)])
+    for index in np.flatnonzero(owners < 0)[:1]:
+        raise table.error(index, f"no camera {table.rows[index][name][:40]!r} among {', '.join(cameras)}")
+    values = np.column_stack([finite_numbers(table, [time]), table.numbers([u, v])])
+    found = {}
+    for owner, (label, camera) in enumerate(cameras.items()):
+        rows = np.flatnonzero((owners == owner) & ~np.isnan(values[:, 1:]).any(axis=1))
+        rows = rows[values[rows, 0].argsort(kind="stable")]
+        for index in rows[_outside(values[rows, 1:], camera)[:1]]:
+            raise table.error(index, f"the pixel is outside {label}'s picture of {camera.lens.resolution}")
+        steps = np.diff(values[rows], axis=0, prepend=np.nan)
+        for index in rows[(steps[:, 0] == 0) & steps[:, 1:].any(axis=1)][:1]:
+            raise table.error(index, f"a second pixel for {label} at time {values[index, 0]}")
+        found[label] = values[rows[steps[:, 0] != 0]]
+    return found
+
+
+def _followed(path: Path, camera: Camera) -> Array:
+    """The centres of the boxes in the state `tracking`. In any other, a box is a guess."""
+    rows = []
+    for number, line in enumerate(read_text(path).split("\n"), start=1):
+        try:
+            if line.strip() and (frame := json.loads(line))["state"] == "tracking":
+                row = np.append(
+                    numbers("time", frame["time"], ()), centres(numbers("box", frame["box"], (4,)))
+                )
+                if len(_outside(row[None, 1:], camera)):
+                    raise InputError(f"the box is outside the camera's picture of {camera.lens.resolution}")
+                if rows and row[0] <= rows[-1][0]:
+                    raise InputError(f"time {row[0]} does not come after {rows[-1][0]}")
+                rows.append(row)
+        except InputError as error:
+            raise InputError(f"{path}, line {number}: {error}") from None
+        except (ValueError, KeyError, TypeError):
+            raise InputError(f"{path}, line {number}: not a frame's record from `aerozoo follow`") from None
+    return np.array(rows).reshape(-1, 3)
