@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
 
 import numpy as np
 import trimesh
@@ -12,6 +11,7 @@ from scipy.sparse import csgraph, diags_array, kron, kronsum
 
 from zoo.boxes import Array
 
+KINDS = ("town", "wood")
 SIDE = 70.0
 _CELL, _RATE, _HEIGHT = 0.5, 10, 0.5
 
@@ -38,10 +38,10 @@ class Place:
         return folder / "scene.obj", folder / "route.csv"
 
 
-def place(kind: Literal["town", "wood"], seed: int, seconds: float = 60.0) -> Place:
+def place(kind: str, seed: int, seconds: float = 60.0) -> Place:
     """The subject goes at up to 3.5 m/s, round corners and under roofs, and at times turns straight back."""
     rng = np.random.default_rng([seed, kind == "town"])
-    boxes = np.array(_town(rng) if kind == "town" else _wood(rng))
+    boxes = np.array({"town": _town, "wood": _wood}[kind](rng))
     times = np.arange(round(seconds * _RATE) + 1) / _RATE
     paces = 2.2 + 1.3 * np.sin(times * rng.uniform(0.2, 0.6) + rng.uniform(0, 2 * np.pi))
     covered = np.cumsum(paces) / _RATE

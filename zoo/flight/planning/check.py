@@ -47,7 +47,7 @@ def fault(
         < limits.clearance + bend
     ):
         return "clearance"
-    for other in others:
+    for other in _near(plan, others, end - plan.start, limits):
         apart = path - other.at(steps)
         if _least(apart, np.linalg.norm(apart, axis=1)) < limits.separation + bend:
             return "separation"
@@ -70,6 +70,13 @@ def require_safe_starts(starts: Array, subject: Array, obstacles: Obstacles, lim
         if (inside := obstacles.contains(start)) or broken:
             cause = "inside an obstacle" if inside else f"against the limit of {broken}"
             raise InputError(f"drone {drone} starts {cause}, at {start.round(3).tolist()}")
+
+
+def _near(plan: Plan, others: Sequence[Plan], count: int, limits: Limits) -> list[Plan]:
+    """Those that may come too close: a B-spline stays within half a stride of a control point."""
+    windows = np.array([one.window(plan.start, count) for one in (plan, *others)])
+    gaps = np.linalg.norm(windows[1:] - windows[0], axis=-1).min(axis=1)
+    return [others[index] for index in np.flatnonzero(gaps < limits.separation + limits.speed / RATE)]
 
 
 def _least(path: Array, distances: Array) -> float:

@@ -11,6 +11,7 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from zoo.boxes import Array
+from zoo.errors import InputError
 from zoo.flight.settings import require_range
 
 
@@ -18,7 +19,7 @@ class Problem(Protocol):
     """Something to minimise, with each variable from `-bound` to `bound`."""
 
     @property
-    def bound(self) -> float | Array: ...
+    def bound(self) -> float: ...
 
     def cost(self, population: Array) -> Array: ...
 
@@ -40,6 +41,10 @@ class Optimiser:
     def __post_init__(self) -> None:
         require_range("the optimiser's population", self.population, 8, 1000)
         require_range("the optimiser's evaluations", self.evaluations, self.population, 10**6)
+        for name, value in vars(self).items():
+            require_range(f"the optimiser's {name}", value, 0, 10**6)
+        if not isinstance(self.population + self.evaluations, int):
+            raise InputError("the optimiser's population and evaluations must be whole numbers")
 
     def minimise(self, problem: ThreatenedProblem, first: Array, rng: Generator) -> Array:
         """The best `(batch, variables)` found, starting from the population `first`."""
@@ -61,20 +66,31 @@ def _keep_better(population: Array, costs: Array, trials: Array, prices: Array) 
 
 @dataclass(frozen=True)
 class ParticleSwarm(Optimiser):
-    """Global-best PSO with an inertia weight."""
+    """Global-best PSO with an inertia weight.
+
+    A plain swarm soon collapses onto one point. So the share `scouts` of it is thrown anew in each round,
+    around the best place and at every scale; 0 is the plain swarm.
+    """
 
     inertia: float
     pull: float
+    scouts: float = 0.0
 
     def minimise(self, problem: Problem, first: Array, rng: Generator) -> Array:
         places, moves = first, np.zeros_like(first)
         records, costs = first.copy(), problem.cost(first)
+        count = round(min(self.scouts, 1) * self.population)
+        scales = np.geomspace(0.005, 0.5, count)[:, None] * problem.bound
         for _ in range(self.evaluations // self.population - 1):
             own, social = self.pull * rng.random((2, *places.shape))
-            moves = (
-                self.inertia * moves + own * (records - places) + social * (_best(records, costs) - places)
-            )
-            places = np.clip(places + moves, -problem.bound, problem.bound)
+            best = _best(records, costs)
+            moves = self.inertia * moves + own * (records - places) + social * (best - places)
+            places = places + moves
+            if count:
+                scouts, (one, other) = places[:, -count:], rng.integers(self.population, size=(2, count))
+                jumps = scales * rng.standard_normal(scouts.shape) * (rng.random(scouts.shape) < 0.4)
+                scouts[:] = best + jumps + 0.4 * (records[:, one] - records[:, other])
+            places = places.clip(-problem.bound, problem.bound)
             _keep_better(records, costs, places, problem.cost(places))
         return _best(records, costs)[:, 0]
 
@@ -98,7 +114,7 @@ class PaperPorcupines(Optimiser):
             herd, costs = np.hstack([herd, trials]), np.hstack([costs, problem.cost(trials)])
             fittest = costs.argsort(axis=1)[:, : self.population]
             herd, costs = _pick(herd, fittest), _pick(costs, fittest)
-        return herd[:, 0] if self.evaluations >= 2 * self.population else _best(herd, costs)[:, 0]
+        return _best(herd, costs)[:, 0]
 
 
 @dataclass(frozen=True)

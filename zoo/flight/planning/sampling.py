@@ -10,7 +10,10 @@ from zoo.boxes import Array
 from zoo.flight.limits import Limits
 from zoo.flight.obstacles import Obstacles
 from zoo.flight.planning.field import Field
+from zoo.flight.settings import require_range
 
+_STEEPEST = 0.87
+"""The sine of the steepest view. Straight above the subject, yaw cannot keep up."""
 _GOLDEN = np.pi * (3 - np.sqrt(5))
 
 
@@ -35,8 +38,10 @@ class Sampler:
     base: int = 100
     eta: float = 0.5
     attenuation: float = 0.1
-    steepest: float = 0.87
-    """The sine of the steepest view. Straight above the subject, yaw cannot keep up."""
+
+    def __post_init__(self) -> None:
+        for name, low, high in (("distance", 0.1, 1000), ("base", 10, 2000), ("eta", 0, 10), ("attenuation", 0, 0.5)):
+            require_range(f"sampler.{name}", getattr(self, name), low, high)
 
     def count(self, centre: Array, field: Field, limits: Limits) -> int:
         """Equation 15, with the occupied cells counted within the whole range of sight."""
@@ -61,7 +66,7 @@ class Sampler:
         # Farther than is wanted, if only that reaches the drones' altitudes.
         radius = np.clip(max(self.distance, (heights[0] - centre[2]) / 0.7), nearest, farthest)
         radius = min(max(radius, (centre[2] - heights[1]) / 0.7), farthest)
-        band = np.clip((heights - centre[2]) / radius, -self.steepest, self.steepest)
+        band = np.clip((heights - centre[2]) / radius, -_STEEPEST, _STEEPEST)
         directions = sphere(2 * count, *band, rng.uniform(0, 2 * np.pi))
         free = obstacles.cast(centre, directions)[0]
         drawn = rng.choice(2 * count, count, replace=False, p=self.weights(free, limits))

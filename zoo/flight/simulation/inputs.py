@@ -15,9 +15,10 @@ from zoo.flight.obstacles import Obstacles
 from zoo.io.series import finite_numbers, read_columns, rising
 from zoo.io.tables import MAX_BYTES, read_text
 
-MAX_TRIANGLES = 2_000_000
+MAX_TRIANGLES = 1_000_000
 MAX_GRID = 2**28
 MAX_SECONDS = 3600
+MAX_ROWS = 400_000
 MAX_SPEED = 100
 
 
@@ -38,8 +39,8 @@ def read_route(path: Path) -> Route:
     table, columns = read_columns(path, ("time", "x", "y", "z"))
     values = finite_numbers(table, columns)
     times, points = rising(table, values[:, 0]), values[:, 1:]
-    if len(times) < 2:
-        raise InputError(f"{path}: a route needs two rows or more")
+    if not 2 <= len(times) <= MAX_ROWS:
+        raise InputError(f"{path}: a route needs from 2 to {MAX_ROWS:,} rows, and has {len(times):,}")
     if times[-1] - times[0] > MAX_SECONDS:
         raise InputError(f"{path}: lasts {times[-1] - times[0]:g} s, over the limit of {MAX_SECONDS} s")
     speeds = np.linalg.norm(np.diff(points, axis=0), axis=1) / np.diff(times)
