@@ -14,7 +14,10 @@ import zoo
 from zoo.cli.simulate import TRACKER
 from zoo.scenes.places import KINDS, place
 
-DATA, OUT = Path(os.environ.get("AEROZOO_DATA", Path(__file__).resolve().parents[3] / "shared/data")), Path("runs/flights")
+DATA, OUT = (
+    Path(os.environ.get("AEROZOO_DATA", Path(__file__).resolve().parents[3] / "shared/data")),
+    Path("runs/flights"),
+)
 DELAY = ("link.delay=0.3", "link.loss=0.2")
 CONDITIONS: dict[str, tuple[int, Sequence[str]]] = {
     "three": (3, ()),

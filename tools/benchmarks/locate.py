@@ -11,7 +11,9 @@ import numpy as np
 from zoo.flight.cameras import bridged, interpolate
 from zoo.flight.locating.run import locate
 
-FOLDER = Path(os.environ.get("AEROZOO_DATA", Path(__file__).resolve().parents[3] / "shared/data")) / "multiview"
+FOLDER = (
+    Path(os.environ.get("AEROZOO_DATA", Path(__file__).resolve().parents[3] / "shared/data")) / "multiview"
+)
 
 
 def _spoilt(camera: str, resolution: list[int], path: Path) -> Path:

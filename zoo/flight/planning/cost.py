@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -26,7 +27,8 @@ class Weights(NamedTuple):
     length: float = 0.02
     effort: float = 0.015
     change: float = 0.03
-    shade: float = 8.0
+    shade: float = 6.0
+    last_view: float = 14.0
     parallel: float = 2.0
     margin: float = 1.0
     violation: float = 100.0
@@ -82,14 +84,35 @@ class PathProblem:
         return population.clip(-self.bound, self.bound)
 
     def cost(self, population: Array) -> Array:
-        limits, ways, chances = self.limits, self.subject.ways, self.subject.chances[_LOOKS[:, 0]]
-        floor, ceiling = lowest_altitude(ways[0, 0], limits), limits.max_altitude - 0.1
-        spaces = (limits.clearance, limits.separation, limits.standoff, limits.sight)
-        bounds = _Bounds(*map(float, (floor, ceiling, *spaces)))
-        paths, costs = self.paths(population), np.empty(population.shape[:2])
-        scene = (self.others, self.owners, ways, chances / chances.sum(), self.field, bounds, self.weights)
-        _price(costs, paths, self.starts, self.goals, *scene)
+        costs = np.empty(population.shape[:2])
+        scene = (
+            self.others,
+            self.owners,
+            self.subject.ways,
+            self._stakes,
+            self.field,
+            self._bounds,
+            self.weights,
+        )
+        _price(costs, self.paths(population), self.starts, self.goals, *scene)
         return costs
+
+    @cached_property
+    def _bounds(self) -> _Bounds:
+        limits = self.limits
+        floor, ceiling = lowest_altitude(self.subject.ways[0, 0], limits), limits.max_altitude - 0.1
+        spaces = (limits.clearance, limits.separation, limits.standoff, limits.sight)
+        return _Bounds(*map(float, (floor, ceiling, *spaces)))
+
+    @cached_property
+    def _stakes(self) -> Array:
+        """`(drones, looks)`: a look counts for more when the others miss it, so that they take turns to move."""
+        ways, sight, chances = self.subject.ways, self._bounds.sight, self.subject.chances[_LOOKS[:, 0]]
+        dark = np.empty((len(self.others), len(_LOOKS)))
+        _darkness(dark, self.field, self.others, ways, sight)
+        rest = np.arange(len(self.starts))[:, None, None] != self.owners[:, None]
+        alone = np.where(rest & (self.owners[:, None] >= 0), dark, 1).min(axis=1)
+        return chances / chances.sum() * (self.weights.shade + self.weights.last_view * alone)
 
     def threat(self, population: Array) -> Array:
         """Algorithm 2's ΔX: away from the obstacle that a path comes nearest to, if that is too near."""
@@ -112,15 +135,25 @@ def _crowding(spare: float, margin: float, weights: Any) -> float:
 
 
 @kernel
-def _shade(field: Any, x: float, y: float, z: float, dx: float, dy: float, dz: float) -> float:
-    """From 0, when a cone from the subject along an offset is free, to 1, when its axis is blocked."""
-    length, along, light = math.sqrt(dx * dx + dy * dy + dz * dz), 0.5, 1.0
+def _shade(field: Any, path: Any, ways: Any, look: int, sight: float) -> float:
+    """From 0, when a cone from the subject to the drone is free, to 1, when it is blocked or too long."""
+    way, i = ways[_LOOKS[look, 0]], _LOOKS[look, 1]
+    x, y, z, length, along = way[i, 0], way[i, 1], way[i, 2], _gap(path, i, way, i), 0.5
+    dx, dy, dz = path[i, 0] - x, path[i, 1] - y, path[i, 2] - z
+    light = min(1.0, 3 - 3 * length / sight)
     while along < length and light > 0:
         share = along / length
         room = distance(field, x + share * dx, y + share * dy, z + share * dz)
         light = min(light, (room - 0.6 * field.cell) / min(0.3 + 0.25 * along, 1.2))
         along += max(field.cell, 0.7 * room)
     return (1 - max(light, 0.0)) ** 2
+
+
+@kernel
+def _darkness(dark: Any, field: Any, paths: Any, ways: Any, sight: float) -> None:
+    for path in range(len(paths)):
+        for look in range(len(_LOOKS)):
+            dark[path, look] = _shade(field, paths[path], ways, look, sight)
 
 
 @kernel
@@ -132,7 +165,7 @@ def _price(
     others: Any,
     owners: Any,
     ways: Any,
-    chances: Any,
+    stakes: Any,
     field: Any,
     bounds: Any,
     weights: Any,
@@ -170,9 +203,5 @@ def _price(
                         total += weights.effort * (bend * RATE**2 / 2) ** 2
             total = total / (HORIZON / 2) + weights.change * (_gap(path, 2, starts[drone], 2) * RATE**2) ** 2
             for look in range(len(_LOOKS)):
-                way, i = ways[_LOOKS[look, 0]], _LOOKS[look, 1]
-                dx, dy, dz = path[i, 0] - way[i, 0], path[i, 1] - way[i, 1], path[i, 2] - way[i, 2]
-                far = min(1.0, max(0.0, 3 * _gap(path, i, way, i) / bounds.sight - 2)) ** 2
-                dark = _shade(field, way[i, 0], way[i, 1], way[i, 2], dx, dy, dz) if far < 1 else 1.0
-                total += weights.shade * chances[look] * max(dark, far)
+                total += stakes[drone, look] * _shade(field, path, ways, look, bounds.sight)
             costs[drone, individual] = total

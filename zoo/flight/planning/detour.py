@@ -9,7 +9,7 @@ from zoo.boxes import Array
 from zoo.flight.limits import Limits
 from zoo.flight.planning.field import Field, distance, kernel
 
-_MARGIN = 16
+_MARGIN = 20
 """The cells that are searched beyond both ends."""
 _MAX_CELLS = 2**20
 _UNSEEN = 2**30
@@ -18,14 +18,14 @@ _AROUND = np.array(sorted(itertools.product((-1, 0, 1), repeat=3), key=lambda st
 
 def detour(start: Array, goal: Array, floor: float, field: Field, limits: Limits) -> Array | None:
     """The `(n, 3)` corners of a way from `start` to `goal`, above `floor`, or None if there is none nearby."""
-    room = limits.clearance + 0.4
+    room = limits.clearance + 0.25
     line = np.linspace(start, goal, 2 + int(2 * np.linalg.norm(goal - start) / room))
     if (field.at(line[1:]) >= room).all():
         return np.array([start, goal])
-    # Under twice the room, so that no wall fits between two free nodes.
-    cell = 1.1 * room
+    cell = room  # so that no wall fits between two free nodes
     low, high = np.minimum(start, goal) - _MARGIN * cell, np.maximum(start, goal) + _MARGIN * cell
-    low[2], high[2] = max(low[2], floor + 0.1), min(high[2], limits.max_altitude)
+    low = np.floor(low / cell) * cell  # a grid that moved with the drone would find another gap each time
+    low[2], high[2] = max(low[2], floor + 0.05), min(high[2], limits.max_altitude)
     shape = ((high - low) / cell).astype(int).clip(0) + 1
     if shape.prod() > _MAX_CELLS:
         return None

@@ -63,10 +63,7 @@ class Planner:
 
     def starts(self, subject: Array, drones: int) -> Array:
         """`(drones, 3)` viewpoints to start from."""
-        ranges = np.linspace(self.sampler.distance, self.limits.sight, 4)
-        wider = [replace(self.sampler, distance=distance) for distance in ranges]
-        found = [s.sample(subject, 400, self.obstacles, self.field, self.limits, self.rng) for s in wider]
-        points = np.concatenate(found)
+        points = self._samples(subject, 1000)
         costs = np.linalg.norm(points - subject, axis=1) / self.sampler.distance - self.field.at(points) / 2
         chosen = []
         for placed in range(drones):
@@ -134,6 +131,14 @@ class Planner:
                 outcomes[drone] = "no visible viewpoint"
         return Cycle(plans, outcomes, subject.ways[0, AHEAD], visible, viewpoints)
 
+    def _samples(self, centre: Array, count: int) -> Array:
+        """At the wanted range, and half as many from afar, where a low drone sees under roofs and crowns."""
+        far = replace(self.sampler, distance=max(self.sampler.distance, 0.7 * self.limits.sight))
+        scene = (self.obstacles, self.field, self.limits, self.rng)
+        return np.concatenate(
+            [self.sampler.sample(centre, count, *scene), far.sample(centre, count // 2, *scene)]
+        )
+
     def _viewpoints(
         self, subject: Forecast, drones: Sequence[int], here: Array, soon: Array
     ) -> tuple[Array, Array]:
@@ -141,7 +146,7 @@ class Planner:
         centre, limits = subject.ways[0, AHEAD], self.limits
         if self._cycles % RATE == 1:
             self._count = self.sampler.count(centre, self.field, limits)
-        points = self.sampler.sample(centre, self._count, self.obstacles, self.field, limits, self.rng)
+        points = self._samples(centre, self._count)
         held = np.array(
             [self._held.get(drone, place - centre) for drone, place in zip(drones, soon, strict=True)]
         )
@@ -158,7 +163,8 @@ class Planner:
         hidden = chances @ ~clear[: len(watched)] / chances.sum()
         cramped = np.maximum(limits.clearance + 1.2 - self.field.at(points), 0)
         travel = cdist(soon, points) / limits.speed
-        alone = 2 * hidden + 0.5 * cramped + 0.4 * travel + 0.3 * travel**2 + 0.3 * ~clear[len(watched) :]
+        alone = 2 * hidden + 0.5 * cramped + 0.4 * travel + 0.3 * travel**2 + 0.8 * ~clear[len(watched) :]
+        alone += np.maximum(np.linalg.norm(points - centre, axis=1) - self.sampler.distance, 0) / limits.sight
         alone[usable, np.arange(len(points) - usable.sum(), len(points))] -= 0.15
         together = pair_costs(points, centre, limits.separation + 1.2, len(drones))
         viewpoints = points[

@@ -40,7 +40,12 @@ class Sampler:
     attenuation: float = 0.1
 
     def __post_init__(self) -> None:
-        for name, low, high in (("distance", 0.1, 1000), ("base", 10, 2000), ("eta", 0, 10), ("attenuation", 0, 0.5)):
+        for name, low, high in (
+            ("distance", 0.1, 1000),
+            ("base", 10, 2000),
+            ("eta", 0, 10),
+            ("attenuation", 0, 0.5),
+        ):
             require_range(f"sampler.{name}", getattr(self, name), low, high)
 
     def count(self, centre: Array, field: Field, limits: Limits) -> int:
