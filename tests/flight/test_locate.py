@@ -1,0 +1,163 @@
+"""`aerozoo locate`."""
+
+import json
+
+import cv2
+import numpy as np
+import pytest
+
+import zoo
+from zoo.flight.cameras import attitude, bearing
+
+MATRIX, DISTORTION = np.array([[900.0, 0, 640], [0, 900, 360], [0, 0, 1]]), np.array([-0.2, 0.05, 0, 0, 0])
+LENS = {"resolution": [1280, 720], "camera_matrix": MATRIX.tolist(), "distortion": DISTORTION.tolist()}
+PLACES = {"north": [0, 25, 5], "east": [25, 0, 8], "south": [-10, -25, 3]}
+
+
+def subject(times):
+    return np.column_stack([4 * np.sin(times / 2), 2 * times - 4, 1 + times / 4])
+
+
+def pixels(points, positions, rotations):
+    local = np.einsum("...ji,...j->...i", rotations, points - positions)
+    return cv2.projectPoints(local, np.zeros(3), np.zeros(3), MATRIX, DISTORTION)[0][:, 0]
+
+
+def positions(folder):
+    table = np.genfromtxt(folder / "positions.csv", delimiter=",", names=True)
+    errors = np.linalg.norm(np.column_stack([table[axis] for axis in "xyz"]) - subject(table["time"]), axis=1)
+    return table, errors
+
+
+@pytest.fixture
+def rig(tmp_path):
+    """Three fixed cameras, each at its own rate and phase, for four seconds."""
+    cameras, rows = {}, ["time,camera,u,v"]
+    for (name, place), rate in zip(PLACES.items(), (30, 25, 12), strict=True):
+        rotation, times = attitude(*bearing(-np.array(place))), np.arange(0.3 / rate, 4, 1 / rate)
+        cameras[name] = LENS | {"position": place, "world_to_camera": rotation.T.tolist()}
+        seen = pixels(subject(times), place, rotation)
+        rows += [f"{time:.4f},{name},{u:.2f},{v:.2f}" for time, (u, v) in zip(times, seen, strict=True)]
+    (tmp_path / "cameras.json").write_text(json.dumps(cameras))
+    (tmp_path / "seen.csv").write_text("\n".join(rows) + "\n")
+    return tmp_path / "cameras.json", tmp_path / "seen.csv"
+
+
+@pytest.mark.parametrize("words", [["fusion=robust"], ["fusion=median", "locator.predictor=bspline"]])
+def test_unsynchronised_cameras_locate_and_predict(aerozoo, rig, tmp_path, words):
+    assert aerozoo("locate", *rig, "--out", tmp_path, "locator.ahead=0.5", *words).status == 0
+    table, errors = positions(tmp_path)
+    assert len(table) > 105 and errors.max() < 0.005 and np.median(table["views"]) == 3
+    ahead = np.column_stack([table[f"ahead_{axis}"] for axis in "xyz"]) - subject(table["time"] + 0.5)
+    assert np.linalg.norm(ahead[30:], axis=1).max() < 0.25
+    assert "one view" in (tmp_path / "skipped.csv").read_text() and (tmp_path / "positions.png").is_file()
+    assert aerozoo("locate", *rig, "--out", tmp_path).refused("--overwrite")
+
+
+def test_wild_pixels_and_a_tracker_gone_astray_are_left_out(rig, tmp_path):
+    rows, rng = np.loadtxt(rig[1], "U12", delimiter=","), np.random.default_rng(0)
+    rows[2:50:5, 2:] = rng.uniform(0, 700, (10, 2)).round(1)
+    rows[70:100, 3] = "100"
+    np.savetxt(rig[1], rows, "%s", ",")
+    assert zoo.locate(*rig, tmp_path).ignored["north"] >= 10
+    table, errors = positions(tmp_path)
+    assert len(table) > 100 and errors.max() < 0.01
+
+
+def test_follow_results_with_pose_logs_and_their_own_clocks(aerozoo, tmp_path):
+    cameras = {}
+    for (name, place), offset in zip(PLACES.items(), (0, 0.51, -0.3), strict=True):
+
+        def pose(times, place=place):
+            where = place + times[:, None] * [1, -0.5, 0.2]
+            return np.column_stack([times, where, bearing(-where) + times[:, None] / 50, np.sin(times) / 5])
+
+        logged, taken = pose(np.arange(-1, 5, 0.05)), pose(np.arange(90) / 30 + offset)
+        np.savetxt(
+            tmp_path / f"{name}.csv", logged, "%.6f", ",", header="time,x,y,z,yaw,pitch,roll", comments=""
+        )
+        cameras[name] = LENS | {"poses": f"{name}.csv", "time_offset": offset}
+        seen = pixels(subject(taken[:, 0]), taken[:, 1:4], attitude(*taken[:, 4:].T))
+        frames = [
+            {"time": i / 30, "state": "tracking", "box": [u - 9, v - 20, 18, 40]}
+            for i, (u, v) in enumerate(seen)
+        ]
+        for frame in frames[40:55] if name == "north" else []:
+            frame["state"], frame["box"][0] = "occluded", frame["box"][0] + 5
+        frames[-1] |= {"state": "lost", "box": None}
+        (tmp_path / "runs" / name).mkdir(parents=True)
+        (tmp_path / "runs" / name / "frames.jsonl").write_text("".join(json.dumps(f) + "\n" for f in frames))
+    (tmp_path / "cameras.json").write_text(json.dumps(cameras))
+    assert aerozoo("locate", tmp_path / "cameras.json", tmp_path / "runs", "--out", tmp_path).status == 0
+    table, errors = positions(tmp_path)
+    assert len(table) > 80 and errors.max() < 0.005
+    assert set(table["views"][(table["time"] > 1.35) & (table["time"] < 1.8)]) == {2}
+
+
+def test_a_table_from_a_spreadsheet_gives_the_same_positions(rig, tmp_path):
+    clean = zoo.locate(*rig, tmp_path / "clean").fixes.points
+    rows = [line.split(",") for line in rig[1].read_text().split()[1:]]
+    lines = [f"{name.title()};{v};{u};{time}".replace(".", ",") for time, name, u, v in rows[::-1]]
+    text = "\r\n".join(["Flight 7", "", "Camera;V (px);U (px);Time (s)", *lines, lines[0], "East;;;9", ";;;"])
+    rig[1].write_text(text, "utf-8-sig", newline="")
+    assert np.array_equal(zoo.locate(*rig, tmp_path / "saved").fixes.points, clean, equal_nan=True)
+
+
+@pytest.mark.parametrize(
+    ("row", "cause"),
+    [
+        ("9,west,1,1", "no camera 'west'"),
+        ("9,east,2000,1", "outside"),
+        ("9,east,a,1", "expected a number"),
+        ("nan,east,1,1", "finite"),
+        ("0.0100,north,1,1", "a second pixel"),
+        ("9,east,1,5,1,5", "6 values"),
+    ],
+)
+def test_a_bad_row_is_named(aerozoo, rig, tmp_path, row, cause):
+    text = rig[1].read_text()
+    rig[1].write_text(text + row)
+    line = len(text.split()) + 1
+    assert aerozoo("locate", *rig, "--out", tmp_path / "out").refused(f"seen.csv, line {line}", cause)
+    assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ('"position"', '"place"', "north: has no position"),
+        ('"distortion"', '"distorsion"', "is it distortion?"),
+        ("[-0.2, 0.05, 0.0,", "[", "distortion must be"),
+        ('"east"', '"North"', "twice"),
+        ('"world_to_camera": [[-1.0', '"world_to_camera": [[1.0', "not a rotation"),
+        ("{", "", "not JSON"),
+    ],
+)
+def test_a_bad_camera_is_named(aerozoo, rig, tmp_path, old, new, cause):
+    rig[0].write_text(rig[0].read_text().replace(old, new, 1))
+    assert aerozoo("locate", *rig, "--out", tmp_path).refused("cameras.json", cause)
+
+
+def test_one_view_throughout_is_an_error_that_says_so(aerozoo, rig, tmp_path):
+    rig[1].write_text("\n".join(rig[1].read_text().split()[:50]))
+    assert aerozoo("locate", *rig, "--out", tmp_path).refused("no position", "one view: 49")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("wild", "most"), [(0, 0.31), (0.2, 0.40)])
+def test_the_real_flight(data, tmp_path, wild, most):
+    folder, rng = data / "multiview", np.random.default_rng(1)
+    rows = np.loadtxt(folder / "observations.csv", "U12", delimiter=",")
+    spoilt = (rows[:, 1] == "cam0") & (rng.random(len(rows)) < wild)
+    rows[spoilt, 2:] = rng.uniform(0, (1920, 1080), (spoilt.sum(), 2)).round(2)
+    np.savetxt(tmp_path / "seen.csv", rows, "%s", ",")
+    zoo.locate(folder / "cameras.json", tmp_path / "seen.csv", tmp_path)
+    found, truth = (
+        np.loadtxt(p, delimiter=",", skiprows=1) for p in (tmp_path / "positions.csv", folder / "truth.csv")
+    )
+    nearest = found[np.interp(truth[:, 0], found[:, 0], np.arange(len(found))).round().astype(int)]
+    covered = np.abs(nearest[:, 0] - truth[:, 0]) < 0.02
+    assert (
+        covered.mean() >= 0.9
+        and np.linalg.norm(nearest[:, 1:4] - truth[:, 1:], axis=1)[covered].mean() <= most
+    )
