@@ -7,7 +7,7 @@ from zoo.scenes.places import Place
 
 
 class Boxes:
-    """Upright boxes, with distances and sight lines in closed form: the oracle for all that uses triangles."""
+    """Upright boxes, with distances and sight lines in closed form: the oracle for triangles."""
 
     def __init__(self, *boxes):
         self.boxes = np.array(boxes, float).reshape(-1, 2, 3)
@@ -26,7 +26,7 @@ class Boxes:
         return ~(np.maximum(enter, 0) < np.minimum(leave, 1)).any(axis=-1)
 
     def audit(self, folder, route):
-        """Hold a 10 Hz `drones.csv` to the default limits. Returns who sees the subject, `(times, drones)`."""
+        """Hold a 10 Hz `drones.csv` to the default limits. Returns `(times, drones)`: who sees."""
         rows = np.loadtxt(folder / "drones.csv", delimiter=",", skiprows=1).reshape(len(route), -1, 7)
         places, (yaw, pitch) = rows[..., 2:5], rows[..., 5:].transpose(2, 0, 1)
         offsets = route[:, None, 1:] - places

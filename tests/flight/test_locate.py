@@ -79,7 +79,7 @@ def test_follow_results_with_pose_logs_and_their_own_clocks(aerozoo, tmp_path):
         cameras[name] = LENS | {"poses": f"{name}.csv", "time_offset": offset}
         seen = pixels(subject(taken[:, 0]), taken[:, 1:4], attitude(*taken[:, 4:].T))
         frames = [
-            {"time": i / 30, "state": "tracking", "box": [u - 9, v - 20, 18, 40]}
+            {"time": i / 30, "state": "tracking", "box": [u - 8.5, v - 19.5, 18, 40]}
             for i, (u, v) in enumerate(seen)
         ]
         for frame in frames[40:55] if name == "north" else []:

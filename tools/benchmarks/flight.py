@@ -66,7 +66,7 @@ def _row(name: str, reports: list[dict[str, Any]], seconds: float) -> str:
 def main(conditions: Sequence[str] = ("three",)) -> None:
     print("Means over scenes, with the worst scene in brackets.\n")
     print(
-        "| Condition | Scenes | Breaches | Nearest, m | Lost, % | Two views, % | Error, m | Worst p99, ms | CPU, s |"
+        "| Condition | Scenes | Breaches | Nearest, m | Lost, % | 2+ views, % | Error, m | p99, ms | CPU, s |"
     )
     print("|---" * 9 + "|")
     for name in conditions:

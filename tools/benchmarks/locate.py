@@ -32,9 +32,7 @@ def main() -> None:
         return
     truth = np.loadtxt(FOLDER / "truth.csv", delimiter=",", skiprows=1)
     cameras = json.loads((FOLDER / "cameras.json").read_text("utf-8"))
-    print(
-        "| Wild pixels in | Fusion | Truth's times covered, % | Mean error, m | CPU, s |\n|---|---|---|---|---|"
-    )
+    print("| Wild pixels in | Fusion | Times covered, % | Mean error, m | CPU, s |\n|---|---|---|---|---|")
     with tempfile.TemporaryDirectory() as scratch:
         for camera, fusion in [("", "robust"), ("", "median"), *((name, "robust") for name in cameras)]:
             source, began = FOLDER / "observations.csv", time.process_time()

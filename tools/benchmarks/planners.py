@@ -59,7 +59,7 @@ class Collector:
         self.cycles += 1
         if self.cycles % 10 == 0:
             one = [len(self.problems) % len(first)]
-            own = {"starts": problem.starts[one], "goals": problem.goals[one]}
+            own: dict[str, Any] = {"starts": problem.starts[one], "goals": problem.goals[one]}
             self.problems.append((replace(problem, **own, owners=problem.owners - one[0]), first[one]))
         return self.optimiser.minimise(problem, first, rng)
 
@@ -103,7 +103,7 @@ def main() -> None:
         compose("simulate").planner.optimiser.evaluations,
     )
     cold = [(problem, rng.uniform(-problem.bound, problem.bound, first.shape)) for problem, first in warm]
-    figure, counts = Figure((10, 4), layout="constrained"), np.arange(64, EVALUATIONS + 1, 32)
+    figure, counts = Figure((10, 4), layout="constrained"), np.arange(64.0, EVALUATIONS + 1, 32)
     for axes, title, problems in zip(figure.subplots(1, 2), ("Warm", "Cold"), (warm, cold), strict=True):
         runs: dict[str, list[Watched]] = {name: [] for name in (*PLANNERS, "mealpy")}
         for seed, (problem, first) in enumerate(problems):
@@ -111,9 +111,7 @@ def main() -> None:
                 runs[name].append(_ours(optimiser, problem, first, seed))
             runs["mealpy"].append(_mealpy(problem, first, seed))
         print(f"{title} start, {len(problems)} problems\n")
-        print(
-            f"| Optimiser | Mean cost after {budget} | After {EVALUATIONS} | µs an evaluation |\n|---|---|---|---|"
-        )
+        print(f"| Optimiser | Cost after {budget} | After {EVALUATIONS} | µs each |\n|---|---|---|---|")
         for name, done in runs.items():
             curve = np.mean([run.best_after(counts) for run in done], axis=0)
             pace = np.median([1e6 * run.history[-1][1] / run.history[-1][0] for run in done])
@@ -129,7 +127,7 @@ def main() -> None:
         ratios = np.array([theirs.seconds_to(cost) / ours.seconds_to(cost) for ours, theirs, cost in pairs])
         print(
             f"\npso reaches mealpy's final cost {np.median(ratios):.1f} times sooner at the median; "
-            f"10 times or more on {(ratios >= 10).sum()} problems, and never on {(ratios == 0).sum()}.\n"
+            f"10 times or more on {(ratios >= 10).sum()} problems, and not at all on {(ratios == 0).sum()}.\n"
         )
     PLOT.parent.mkdir(exist_ok=True)
     figure.savefig(PLOT, dpi=90)

@@ -21,7 +21,7 @@ def unit(vectors: Array) -> Array:
 
 
 def attitude(yaw: ArrayLike, pitch: ArrayLike, roll: ArrayLike = 0.0) -> Array:
-    """`(..., 3, 3)` camera to world. Yaw turns from +x toward +y, pitch up, and roll lowers the right side."""
+    """`(..., 3, 3)` camera to world. Yaw is from +x toward +y, pitch is up, roll lowers the right side."""
     angles = np.stack(np.broadcast_arrays(yaw, np.negative(pitch), roll), axis=-1)
     return Rotation.from_euler("ZYX", angles).as_matrix() @ _LEVEL
 
@@ -64,7 +64,7 @@ class Lens:
 
     def shows(self, pixels: Array) -> NDArray[np.bool_]:
         """Which of `(n, 2)` pixels are in the picture."""
-        return ((pixels >= 0) & (pixels <= self.resolution)).all(axis=-1)
+        return np.asarray(((pixels >= 0) & (pixels <= self.resolution)).all(axis=-1))
 
     def directions(self, pixels: Array) -> Array:
         """`(n, 2)` pixels to unit vectors in the camera's frame: `NaN` where the lens model has none."""

@@ -36,7 +36,7 @@ class Obstacles:
         return cls(np.concatenate(triangles) * resolution + np.asarray(origin))
 
     def cast(self, origins: Array, directions: Array) -> tuple[Array, NDArray[np.int64]]:
-        """Equation 17: how far `(..., 3)` unit rays go, and the triangle that they hit, or infinity and -1."""
+        """Equation 17: how far `(..., 3)` unit rays go, and which triangle they hit, or infinity and -1."""
         origins, directions = np.broadcast_arrays(origins, directions)
         shape, origins, directions = origins.shape[:-1], origins.reshape(-1, 3), directions.reshape(-1, 3)
         distances, hits = np.full(len(origins), np.inf), np.full(len(origins), -1)

@@ -48,7 +48,7 @@ class Kalman:
 
     def see_point(self, point: Array, covariance: Array) -> None:
         """Take in a measured position."""
-        information = np.linalg.inv(covariance)
+        information = np.linalg.inv(covariance).astype(float)
         self._correct(information, information @ (point - self.point))
 
     def see_height(self, height: float, noise: float) -> None:

@@ -36,7 +36,7 @@ class Rays:
     @property
     def present(self) -> NDArray[np.bool_]:
         """`(moments, cameras)`: which rays exist."""
-        return np.isfinite(self.directions).all(axis=-1)
+        return np.isfinite(self.directions.sum(axis=-1))
 
     def misses(self, points: Array) -> tuple[Array, Array]:
         """How far each ray passes from `(moments, 3)` points, and its variance there, across the ray.

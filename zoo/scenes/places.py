@@ -94,4 +94,4 @@ def _way(boxes: Array, length: float, rng: Generator) -> Array:
         toward = csgraph.dijkstra(graph, indices=goal, return_predecessors=True)[1]
         while way[-1] != goal:
             way.append(toward[way[-1]])
-    return nodes[way]
+    return nodes[way].astype(float)

@@ -34,7 +34,10 @@ class Bearings:
             return cls(times, local, local, max_gap)
         origins, rotations = camera.poses.at(times)
         directions = rotations.apply(local)
-        kept = ~_jumps(times, directions, least_jump / camera.lens.focal)
+        batches = np.array_split(np.arange(len(times)), len(times) // 2**16 + 1)
+        kept = ~np.concatenate(
+            [_jumps(times[b], directions[b], least_jump / camera.lens.focal) for b in batches]
+        )
         return cls(times[kept], origins[kept], directions[kept], max_gap)
 
     def at(self, times: Array) -> tuple[Array, Array]:

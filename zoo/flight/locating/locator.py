@@ -101,7 +101,7 @@ class Locator:
         """Run a Kalman filter along the positions, to refuse those that jump and to predict."""
         outcomes, predictions = fixes.outcomes.astype("U20"), np.full((len(times), 3), np.nan)
         kalman, recent = None, deque[int]()
-        for index in progress(np.flatnonzero(fixes.located), "Locating"):
+        for index in progress(np.flatnonzero(fixes.located).tolist(), "Locating"):
             time, point, covariance = times[index], fixes.points[index], fixes.covariances[index]
             while recent and time - times[recent[0]] > _MEMORY:
                 recent.popleft()

@@ -55,13 +55,14 @@ def _listed(path: Path, cameras: Mapping[str, Camera]) -> dict[str, Array]:
 
 def _followed(path: Path, camera: Camera) -> Array:
     """The centres of the boxes in the state `tracking`. In any other, a box is a guess."""
-    rows = []
+    rows: list[Array] = []
     for number, line in enumerate(read_text(path).split("\n"), start=1):
         try:
             if line.strip() and (frame := json.loads(line))["state"] == "tracking":
                 row = np.append(
                     numbers("time", frame["time"], ()), centres(numbers("box", frame["box"], (4,)))
                 )
+                row[1:] -= 0.5  # a box counts from a pixel's corner, and OpenCV from its centre
                 if len(_outside(row[None, 1:], camera)):
                     raise InputError(f"the box is outside the camera's picture of {camera.lens.resolution}")
                 if rows and row[0] <= rows[-1][0]:

@@ -92,8 +92,11 @@ def read_poses(path: Path) -> Poses:
     table, columns = read_columns(path, ("time", "x", "y", "z", "yaw", "pitch"))
     rolls = [index for index, name in enumerate(table.header) if name.startswith("roll")]
     values = finite_numbers(table, columns + rolls[:1])
-    for row in np.flatnonzero(np.abs(values[:, 5]) > np.pi)[:1]:
-        raise table.error(row, f"a pitch of {values[row, 5]:g}; angles must be in radians")
+    # A yaw may wind up beyond a whole turn, but not by the first row.
+    wound = np.abs(values[:, 5:]).max(axis=1) > 2 * np.pi
+    wound[0] |= abs(values[0, 4]) > 2 * np.pi
+    for row in np.flatnonzero(wound)[:1]:
+        raise table.error(row, f"the angles {values[row, 4:].tolist()} are too large to be in radians")
     return Poses(
         rising(table, values[:, 0]), values[:, 1:4], Rotation.from_matrix(attitude(*values[:, 4:].T))
     )

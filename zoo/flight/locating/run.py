@@ -20,13 +20,15 @@ FILES = ("positions.csv", "skipped.csv", "positions.png")
 def locate(
     cameras: str | Path, observations: str | Path, out: str | Path, *overrides: str, overwrite: bool = False
 ) -> Track:
-    """Write `FILES` into `out`. `observations` is a table, or a folder of `follow` results named as cameras."""
+    """Write `FILES` into `out`. `observations` is a table, or a folder with each camera's `follow`."""
     require_free(Path(out), FILES, overwrite)
     locator, rig = build(compose("locate", overrides).locator), read_cameras(Path(cameras))
     track = locator(rig, read_observations(Path(observations), rig))
     fixes, found = track.fixes, track.fixes.located
     if not found.any():
-        raise InputError(f"{observations}: gives no position; {summary(track)}")
+        raise InputError(
+            f"{observations}: gives no position; {summary(track)}; check the clocks and locator.max_gap"
+        )
     times, covariances = track.times[found], fixes.covariances[found]
     table = {"time": times} | columns("xyz", fixes.points[found])
     table |= {"sigma": np.sqrt(covariances.trace(axis1=1, axis2=2)), "views": fixes.used[found].sum(axis=1)}

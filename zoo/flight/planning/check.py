@@ -43,7 +43,7 @@ def fault(
     path, bend = plan.at(steps), limits.acceleration / (RATE * SAMPLES) ** 2
     own = path[: len(points) * SAMPLES]
     if (
-        _least(own, obstacles.distances(own, limits.clearance + limits.speed / RATE))
+        _least(own, obstacles.distances(own, limits.clearance + bend + limits.speed / RATE))
         < limits.clearance + bend
     ):
         return "clearance"
@@ -76,7 +76,9 @@ def _near(plan: Plan, others: Sequence[Plan], count: int, limits: Limits) -> lis
     """Those that may come too close: a B-spline stays within half a stride of a control point."""
     windows = np.array([one.window(plan.start, count) for one in (plan, *others)])
     gaps = np.linalg.norm(windows[1:] - windows[0], axis=-1).min(axis=1)
-    return [others[index] for index in np.flatnonzero(gaps < limits.separation + limits.speed / RATE)]
+    return [
+        others[index] for index in np.flatnonzero(gaps < limits.separation + limits.speed / RATE).tolist()
+    ]
 
 
 def _least(path: Array, distances: Array) -> float:

@@ -71,7 +71,7 @@ class PathProblem:
         return flyable(self.starts, self.curve.velocities(population, moving, self.limits), self.limits)
 
     def first_population(self, last: Array, size: int, rng: Generator) -> Array:
-        """The `(drones, HORIZON, 3)` velocities `last`, ways to the goals, a stop, and variations of those."""
+        """The `(drones, HORIZON, 3)` velocities `last`, ways to the goals, a stop, and variations."""
         goals = self.goals[:, 1 : HORIZON + 2]
         along, behind = np.diff(goals, axis=1) * RATE, (goals[:, :1] - self.starts[:, 1:2])
         seconds = np.arange(HORIZON)[:, None] / RATE
@@ -106,7 +106,7 @@ class PathProblem:
 
     @cached_property
     def _stakes(self) -> Array:
-        """`(drones, looks)`: a look counts for more when the others miss it, so that they take turns to move."""
+        """`(drones, looks)`: a look counts for more when the others miss it, so drones move in turns."""
         ways, sight, chances = self.subject.ways, self._bounds.sight, self.subject.chances[_LOOKS[:, 0]]
         dark = np.empty((len(self.others), len(_LOOKS)))
         _darkness(dark, self.field, self.others, ways, sight)

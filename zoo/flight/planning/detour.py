@@ -17,7 +17,7 @@ _AROUND = np.array(sorted(itertools.product((-1, 0, 1), repeat=3), key=lambda st
 
 
 def detour(start: Array, goal: Array, floor: float, field: Field, limits: Limits) -> Array | None:
-    """The `(n, 3)` corners of a way from `start` to `goal`, above `floor`, or None if there is none nearby."""
+    """The `(n, 3)` corners of a way from `start` to `goal`, above `floor`, or None if none is nearby."""
     room = limits.clearance + 0.25
     line = np.linspace(start, goal, 2 + int(2 * np.linalg.norm(goal - start) / room))
     if (field.at(line[1:]) >= room).all():

@@ -12,7 +12,8 @@ _TURNS = np.array([0.0, 0.6, -0.6, 1.6, -1.6, 0.0])
 """In radians: straight on, bearing left and right, round a corner either way, and (the last) stopping."""
 _PRIOR = np.array([3.0, 1, 1, 0.6, 0.6, 0.5])
 _TURN_TIME = 1.2
-_BODY = 0.4
+BODY = 0.4
+"""How near to an obstacle the subject is expected to go."""
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,7 @@ def forecast(point: Array, velocity: Array, skip: int, count: int, field: Field)
     moves = np.stack(np.broadcast_arrays(level.real, level.imag, velocity[2] * np.exp(-seconds)), axis=-1)
     ways = point + (moves.cumsum(axis=1) - moves) * PERIOD
     room = field.at(ways)
-    free = np.logical_and.accumulate(room >= min(_BODY, 0.8 * room[0, 0]), axis=1).sum(axis=1)
+    free = np.logical_and.accumulate(room >= min(BODY, 0.8 * room[0, 0]), axis=1).sum(axis=1)
     ways = ways[np.arange(len(ways))[:, None], np.minimum(np.arange(skip, skip + count), free[:, None] - 1)]
     chances = _PRIOR * np.minimum(free / (skip + 20), 1) ** 2
     order = np.argsort(-chances, kind="stable")

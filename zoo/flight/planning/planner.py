@@ -42,7 +42,7 @@ class Cycle:
 
 
 class Planner:
-    """Keeps drones in sight of a subject. It is told the map, the subject's estimate and the drones' plans."""
+    """Keeps drones in sight of a subject. It is told the map, the subject's estimate and the plans."""
 
     def __init__(
         self,

@@ -72,7 +72,7 @@ class Sampler:
         radius = np.clip(max(self.distance, (heights[0] - centre[2]) / 0.7), nearest, farthest)
         radius = min(max(radius, (centre[2] - heights[1]) / 0.7), farthest)
         band = np.clip((heights - centre[2]) / radius, -_STEEPEST, _STEEPEST)
-        directions = sphere(2 * count, *band, rng.uniform(0, 2 * np.pi))
+        directions = sphere(2 * count, band[0], band[1], rng.uniform(0, 2 * np.pi))
         free = obstacles.cast(centre, directions)[0]
         drawn = rng.choice(2 * count, count, replace=False, p=self.weights(free, limits))
         ranges = np.minimum(radius, free[drawn] - limits.clearance - 0.8)

@@ -113,7 +113,7 @@ def _grid(path: Path) -> Obstacles:
     except (ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile) as error:
         raise InputError(f"{path}: {form}; {first_line(error)}") from None
     cells = np.pad(cells.astype(bool), 1)
-    _require_few(path, 2 * sum(np.count_nonzero(np.diff(cells, axis=axis)) for axis in range(3)))
+    _require_few(path, 2 * sum(int(np.diff(cells, axis=axis).sum()) for axis in range(3)))
     return Obstacles.from_grid(cells, resolution, origin - resolution)
 
 

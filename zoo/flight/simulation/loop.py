@@ -77,8 +77,10 @@ class Simulation:
         if obstacles.contains(start):
             raise InputError(f"the subject starts inside an obstacle, at {start.round(3).tolist()}")
         planning, sensing, navigating, self._losses = np.random.default_rng(seed).spawn(4)
-        nodes = (build(node) for node in (config.sampler, config.planner.optimiser, config.planner.curve))
-        self.planner = Planner(obstacles, self.limits, *nodes, planning)
+        sampler, optimiser, curve = map(
+            build, (config.sampler, config.planner.optimiser, config.planner.curve)
+        )
+        self.planner = Planner(obstacles, self.limits, sampler, optimiser, curve, planning)
         if config.starts is None:
             starts = self.planner.starts(start, drones)
         else:

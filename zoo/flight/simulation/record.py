@@ -51,7 +51,7 @@ class Record:
             planned.update(outcomes.get(drone, "out of touch") for drone in range(drones))
 
         def resampled(values: list[Array]) -> Array:
-            return interpolate(np.arange(len(values)), np.array(values), steps)
+            return interpolate(np.arange(len(values), dtype=float), np.array(values), steps)
 
         nearest = steps.round().astype(int)
         turns = resampled(angles).reshape(-1, drones, 2)

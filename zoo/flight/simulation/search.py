@@ -8,6 +8,7 @@ from scipy.spatial.distance import cdist
 from zoo.boxes import Array
 from zoo.flight.cameras import Lens, attitude
 from zoo.flight.limits import PERIOD
+from zoo.flight.planning.forecast import BODY
 from zoo.flight.planning.planner import Planner
 from zoo.flight.simulation.link import Telemetry
 
@@ -25,6 +26,7 @@ class Search:
         self._planner, self._lens, self._rng, self._guess = planner, lens, planner.rng, point
         self._points = np.tile(point, (_PARTICLES, 1))
         self._moves = np.full(_PARTICLES, complex(*velocity[:2]))
+        self._whims = np.geomspace(0.1, 1.5, _PARTICLES)  # some keep their course, and some roam
         self._fastest = max(1.2 * float(np.hypot(*velocity[:2])), planner.limits.speed / 2)
 
     def advance(self, packets: Sequence[Telemetry]) -> tuple[Array, Array]:
@@ -39,7 +41,7 @@ class Search:
             weights[seen] *= _MISSED
         marks = (np.arange(_PARTICLES) + self._rng.random()) / _PARTICLES
         kept = (weights.cumsum() / weights.sum()).searchsorted(marks).clip(max=_PARTICLES - 1)
-        self._points, self._moves = self._points[kept], self._moves[kept]
+        self._points, self._moves, self._whims = self._points[kept], self._moves[kept], self._whims[kept]
 
         near = cdist(self._points, self._points) < _CROWD
         lead = (near.sum(axis=1) / (_PATIENCE + np.linalg.norm(self._points - self._guess, axis=1))).argmax()
@@ -50,9 +52,11 @@ class Search:
 
     def _walk(self) -> None:
         field, (turn, push, swerve) = self._planner.field, self._rng.normal(size=(3, _PARTICLES))
-        speeds = np.clip(np.abs(self._moves) + 0.2 * push, 0.1, self._fastest)
-        self._moves = speeds * np.exp(1j * (np.angle(self._moves) + 0.3 * turn / np.maximum(speeds, 1)))
+        speeds = np.clip(np.abs(self._moves) + 0.2 * self._whims * push, 0.1, self._fastest)
+        self._moves = speeds * np.exp(
+            1j * (np.angle(self._moves) + 0.3 * self._whims * turn / np.maximum(speeds, 1))
+        )
         onward = self._points + PERIOD * np.column_stack([self._moves.real, self._moves.imag, 0 * speeds])
-        blocked = field.at(onward) < np.minimum(0.6, field.at(self._points))
+        blocked = field.at(onward) < np.minimum(BODY, field.at(self._points))
         self._moves[blocked] *= np.exp(1j * swerve[blocked])
         self._points[~blocked] = onward[~blocked]
