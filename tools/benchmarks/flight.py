@@ -25,19 +25,16 @@ CONDITIONS: dict[str, tuple[int, Sequence[str]]] = {
     "five": (5, ()),
     "delay": (3, DELAY),
     "poses": (3, ("noise.position=0.05", "noise.degrees=0.2")),
-    "random": (3, ()),
-    "random_delay": (3, DELAY),
+    "random": (3, DELAY),
     "dropout": (3, ("dropout.drone=0",)),
     "ten": (10, ()),
-    "cpo": (3, ("planner=cpo",)),
-    "cpo_paper": (3, ("planner=cpo_paper",)),
     "rendered": (3, ()),
 }
-ON_TWO_SCENES = ("dropout", "ten", "cpo", "cpo_paper", "rendered")
+ON_TWO_SCENES = ("dropout", "ten", "rendered")
 
 
 def _scenes(condition: str) -> list[Path]:
-    if condition.startswith("random"):
+    if condition == "random":
         made = (place(kind, seed).save(OUT / f"{kind}{seed}") for kind in KINDS for seed in (101, 102, 103))
         return [scene.parent for scene, _ in made]
     folders = sorted(path.parent for path in DATA.glob("scenes/*/scene.obj"))

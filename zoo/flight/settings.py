@@ -24,6 +24,7 @@ def numbers(name: str, value: Any, *shapes: tuple[int, ...]) -> Array:
     except (TypeError, ValueError):
         array = np.array(np.nan)
     if array.shape not in shapes or not np.isfinite(array).all():
-        sizes = " or ".join("×".join(map(str, shape or (1,))) for shape in shapes)
-        raise InputError(f"{name} must be {sizes} numbers, not {str(value)[:60]}")
+        sizes = " or ".join("×".join(map(str, shape)) for shape in shapes)
+        wanted = f"{sizes} numbers" if sizes else "a number"
+        raise InputError(f"{name} must be {wanted}, not {str(value)[:60]}")
     return array

@@ -58,7 +58,7 @@ def _followed(path: Path, camera: Camera) -> Array:
     rows: list[Array] = []
     for number, line in enumerate(read_text(path).split("\n"), start=1):
         try:
-            if line.strip() and (frame := json.loads(line))["state"] == "tracking":
+            if line.strip() and str((frame := json.loads(line))["state"]).strip().lower() == "tracking":
                 row = np.append(
                     numbers("time", frame["time"], ()), centres(numbers("box", frame["box"], (4,)))
                 )

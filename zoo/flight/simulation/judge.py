@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 import trimesh
 from numpy.typing import NDArray
-from trimesh.ray.ray_triangle import RayMeshIntersector
 
 from zoo.boxes import Array
 
@@ -85,14 +84,18 @@ def views(log: Log, triangles: Array, camera: Mapping[str, float], sight: float)
     ranges = np.linalg.norm(offsets, axis=-1)
     seen = (ranges <= sight) & ((where >= 0) & (where <= (camera["width"], camera["height"]))).all(axis=-1)
     if len(triangles):
-        caster, lines = RayMeshIntersector(_mesh(triangles)), np.argwhere(seen)
-        for first in range(0, len(lines), _BATCH):
-            time, drone = lines[first : first + _BATCH].T
-            origins = log.positions[time, drone]
-            hits, ray, _ = caster.intersects_location(
-                origins, offsets[time, drone] / ranges[time, drone, None]
-            )
-            ray = ray.astype(int)
-            ray = ray[np.linalg.norm(hits.reshape(-1, 3) - origins[ray], axis=1) < ranges[time, drone][ray]]
-            seen[time[ray], drone[ray]] = False
+        tree = trimesh.triangles.bounds_tree(triangles)
+        for time, drone in np.argwhere(seen):
+            ends = np.array([log.positions[time, drone], log.subject[time]])
+            nearby = list(tree.intersection(np.sort(ends, axis=0).ravel()))
+            seen[time, drone] = not (nearby and _crosses(ends[0], ends[1], triangles[nearby]))
     return seen
+
+
+def _crosses(start: Array, end: Array, triangles: Array) -> bool:
+    """Whether a segment passes through a triangle: its ends on either side, and all edges on one hand."""
+    corners, line = triangles - start, end - start
+    normals = np.cross(corners, np.roll(corners, -1, axis=1))
+    volumes = (normals[:, 0] * corners[:, 2]).sum(axis=1)
+    hands = normals @ line * np.sign(volumes)[:, None]
+    return bool(((hands >= 0).all(axis=1) & (hands.sum(axis=1) > np.abs(volumes))).any())
