@@ -139,6 +139,12 @@ def test_the_map_and_its_field_agree_with_closed_forms(boxes, limits, rng):
     assert (obstacles.visible(points[1:], points[:-1]) == truth.visible(points[1:], points[:-1])).all()
 
 
+def test_a_sheet_of_ground_does_not_hide_the_inside_of_a_building(boxes):
+    house = boxes([[0, 0, 0], [5, 5, 5]]).obstacles.triangles
+    obstacles = Obstacles([*house, [[-99, -99, 0], [99, -99, 0], [0, 99, 0]]])
+    assert obstacles.contains(np.array([2, 2, 0.5])) and not obstacles.contains(np.array([7, 2, 0.5]))
+
+
 @given(rngs)
 def test_an_occupancy_grid_is_its_cells(boxes, rng):
     cells, origin = rng.random((4, 3, 5)) < 0.3, np.array([1, -2, 0])

@@ -9,6 +9,9 @@ from numpy.typing import ArrayLike, NDArray
 from zoo.boxes import Array
 from zoo.flight.cameras import unit
 
+GROUND = 0.05
+"""Triangles that rise no higher are the ground."""
+
 
 class Obstacles:
     """`(n, 3, 3)` triangles. There may be none."""
@@ -75,4 +78,6 @@ class Obstacles:
         """Whether a point is inside a solid, by its winding number, which bears overlaps and small holes."""
         a, b, c = unit(self.triangles - point).swapaxes(0, 1)
         angles = np.arctan2((a * np.cross(b, c)).sum(axis=1), 1 + (a * b + b * c + c * a).sum(axis=1))
-        return bool(abs(angles.sum()) / (2 * np.pi) > 0.55)
+        # A sheet of ground takes half a turn off the number of every point above it.
+        sheet = (self._high[:, 2] <= GROUND) & (self.normals[:, 2] > 0)
+        return bool(max(abs(angles.sum()), abs(angles[~sheet].sum())) / (2 * np.pi) > 0.55)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from zoo.boxes import Array
 from zoo.errors import InputError
 from zoo.flight.limits import Limits
-from zoo.flight.obstacles import Obstacles
+from zoo.flight.obstacles import GROUND, Obstacles
 
 MAX_CELLS = 2**30
 kernel = numba.njit(cache=True, nogil=True, fastmath={"contract", "reassoc", "arcp"}, error_model="numpy")
@@ -39,7 +39,7 @@ def distance_field(obstacles: Obstacles, limits: Limits) -> Field:
     cell, reach = max(0.25, limits.clearance / 2), limits.clearance + 1.5
     heights = obstacles.triangles[..., 2]
     # A modelled ground is below every drone, and would only make each subject look hemmed in.
-    kept = heights.max(axis=1) > max(0.0, min(0.05, limits.min_altitude - reach))
+    kept = heights.max(axis=1) > max(0.0, min(GROUND, limits.min_altitude - reach))
     triangles, normals = obstacles.triangles[kept], obstacles.normals[kept]
     corners = triangles.reshape(-1, 3) if len(triangles) else np.zeros((1, 3))
     low, high = corners.min(axis=0) - reach, corners.max(axis=0) + reach

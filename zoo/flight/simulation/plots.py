@@ -8,6 +8,7 @@ from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
 
 from zoo.boxes import Array
+from zoo.flight.obstacles import GROUND
 from zoo.flight.simulation.record import Record
 
 
@@ -20,7 +21,7 @@ def colour(drone: int) -> tuple[int, int, int]:
 def from_above(triangles: Array, ceiling: float) -> tuple[Array, Array]:
     """`(n, 3, 2)` outlines of what stands above the ground, lowest first, and their heights from 0 to 1."""
     tops = triangles[..., 2].max(axis=1)
-    order = np.argsort(tops)[np.count_nonzero(tops <= 0.05) :]
+    order = np.argsort(tops)[np.count_nonzero(tops <= GROUND) :]
     return triangles[order, :, :2], np.minimum(tops[order] / ceiling, 1)
 
 
