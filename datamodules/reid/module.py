@@ -48,7 +48,12 @@ class Identities(Dataset[dict[str, Tensor]]):
     """
 
     def __init__(
-        self, groups: Sequence[Sequence[Track | None]], views: int, size: int, jitter: float, seed: Sequence[int]
+        self,
+        groups: Sequence[Sequence[Track | None]],
+        views: int,
+        size: int,
+        jitter: float,
+        seed: Sequence[int],
     ) -> None:
         self.groups, self.views, self.size, self.jitter, self.seed = groups, views, size, jitter, seed
 
@@ -65,7 +70,9 @@ class Identities(Dataset[dict[str, Tensor]]):
             for view in _filmed(track, (spans + rng.random(self.views)) / self.views)
         ]
         backgrounds = [image for image, _ in views] or [ground(rng, 384, 384)]
-        views += [view for track in group if track is None for view in _rendered(rng, self.views, backgrounds)]
+        views += [
+            view for track in group if track is None for view in _rendered(rng, self.views, backgrounds)
+        ]
         pictures = []
         for image, box in views:
             move, growth = rng.normal(0, self.jitter, (2, 2))
@@ -105,9 +112,13 @@ class IdentityData(LightningDataModule):
         self.val_tracks: list[Track] = []
         if root:
             folder = Path(str(root)).expanduser()
-            self.train_tracks, self.val_tracks = multi_object_tracks(folder) or labelled_tracks(folder, test_list)
+            self.train_tracks, self.val_tracks = multi_object_tracks(folder) or labelled_tracks(
+                folder, test_list
+            )
             if len(self.val_tracks) < 2:
-                raise InputError(f"{root}: needs two or more objects to validate on; put them in a val folder")
+                raise InputError(
+                    f"{root}: needs two or more objects to validate on; put them in a val folder"
+                )
 
     def train_dataloader(self) -> DataLoader[dict[str, Tensor]]:
         """New batches for each epoch, and after a resume."""
@@ -115,7 +126,10 @@ class IdentityData(LightningDataModule):
         rng, tracks = np.random.default_rng([self.seed, step]), self.train_tracks
         real = min(len(tracks), round((1 - self.figures) * self.identities))
         groups = [
-            [*(tracks[i] for i in rng.choice(len(tracks), real, replace=False)), *[None] * (self.identities - real)]
+            [
+                *(tracks[i] for i in rng.choice(len(tracks), real, replace=False)),
+                *[None] * (self.identities - real),
+            ]
             for _ in range(self.steps * ranks)
         ]
         return self._loader(Identities(groups, self.views, self.size, JITTER, (self.seed, 1, step)))
@@ -124,7 +138,9 @@ class IdentityData(LightningDataModule):
         """The same pictures in every epoch and for every seed: real ones, where there is real data."""
         stride = -(-len(self.val_tracks) // MAX_VALIDATED)
         objects: Sequence[Track | None] = self.val_tracks[::stride] if stride else [None] * RENDERED_VALIDATED
-        groups = [objects[first : first + self.identities] for first in range(0, len(objects), self.identities)]
+        groups = [
+            objects[first : first + self.identities] for first in range(0, len(objects), self.identities)
+        ]
         return self._loader(Identities(groups, 2 * self.views, self.size, 0, (0, 0, 0)))
 
     def _loader(self, batches: Identities) -> DataLoader[dict[str, Tensor]]:

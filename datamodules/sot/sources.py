@@ -48,7 +48,9 @@ def labelled_tracks(root: Path, test_list: str | None = None) -> tuple[list[Trac
 def multi_object_tracks(root: Path) -> tuple[list[Track], list[Track]] | None:
     """As `labelled_tracks`, from MOTChallenge's `NAME/gt/gt.txt` beside footage; None if there is none."""
     paths = sorted(path for pattern in ("", "*/", "*/*/") for path in root.glob(f"{pattern}gt/gt.txt"))
-    paths = [path for path in paths if not {p.lower() for p in path.relative_to(root).parts} & {*TEST_FOLDERS}]
+    paths = [
+        path for path in paths if not {p.lower() for p in path.relative_to(root).parts} & {*TEST_FOLDERS}
+    ]
     tracks: dict[Path, list[Track]] = {}
     for path in progress(paths, "Reading sequences"):
         files, rows = frame_files(frames(path.parent.parent)), read_labels(path).objects
@@ -56,7 +58,9 @@ def multi_object_tracks(root: Path) -> tuple[list[Track], list[Track]] | None:
             raise InputError(f"{path}: labels frame {rows.last_frame}, but its footage has {len(files)}")
         rows = rows[has_area(rows.boxes - [0, 0, MIN_SIDE, MIN_SIDE])]
         for one in (rows[rows.ids == identity] for identity in np.unique(rows.ids)):
-            tracks.setdefault(path.parent.parent.absolute(), []).append(Track(files, one.frames - 1, one.boxes))
+            tracks.setdefault(path.parent.parent.absolute(), []).append(
+                Track(files, one.frames - 1, one.boxes)
+            )
     return _split(root, tracks) if paths else None
 
 

@@ -26,7 +26,11 @@ def shifts(maps):
 @given(seeds)
 def test_admm_reaches_the_ridge_filter_within_its_mask(seed):
     rng, side = np.random.default_rng(seed), 8
-    maps, mask, ideal = rng.normal(0, 0.5, (2, side, side)), rng.random((side, side)) < 0.3, ideal_response(side, 1)
+    maps, mask, ideal = (
+        rng.normal(0, 0.5, (2, side, side)),
+        rng.random((side, side)) < 0.3,
+        ideal_response(side, 1),
+    )
     found = fft.irfft2(csrdcf.masked_filter(fft.rfft2(maps), ideal, mask, 400), (side, side))
     for channel, learned in zip(maps, found, strict=True):
         design = shifts(channel)[:, mask.ravel()]

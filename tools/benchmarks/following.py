@@ -85,13 +85,17 @@ def _peer(job: Job) -> tuple[Array, float]:
 
 
 def _print(rows: dict[str, Row], trackers: Sequence[str]) -> None:
-    print("| Words | AUC | Mean overlap | Failure rate | F-score | FPS | Speed ÷ CSRT's |\n" + "|---" * 7 + "|")
+    print(
+        "| Words | AUC | Mean overlap | Failure rate | F-score | FPS | Speed ÷ CSRT's |\n" + "|---" * 7 + "|"
+    )
     for name, row in rows.items():
         scores = (f"{row.scores()[key]:.3f}" for key in ("auc", "mean_overlap", "failure_rate", "f_score"))
         speeds = f"{row.frames / row.seconds:.0f}", f"{rows[PEER].seconds / row.seconds:.2f}"
         print("|", " | ".join([name, *scores, *speeds]), "|")
     for loop in LOOPS[1:]:
-        pairs = [[rows[f"tracker={name} loop={kind}"].scores() for kind in ("none", loop)] for name in trackers]
+        pairs = [
+            [rows[f"tracker={name} loop={kind}"].scores() for kind in ("none", loop)] for name in trackers
+        ]
         for key in ("mean_overlap", "failure_rate"):
             changes = [looped[key] / max(alone[key], 1e-9) - 1 for alone, looped in pairs]
             print(f"loop={loop}, {key}: {np.mean(changes):+.1%} =", *(f"{change:+.1%}" for change in changes))

@@ -9,7 +9,15 @@ import typer
 from zoo.cli.options import Json, Overwrite, PlotFolder
 
 _HEADINGS = ("Sequence", "AUC", "Precision", "AP", "Mean overlap", "Failure rate", "Frames")
-_LONG_TERM = ("Long term", "Precision", "Recall", "F-score", "False presence", "Frames to reacquire", "Reacquired")
+_LONG_TERM = (
+    "Long term",
+    "Precision",
+    "Recall",
+    "F-score",
+    "False presence",
+    "Frames to reacquire",
+    "Reacquired",
+)
 _PLOTS = ("success", "precision")
 
 
@@ -52,7 +60,9 @@ def sot(
 
 
 def _long_term(name: str, scores: dict[str, Any]) -> list[str]:
-    fractions = (scores[key] for key in ("tracking_precision", "tracking_recall", "f_score", "false_presence"))
+    fractions = (
+        scores[key] for key in ("tracking_precision", "tracking_recall", "f_score", "false_presence")
+    )
     row = [name, *("-" if value is None else f"{value:.3f}" for value in fractions)]
     if not scores["returns"]:
         return [*row, "-", "-"]

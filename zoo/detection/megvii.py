@@ -54,7 +54,9 @@ class MegviiNetwork:
         if extra or not single or self._input.type != "tensor(float)":
             raise refusal
         height, width = shape[2:]
-        cells = self._session.run(None, {self._input.name: np.full((1, 3, height, width), GREY, np.float32)})[0]
+        cells = self._session.run(None, {self._input.name: np.full((1, 3, height, width), GREY, np.float32)})[
+            0
+        ]
         fitting = [s for s in _PYRAMIDS if cells.ndim == 3 and len(grid(height, width, s)) == cells.shape[1]]
         if not fitting or cells.shape[2] < 6:
             raise refusal

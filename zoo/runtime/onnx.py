@@ -12,7 +12,9 @@ from zoo.errors import InputError, first_line
 from zoo.io.checkpoints import ModelInfo
 
 
-def open_session(path: Path, threads: int | None = None, edited: bytes | None = None) -> onnxruntime.InferenceSession:
+def open_session(
+    path: Path, threads: int | None = None, edited: bytes | None = None
+) -> onnxruntime.InferenceSession:
     """Any ONNX file, on `threads` CPU threads; by default, the cores that this process may use.
 
     `edited` is a model to open in the place of the file's own.

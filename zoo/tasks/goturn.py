@@ -38,9 +38,7 @@ def windows(batch: Batch, size: int, context: float, generator: torch.Generator 
     last = torch.cat([torch.full_like(centre, side / 2), context * batch["size"]], dim=1)
     now = torch.cat([centre, context * extent], dim=1)
     previous, current = (
-        roi_align(
-            batch[name].float(), list(box_convert(area, "cxcywh", "xyxy")[:, None]), size, 1.0, 1, True
-        )
+        roi_align(batch[name].float(), list(box_convert(area, "cxcywh", "xyxy")[:, None]), size, 1.0, 1, True)
         for name, area in (("template", last), ("search", now))
     )
     corners = (box_convert(box, "xywh", "xyxy") - centre.repeat(1, 2)) / now[:, 2:].repeat(1, 2) + 0.5

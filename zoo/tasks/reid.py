@@ -74,7 +74,9 @@ class ReidTask(Task):
 
     def on_validation_epoch_end(self) -> None:
         """Each identity's early pictures are queries, and the late ones of all identities the gallery."""
-        embeddings, identities, early = (torch.cat(part).cpu().numpy() for part in zip(*self._seen, strict=True))
+        embeddings, identities, early = (
+            torch.cat(part).cpu().numpy() for part in zip(*self._seen, strict=True)
+        )
         self._seen.clear()
         scores = retrieval_scores(
             embeddings[early] @ embeddings[~early].T, identities[early, None] == identities[~early]

@@ -54,7 +54,10 @@ class Course:
         places = np.clip([centres(self.expected), self._anchored], 0, self._picture)
         spreads = STEP_SPREAD + WANDER * np.minimum([self.doubt, self._adrift], LONGEST_COAST)
         apart = np.linalg.norm(centres(boxes)[:, None] - places, axis=2) / units(self.expected)
-        distance, vagueness = np.minimum(np.log1p(np.square(apart / spreads)), 4), np.log(spreads / STEP_SPREAD)
+        distance, vagueness = (
+            np.minimum(np.log1p(np.square(apart / spreads)), 4),
+            np.log(spreads / STEP_SPREAD),
+        )
         kinder = (distance + vagueness).argmin(axis=1)
         return {
             "distance": distance[np.arange(len(boxes)), kinder],

@@ -93,7 +93,10 @@ class DefaultLoop(Loop):
             raise InputError(f"loop.camera is a node, or null to turn it off, not {camera!r}")
         self.tracker = tracker if isinstance(tracker, Steerable) else Steered(tracker)
         self.identity, self.course, self.framing = Identity(embedder, bank), Course(motion, camera), Framing()
-        self.search, self.witnesses = Search(detector), Witnesses(self.identity, self.course, self.framing, judge)
+        self.search, self.witnesses = (
+            Search(detector),
+            Witnesses(self.identity, self.course, self.framing, judge),
+        )
         self.interval, self.patience = interval, patience
         self.sure, self.found_above, self.lost_below = sure, found_above, lost_below
 
@@ -169,20 +172,26 @@ class DefaultLoop(Loop):
         box, tracker = inside(fused, image), np.log(min(share, 1))
         heard = self.witnesses.hear(image, box[None], np.array([score]), tracker=tracker, unbroken=unbroken)
         backed = heard.identity[0] > RECOGNISED or score > 0 or self.framing.strength < KNOWN
-        return Sighting(box, heard.logits[0], estimate, leapt, heard.looks[0], heard.identity[0], around, backed)
+        return Sighting(
+            box, heard.logits[0], estimate, leapt, heard.looks[0], heard.identity[0], around, backed
+        )
 
     def _wider(self, image: Image, detect: bool = True) -> tuple[Detections, Array]:
         self._surveyed, detect = self._frame, detect and self.framing.strength > KNOWN
         return self.search.wider(image, self.course.expected, detect, self.course.doubt > ROAM_AFTER)
 
-    def _best(self, image: Image, seen: Sighting | None, found: Detections, similar: Array) -> Sighting | None:
+    def _best(
+        self, image: Image, seen: Sighting | None, found: Detections, similar: Array
+    ) -> Sighting | None:
         """`seen`, unless a lead proves better. Beside a recognised subject, leads are noted as strangers."""
         leads = self.witnesses.leads(image, found, similar, seen.box if seen else None)
         if leads is None:
             return seen
         bar = -np.inf if seen is None else seen.logit + SWITCH * (not seen.leapt)
         if leads.logits.max() > max(bar, 0):
-            other = self._examine(image, inside(leads.boxes[leads.logits.argmax()], image), leapt=True, lead=True)
+            other = self._examine(
+                image, inside(leads.boxes[leads.logits.argmax()], image), leapt=True, lead=True
+            )
             if other.logit > bar and other.chance >= self.found_above:
                 return other
         if seen and seen.identity > RECOGNISED and not (seen.leapt or self._probation):

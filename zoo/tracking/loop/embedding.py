@@ -39,10 +39,18 @@ class NetworkEmbedder:
 
 
 SIDE, BANDS = 32, 4
-_KNOTS = (np.linspace(20, 235, 6), 128 + np.array([-36, -14, 0, 14, 36]), 128 + np.array([-36, -14, 0, 14, 36]))
-_SHARES = [np.stack([np.interp(np.arange(256), k, one) for one in np.eye(len(k))], 1).astype("f") for k in _KNOTS]
+_KNOTS = (
+    np.linspace(20, 235, 6),
+    128 + np.array([-36, -14, 0, 14, 36]),
+    128 + np.array([-36, -14, 0, 14, 36]),
+)
+_SHARES = [
+    np.stack([np.interp(np.arange(256), k, one) for one in np.eye(len(k))], 1).astype("f") for k in _KNOTS
+]
 _ALONG = np.linspace(-1, 1, SIDE)
-_WEIGHTS = np.exp(-np.square(_ALONG / 0.7) - np.square(_ALONG[:, None] / 1.3)).astype("f").reshape(BANDS, -1, 1)
+_WEIGHTS = (
+    np.exp(-np.square(_ALONG / 0.7) - np.square(_ALONG[:, None] / 1.3)).astype("f").reshape(BANDS, -1, 1)
+)
 
 
 class ColourEmbedder:

@@ -33,7 +33,9 @@ class Framing:
         if best is None:
             return box, 0.0
         theirs, score = self.boxes(found)[best], float(found.scores[best])
-        move, resize = (LEAP_PULL if leapt else PULL) * min(1, np.sqrt(score) / 0.8) * min(1, 2 * self.strength)
+        move, resize = (
+            (LEAP_PULL if leapt else PULL) * min(1, np.sqrt(score) / 0.8) * min(1, 2 * self.strength)
+        )
         centre = centres(box) + move * (centres(theirs) - centres(box))
         return from_centres(centre, box[2:] * (theirs[2:] / box[2:]) ** resize), score
 
@@ -51,7 +53,9 @@ class Framing:
         if best is not None and self._looks <= OFFSET_LOOKS:
             self._hits += 1
             size = found.boxes[best, 2:]
-            offset = np.concatenate([(centres(box) - centres(found.boxes[best])) / size, np.log(box[2:] / size)])
+            offset = np.concatenate(
+                [(centres(box) - centres(found.boxes[best])) / size, np.log(box[2:] / size)]
+            )
             self._offset += (OFFSET_TRUST * offset - self._offset) / self._hits
 
     def _match(self, found: Detections, box: Array) -> int | None:

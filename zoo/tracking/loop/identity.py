@@ -54,7 +54,13 @@ class Identity:
         """This is the subject, as far as can be told by now."""
         if time - self._offered >= SPACING:
             self._offered = time
-            self._waiting.append((time + (SETTLING if recognised else SLOW_SETTLING), look, confidence if recognised else confidence / 2))
+            self._waiting.append(
+                (
+                    time + (SETTLING if recognised else SLOW_SETTLING),
+                    look,
+                    confidence if recognised else confidence / 2,
+                )
+            )
         while self._waiting and time >= self._waiting[0][0]:
             self.bank.offer(*self._waiting.popleft()[1:])
             self._fit()

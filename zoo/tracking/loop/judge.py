@@ -32,4 +32,6 @@ class Judge:
 
     def __call__(self, **evidence: ArrayLike) -> Array:
         """Evidence that is left out counts as 0."""
-        return np.asarray(self.bias + sum(getattr(self, name) * np.asarray(v) for name, v in evidence.items()))
+        return np.asarray(
+            self.bias + sum(getattr(self, name) * np.asarray(v) for name, v in evidence.items())
+        )

@@ -63,7 +63,9 @@ class Search:
         if roam:
             expected = from_centres(centre, expected[2:] * ZOOMS[turn % len(ZOOMS)])
         found = self._detections(image, centre, expected, *WIDE) if detect else Detections()
-        return found, self._similar(image, centre, expected, self._first if self._sweeps % 3 == 0 else self._latest)
+        return found, self._similar(
+            image, centre, expected, self._first if self._sweeps % 3 == 0 else self._latest
+        )
 
     def _detections(self, image: Image, centre: Array, box: Array, side: int, unit: int) -> Detections:
         if not self.has_detector:
@@ -83,5 +85,7 @@ class Search:
         for _ in range(min(2 * PEAKS, misfit.size)):
             x, y = cv2.minMaxLoc(misfit)[2]
             places.append((x + width / 2, y + height / 2))
-            misfit[max(0, y - height // 2) : y + height // 2 + 1, max(0, x - width // 2) : x + width // 2 + 1] = 1e30
+            misfit[
+                max(0, y - height // 2) : y + height // 2 + 1, max(0, x - width // 2) : x + width // 2 + 1
+            ] = 1e30
         return from_centres(corner + step * np.array(places), np.tile(box[2:], (len(places), 1)))

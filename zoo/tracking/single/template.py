@@ -88,7 +88,11 @@ class TemplateMatcher(Steerable):
         return [size, *self.network.run("template", self._window(image, box, self._template_size), size)]
 
     def _locate(self, image: Image, expected: Array, reach: float) -> Estimate:
-        search, zoom, unit = self._window(image, expected, self._search_size), self._zoom(expected), units(expected)
+        search, zoom, unit = (
+            self._window(image, expected, self._search_size),
+            self._zoom(expected),
+            units(expected),
+        )
         scores, boxes = (output[0] for output in self.network.run("model", search, *self._template))
         chances = scores[:-1].astype(float) + 1e-12
         offsets = (centres(boxes) - self._search_size / 2) / zoom

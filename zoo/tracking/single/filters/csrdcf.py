@@ -45,7 +45,9 @@ def distinctness(responses: Any) -> Any:
         for y in range(rows):
             for x in range(columns):
                 v = r[y, x]
-                if v > second and v >= max(r[y - 1, x], r[y, x - 1], r[y + 1 - rows, x], r[y, x + 1 - columns]):
+                if v > second and v >= max(
+                    r[y - 1, x], r[y, x - 1], r[y + 1 - rows, x], r[y, x + 1 - columns]
+                ):
                     first, second = max(first, v), min(first, v)
         if first > 0:
             out[c] = 1 - min(second / first, 0.5)

@@ -26,7 +26,9 @@ class Segmentation:
         x, y = np.abs(np.arange(side) + 0.5 - side / 2) / np.maximum(share[:, None] * side / 2, 2)
         reach, bowl = np.maximum(x, y[:, None]), 1 - (x**2 + y[:, None] ** 2) / 2
         weights = (reach < 1) * bowl, (reach >= 1) & (reach < SURROUND)
-        seen = np.stack([np.bincount(colour.ravel(), w.ravel(), LEVELS**3) / max(w.sum(), 1) for w in weights])
+        seen = np.stack(
+            [np.bincount(colour.ravel(), w.ravel(), LEVELS**3) / max(w.sum(), 1) for w in weights]
+        )
         if self._histograms is None:
             self._histograms = seen
         self._histograms += self.rate * (seen - self._histograms)
@@ -34,9 +36,13 @@ class Segmentation:
         prior = np.clip(bowl, 0.5, 0.9)
         chance = prior * subject / (prior * subject + (1 - prior) * background)
         # Smoothing stands in for the paper's Markov random field.
-        chance = cv2.resize(cv2.GaussianBlur(chance, (5, 5), 1.5), (cells, cells), interpolation=cv2.INTER_AREA)
+        chance = cv2.resize(
+            cv2.GaussianBlur(chance, (5, 5), 1.5), (cells, cells), interpolation=cv2.INTER_AREA
+        )
         box = reach.reshape(cells, 2, cells, 2).min(axis=(1, 3)) < 1
         mask = box & (chance > 0.5)
         if mask.sum() < SMALLEST_SHARE * box.sum():  # colour does not tell them apart
             mask = box
-        return np.asarray(cv2.dilate(mask.astype(np.uint8), cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))))
+        return np.asarray(
+            cv2.dilate(mask.astype(np.uint8), cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3)))
+        )
