@@ -73,6 +73,7 @@ def test_the_demo_trains_exports_follows_and_scores(aerozoo, tmp_path):
         "onnx/model.onnx",
         "trained/video.mp4",
         "swarm/video.mp4",
+        "flight/video.mp4",
     ):
         assert (tmp_path / name).is_file()
     assert json.loads((tmp_path / "shipped/scores.json").read_text())["auc"] > 0.6

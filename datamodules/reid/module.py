@@ -35,7 +35,7 @@ def _rendered(rng: Generator, count: int, backgrounds: Sequence[Image]) -> list[
     for _ in range(count):
         yaw, phase = rng.uniform(0, 2 * np.pi, 2)
         sprite = figure.sprite(Pose(yaw, pitch, rng.normal(0, 0.04), phase), rng.uniform(20, 70))
-        behind = backgrounds[rng.integers(len(backgrounds))]
+        behind = backgrounds[int(rng.integers(len(backgrounds)))]
         image = crop(behind, rng.uniform(0.2, 0.8, 2) * behind.shape[1::-1], 128, 128)
         views.append((image, paste(image, sprite, from_centres((64, 64), sprite.shape[1::-1]))))
     return views

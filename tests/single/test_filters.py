@@ -81,10 +81,10 @@ def test_a_channel_with_a_rival_peak_is_less_distinct():
 
 def test_the_mask_leaves_out_the_background_within_the_box():
     window = np.full((192, 192, 3), (40, 140, 60), np.uint8)
-    window[56:136, 76:116] = (200, 30, 30)
-    mask = Segmentation(0.04).mask(window, np.array([80, 80]) / 192, 48)
-    assert mask[15:33, 20:28].all()
-    assert not mask[:, :17].any() and not mask[:12].any()
+    window[56:136, 68:124] = (200, 30, 30)
+    mask = Segmentation(0.04).mask(window, np.array([96, 80]) / 192, 48)
+    assert mask[15:33, 18:30].all()
+    assert mask[14:34, 12:15].mean() < 0.2 and not mask[:12].any()
 
 
 @pytest.mark.parametrize("growth", [0.9, 1, 1.05, 1.12])

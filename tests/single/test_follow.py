@@ -16,7 +16,7 @@ from zoo.io.video import Frame
 from zoo.io.video_writer import VideoWriter
 from zoo.layers.scan import scan_log_steps
 from zoo.scenes.walk import walk
-from zoo.tracking.loop.base import OpenLoop
+from zoo.tracking.loop.base import Loop
 
 LENGTH = 20
 TIMES = np.cumsum([0, *([0.033, 0.033, 0.134] * 7)])[:LENGTH]
@@ -79,22 +79,23 @@ def test_a_late_start_keeps_one_row_for_each_frame(aerozoo, sequence, scene, tmp
 
 
 def test_a_terminated_run_leaves_its_finished_frames_playable(aerozoo, sequence, tmp_path, monkeypatch):
-    update = OpenLoop.update
+    update = Loop.update
 
     def terminating(self, frame):
         if frame.index == 3:
             signal.raise_signal(signal.SIGTERM)
         return update(self, frame)
 
-    monkeypatch.setattr(OpenLoop, "update", terminating)
+    monkeypatch.setattr(Loop, "update", terminating)
     assert aerozoo("follow", sequence, "--out", tmp_path).status == 128 + signal.SIGTERM
     assert len(read_boxes(tmp_path / "boxes.partial.txt")) == 3
     assert len(list(zoo.frames(tmp_path / "video.partial.mp4"))) == 3
 
 
-def test_a_hidden_subject_is_lost_and_then_found_where_it_was(scene):
+@pytest.mark.parametrize("loop", ["default", "none"])
+def test_a_hidden_subject_is_lost_and_then_found_where_it_was(scene, loop):
     images = [scene[0][0], scene[1][0], *[np.full_like(scene[0][0], 90)] * 8, scene[4][0]]
-    results = followed(zoo.follower(), images, scene[0][1])
+    results = followed(zoo.follower(f"loop={loop}"), images, scene[0][1])
     assert (results[-2].state, results[-2].box) == ("lost", None)
     assert iou(results[-1].box, scene[4][1]) > 0.5
 
@@ -106,19 +107,30 @@ def test_memory_keeps_up_with_a_subject_that_changes_its_look(scene):
     for changed, share in zip(images, np.linspace(0, 1, len(images)), strict=True):
         subject = changed[y : y + h, x : x + w]
         subject[:] = (1 - share) * subject + share * np.roll(subject, 1, axis=2)
-    renewed, fixed = (followed(zoo.follower(*words), images, box)[-1] for words in ([], ["tracker.memory=0"]))
+    renewed, fixed = (
+        followed(zoo.follower("loop=none", *words), images, box)[-1] for words in ([], ["tracker.memory=0"])
+    )
     assert iou(renewed.box, box) > 0.6
     assert renewed.confidence > fixed.confidence + 0.3
 
 
-def test_a_change_of_resolution_keeps_the_subject(scene):
+@pytest.mark.parametrize("loop", ["default", "none"])
+def test_a_change_of_resolution_keeps_the_subject(scene, loop):
     doubled = scene[1][0].repeat(2, axis=0).repeat(2, axis=1)
-    assert iou(followed(zoo.follower(), [scene[0][0], doubled], scene[0][1])[1].box, 2 * scene[1][1]) > 0.6
+    assert (
+        iou(
+            followed(zoo.follower(f"loop={loop}"), [scene[0][0], doubled], scene[0][1])[1].box,
+            2 * scene[1][1],
+        )
+        > 0.6
+    )
 
 
 @pytest.mark.parametrize("box", [(-3, -3, 8, 8), (0, 0, 640, 360), (300, 100, 1, 1), (0, 170, 640, 2)])
 def test_extreme_boxes_give_finite_answers_inside_the_picture(scene, box):
-    for result in followed(zoo.follower("loop.lost_below=0"), [image for image, _ in scene[:3]], box)[1:]:
+    for result in followed(
+        zoo.follower("loop=none", "loop.lost_below=0"), [image for image, _ in scene[:3]], box
+    )[1:]:
         x, y, w, h = result.box
         assert 0 <= x < x + w <= 640 and 0 <= y < y + h <= 360
 
@@ -130,10 +142,11 @@ def test_one_set_of_weights_gives_one_box_on_every_back_end(scene, export, monke
             result.box for result in followed(zoo.follower(*words), [i for i, _ in scene[:8]], scene[0][1])
         ]
 
-    numba = boxes()
+    numba = boxes("tracker.device=cpu")
+    np.testing.assert_allclose(boxes(), numba, atol=0.5)
     np.testing.assert_allclose(boxes(f"tracker.weights={export}"), numba, atol=0.5)
     monkeypatch.setattr("zoo.layers.scan.scan_cpu", scan_log_steps)
-    np.testing.assert_allclose(boxes(), numba, atol=0.5)
+    np.testing.assert_allclose(boxes("tracker.device=cpu"), numba, atol=0.5)
 
 
 @pytest.mark.slow
@@ -179,6 +192,11 @@ def test_bad_input_gets_one_line_and_writes_nothing(aerozoo, sequence, tmp_path)
         ((video, *box, "--start", 99), "cannot start at 99"),
         ((video, *box, "tracker=magic"), "unknown node tracker=magic"),
         ((video, *box, "tracker.reach=-1"), "must be positive"),
+        ((video, *box, "loop.sure=high"), "loop.sure must be a number"),
+        ((video, *box, "loop.camera=off"), "null to turn it off"),
+        ((video, *box, "loop=paper", "loop.score.weights=[1,1]"), "four shares"),
+        ((video, *box, "detector.weights=typo.onnx"), "typo.onnx: no such file"),
+        ((video, *box, "embedder.name=magic"), "timm has no model"),
         ((short,), "has 7 rows"),
     ]:
         assert aerozoo("follow", *words, "--out", out).refused(message), message

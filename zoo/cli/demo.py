@@ -9,6 +9,7 @@ from zoo.cli.options import Overrides, Overwrite
 from zoo.errors import InputError
 
 _TRAINING = ("data.batch_size=8", "data.steps=150", "data.val_steps=4", "trainer.max_epochs=1")
+_NO_DOWNLOAD = ("detector=none", "embedder=colours")
 
 
 def demo(
@@ -40,7 +41,7 @@ def demo(
         ("4. The same with the shipped checkpoint", "shipped", "mamba_tracker"),
     ):
         print(f"\n{title}", flush=True)
-        follow(str(scene), out / name, [f"tracker.weights={weights}"], overwrite=True)
+        follow(str(scene), out / name, [f"tracker.weights={weights}", *_NO_DOWNLOAD], overwrite=True)
         sot(scene, out / name, out=out / name, overwrite=True)
     print(f"\n5. {swarm_demo(out / 'swarm')}")
     print(f"\n6. {flight_demo(out / 'flight')}")

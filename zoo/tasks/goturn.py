@@ -62,7 +62,8 @@ class GoturnTask(Task):
 
     def _fixed(self, batch: Batch, seed: int) -> tuple[Windows, Tensor, Tensor]:
         cut = windows(batch, self.model.size, self.model.context, torch.Generator().manual_seed(seed))
-        return cut, *self.model(cut.previous, cut.current)
+        corners, presence = self.model(cut.previous, cut.current)
+        return cut, corners, presence
 
     def validation_step(self, batch: Batch, index: int) -> None:
         cut, corners, presence = self._fixed(batch, index)

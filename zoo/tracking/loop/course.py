@@ -13,7 +13,10 @@ STEP_SPREAD, WANDER = 0.3, 1.5
 """In units of the subject's `√(w·h)`: the error of a prediction, and its growth in a second of doubt."""
 LONGEST_COAST = 3.0
 """Seconds of doubt after which the last velocity says nothing more."""
-STRIDE, SIZE_RATE = 0.8, 0.3
+STRIDE = 0.8
+"""The longest move, in the same units, that continues a track."""
+STILL, CAMERA_CARRY = np.eye(2, 3), 0.8
+SIZE_RATE = 0.3
 
 
 class Course:
@@ -21,12 +24,14 @@ class Course:
 
     def __init__(self, motion: Motion, camera: CameraMotion | None) -> None:
         self.motion, self.camera = motion, camera
+        self._adrift = 0.0
 
     def start(self, image: Image, box: Array) -> None:
         """The subject is at `box`."""
         self.motion.start(centres(box))
         self.expected, self.size, self.doubt, self.in_view = box, box[2:], 0.0, True
         self._box, self._lead, self._picture = box, np.zeros(2), picture_size(image)
+        self._held, self._warp = centres(box), STILL
         self.anchor()
         if self.camera:
             self.camera.reset()
@@ -34,10 +39,11 @@ class Course:
 
     def advance(self, image: Image, elapsed: float) -> None:
         """Move `expected` on to this picture."""
-        warp, picture = self.camera(image, self._box[None]) if self.camera else None, picture_size(image)
+        picture, self._held = picture_size(image), centres(self._box)
         scale, self._picture = picture / self._picture, picture
+        warp = self._camera_move(image)
         if (scale != 1).any():  # a stream may change its resolution
-            warp = np.column_stack([np.diag(scale), np.zeros(2)])
+            warp, self._held = np.column_stack([np.diag(scale), np.zeros(2)]), self._held * scale
         self.size = self.size * scale
         centre = self.motion.predict(elapsed if self.doubt < LONGEST_COAST else 0, warp) + self._lead * scale
         self.in_view = bool(((centre >= 0) & (centre <= picture)).all())
@@ -45,29 +51,38 @@ class Course:
         self._anchored = self._anchor.predict(elapsed if self._adrift < LONGEST_COAST else 0, warp)
         self.doubt, self._adrift = self.doubt + elapsed, self._adrift + elapsed
 
+    def _camera_move(self, image: Image) -> Array | None:
+        """Blur or parallax can hide it for some frames, in which the camera has hardly stopped dead."""
+        if self.camera is None:
+            return None
+        measured = self.camera(image, self._box[None])
+        self._warp = STILL + CAMERA_CARRY * (self._warp - STILL) if measured is None else measured
+        return self._warp
+
     def surprise(self, boxes: Array) -> dict[str, Array]:
         """How far each box is from a prediction, how vague that is, and how odd the box's size is.
 
-        There are two predictions, and the kinder counts: a track that has strayed must not keep the subject
-        from being found on its old course.
+        The kindest of three predictions counts. The subject goes on with its track; or the camera holds it
+        still in the picture; or the track has strayed, and the subject is on its old course.
         """
-        places = np.clip([centres(self.expected), self._anchored], 0, self._picture)
-        spreads = STEP_SPREAD + WANDER * np.minimum([self.doubt, self._adrift], LONGEST_COAST)
+        places = np.clip([centres(self.expected), self._held, self._anchored], 0, self._picture)
+        spreads = STEP_SPREAD + WANDER * np.minimum([self.doubt, self.doubt, self._adrift], LONGEST_COAST)
         apart = np.linalg.norm(centres(boxes)[:, None] - places, axis=2) / units(self.expected)
         distance, vagueness = (
             np.minimum(np.log1p(np.square(apart / spreads)), 4),
             np.log(spreads / STEP_SPREAD),
         )
-        kinder = (distance + vagueness).argmin(axis=1)
+        kindest = (distance + vagueness).argmin(axis=1)
         return {
-            "distance": distance[np.arange(len(boxes)), kinder],
-            "vagueness": vagueness[kinder],
+            "distance": distance[np.arange(len(boxes)), kindest],
+            "vagueness": vagueness[kindest],
             "resize": np.abs(np.log(boxes[:, 2:] / self.size)).sum(axis=1),
         }
 
     def strays(self, box: Array) -> bool:
-        """Whether `box` is too far from `expected` to go on with the same track."""
-        return bool(np.linalg.norm(centres(box) - centres(self.expected)) > STRIDE * units(self.expected))
+        """Whether `box` is too far, from `expected` and from the last box, to go on with the same track."""
+        apart = np.linalg.norm(centres(box) - [centres(self.expected), self._held], axis=1)
+        return bool(apart.min() > STRIDE * units(self.expected))
 
     def anchor(self) -> None:
         """The subject was recognised: remember its course up to here."""

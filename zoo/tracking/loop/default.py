@@ -63,7 +63,7 @@ class Sighting:
 
 
 class DefaultLoop(Loop):
-    """Checks the tracker every `interval` frames, and at once when its confidence falls.
+    """Checks the tracker every `interval` frames, and at once if its confidence falls or colours change.
 
     A track goes on while its chance is over `lost_below`, and is taken up again at `found_above`. It is
     learned from at `sure`, which a box also needs if neither the memory nor the detector backs it.
@@ -155,7 +155,7 @@ class DefaultLoop(Loop):
         return self._best(image, seen, seen.around[seen.around.scores > NOTABLE], NOWHERE)
 
     def _examine(self, image: Image, place: Array, leapt: bool, lead: bool = False) -> Sighting:
-        """What the tracker finds at `place`, with the detector's and the memory's word on it if that is due."""
+        """What the tracker finds at `place`, checked by the detector and the memory if that is due."""
         estimate, last = self.tracker.look(image, place), self._last
         usual = self._usual or max(estimate.confidence, 0.5)
         if lead and iou(estimate.box, place) < 0.3:  # the tracker does not see it, which is not the last word
@@ -163,6 +163,7 @@ class DefaultLoop(Loop):
         leapt = leapt or self.course.strays(estimate.box)
         share, unbroken = (estimate.confidence + FAINT) / (usual + FAINT), not (leapt or self._probation)
         calm = unbroken and share > FALLEN and self._frame - self._checked < self.interval
+        calm = calm and self.identity.by_colour(image, estimate.box[None])[0] > POSSIBLE / 2
         if calm and last and last.chance >= self.sure and last.backed:
             correction = centres(last.box) - centres(last.estimate.box)
             return Sighting(inside(estimate.box + np.append(correction, (0, 0)), image), last.logit, estimate)

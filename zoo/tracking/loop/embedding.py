@@ -20,7 +20,7 @@ class Embed(Protocol):
 
 
 class NetworkEmbedder:
-    """timm's pretrained `name` on boxes stretched to `size` pixels, or else the `weights` of a `task=reid`."""
+    """timm's pretrained `name` on boxes stretched to `size` pixels, or the `weights` of a `task=reid`."""
 
     def __init__(self, name: str, size: int, weights: str | Path | None, device: str) -> None:
         if weights is not None:
@@ -54,11 +54,11 @@ _WEIGHTS = (
 
 
 class ColourEmbedder:
-    """Soft Lab histograms of four bands, top to bottom. Their roots' product is Bhattacharyya's coefficient."""
+    """Soft Lab histograms of four bands, top to bottom. A cosine is then Bhattacharyya's coefficient."""
 
     def __call__(self, image: Image, boxes: Array) -> np.ndarray:
         crops = np.concatenate([crop(image, centres(box), box[2:], SIDE) for box in boxes])
-        lab = cv2.cvtColor(crops, cv2.COLOR_RGB2Lab).reshape(len(boxes), BANDS, -1, 3)
+        lab: np.ndarray = cv2.cvtColor(crops, cv2.COLOR_RGB2Lab).reshape(len(boxes), BANDS, -1, 3)
         light, a, b = (shares[lab[..., channel]] for channel, shares in enumerate(_SHARES))
         chroma = (a[..., None] * b[..., None, :]).reshape(*a.shape[:3], -1)
         histograms = ((light * _WEIGHTS).swapaxes(2, 3) @ chroma).reshape(len(boxes), -1)

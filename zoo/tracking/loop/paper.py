@@ -10,10 +10,10 @@ from zoo.boxes import Array, Image, centres, iou, units
 from zoo.detection import Detections, Detector
 from zoo.errors import InputError, require_within
 from zoo.tracking.loop.bank import Bank
+from zoo.tracking.loop.base import Loop
 from zoo.tracking.loop.embedding import Embed
 from zoo.tracking.loop.motion import Motion
 from zoo.tracking.single.base import Result, ShortTermTracker
-from zoo.tracking.loop.base import Loop
 from zoo.tracking.single.steering import inside
 
 

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from zoo.boxes import Array, Image, centres, clip, from_centres, has_area, iou, units
+from zoo.boxes import Array, Image, centres, from_centres, units
 from zoo.crops import crop
 from zoo.detection import Detections, Detector
 from zoo.detection.pipeline import Pipeline
@@ -27,7 +27,7 @@ def _view(image: Image, centre: Array, step: float, side: int) -> tuple[Image, A
 
 
 def _lab(image: Image) -> np.ndarray:
-    return (cv2.cvtColor(image, cv2.COLOR_RGB2Lab) - np.float32(128)) * np.float32([1, 2, 2])
+    return (cv2.cvtColor(image, cv2.COLOR_RGB2Lab).astype(np.float32) - 128) * np.array([1, 2, 2], np.float32)
 
 
 class Search:

@@ -44,7 +44,7 @@ class Witnesses:
         return Verdicts(boxes, looks, identity, self._weigh(boxes, identity, scores, **more))
 
     def leads(self, image: Image, found: Detections, similar: Array, taken: Array | None) -> Verdicts | None:
-        """The few detections and `similar` boxes, other than the `taken` one, that are likeliest by colour."""
+        """The few detections and `similar` boxes, but for the `taken` one, that are likeliest by colour."""
         boxes = np.vstack([self.framing.boxes(found), similar])
         scores = np.concatenate([found.scores, np.zeros(len(similar))])
         usable = np.abs(np.log(boxes[:, 2:] / self.course.size)).max(axis=1) < np.log(MOST_RESIZE)

@@ -29,7 +29,7 @@ class ShortTermTracker(Protocol):
 
 @dataclass(frozen=True)
 class Result:
-    """One frame's answer. `box` is `x, y, w, h`: seen while `tracking`, a guess while `occluded`, else None."""
+    """One frame's answer. `box` is `x, y, w, h` while `tracking`, a guess while `occluded`, else None."""
 
     state: Literal["tracking", "occluded", "lost", "waiting"]
     box: Array | None

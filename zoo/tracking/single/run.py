@@ -20,8 +20,8 @@ from zoo.io.sot_labels import Sequence
 from zoo.io.video import Frame, Source, frames
 from zoo.io.video_writer import VideoWriter
 from zoo.progress import progress
-from zoo.tracking.single.base import Follower, Result
 from zoo.tracking.loop.base import checked_box
+from zoo.tracking.single.base import Follower, Result
 
 FILES = ("boxes.txt", "frames.jsonl", "video.mp4")
 

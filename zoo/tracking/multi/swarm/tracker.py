@@ -8,8 +8,8 @@ from zoo.boxes import Array, Image, centres
 from zoo.detection import Detections
 from zoo.errors import InputError
 from zoo.matching import Indices, overlapping
-from zoo.tracking.multi.base import Association, Size, Tracks, require_range
 from zoo.tracking.camera import CameraMotion
+from zoo.tracking.multi.base import Association, Size, Tracks, require_range
 from zoo.tracking.multi.swarm import common_motion, lifecycle
 from zoo.tracking.multi.swarm.filter import correct, predict
 from zoo.tracking.multi.swarm.pairing import pair

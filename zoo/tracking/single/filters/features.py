@@ -27,7 +27,7 @@ def _histograms(image: Any, bins: Any) -> Any:
         above, below = image[max(y - 1, 0)], image[min(y + 1, height - 1)]
         row, down = (y + CELL // 2) // CELL, np.float32(((y + CELL // 2) % CELL + 0.5) / CELL)
         for x in range(width):
-            best = best_x = best_y = 0
+            best = best_x = best_y = np.int64(0)
             for c in range(3):
                 dx = np.int64(image[y, min(x + 1, width - 1), c]) - np.int64(image[y, max(x - 1, 0), c])
                 dy = np.int64(below[x, c]) - np.int64(above[x, c])
