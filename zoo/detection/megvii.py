@@ -54,9 +54,7 @@ class MegviiNetwork:
         if extra or not single or self._input.type != "tensor(float)":
             raise refusal
         height, width = shape[2:]
-        cells = self._session.run(None, {self._input.name: np.full((1, 3, height, width), GREY, np.float32)})[
-            0
-        ]
+        cells = self._forward(self._session, np.full((1, 3, height, width), GREY, np.float32))
         fitting = [s for s in _PYRAMIDS if cells.ndim == 3 and len(grid(height, width, s)) == cells.shape[1]]
         if not fitting or cells.shape[2] < 6:
             raise refusal
@@ -85,7 +83,7 @@ class MegviiNetwork:
         model.graph.ClearField("value_info")
         try:
             session = open_session(self._path, edited=model.SerializeToString())
-            cells = session.run(None, {self._input.name: np.zeros((1, 3, side, side), np.float32)})[0]
+            cells = self._forward(session, np.zeros((1, 3, side, side), np.float32))
         except Exception:  # ONNX Runtime's exceptions share no other base
             return None
         fits = cells.shape[1] == len(grid(side, side, self.settings["strides"]))
@@ -95,8 +93,11 @@ class MegviiNetwork:
         """Raw cells for an RGB batch. The graph `any_size` is that session's."""
         session = self.any_size if graph == "any_size" else self._session
         assert session is not None
-        cells = session.run(None, {self._input.name: np.ascontiguousarray(inputs[0][:, ::-1])})[0]
+        cells = self._forward(session, np.ascontiguousarray(inputs[0][:, ::-1]))
         if self._decoded:
             cells[..., :2] = cells[..., :2] / self._grid[:, 2:] - self._grid[:, :2]
             cells[..., 2:4] = np.log(np.maximum(cells[..., 2:4], 1e-9) / self._grid[:, 2:])
         return [cells]
+
+    def _forward(self, session: "InferenceSession", images: np.ndarray) -> np.ndarray:
+        return np.asarray(session.run(None, {self._input.name: images})[0])

@@ -16,7 +16,7 @@ LONGEST_COAST = 3.0
 STRIDE = 0.8
 """The longest move, in the same units, that continues a track."""
 STILL, CAMERA_CARRY = np.eye(2, 3), 0.8
-SIZE_RATE = 0.3
+SIZE_RATE, MOST_SURPRISE = 0.3, 4
 
 
 class Course:
@@ -68,10 +68,8 @@ class Course:
         places = np.clip([centres(self.expected), self._held, self._anchored], 0, self._picture)
         spreads = STEP_SPREAD + WANDER * np.minimum([self.doubt, self.doubt, self._adrift], LONGEST_COAST)
         apart = np.linalg.norm(centres(boxes)[:, None] - places, axis=2) / units(self.expected)
-        distance, vagueness = (
-            np.minimum(np.log1p(np.square(apart / spreads)), 4),
-            np.log(spreads / STEP_SPREAD),
-        )
+        distance = np.minimum(np.log1p(np.square(apart / spreads)), MOST_SURPRISE)
+        vagueness = np.log(spreads / STEP_SPREAD)
         kindest = (distance + vagueness).argmin(axis=1)
         return {
             "distance": distance[np.arange(len(boxes)), kindest],

@@ -93,10 +93,8 @@ class DefaultLoop(Loop):
             raise InputError(f"loop.camera is a node, or null to turn it off, not {camera!r}")
         self.tracker = tracker if isinstance(tracker, Steerable) else Steered(tracker)
         self.identity, self.course, self.framing = Identity(embedder, bank), Course(motion, camera), Framing()
-        self.search, self.witnesses = (
-            Search(detector),
-            Witnesses(self.identity, self.course, self.framing, judge),
-        )
+        self.search = Search(detector)
+        self.witnesses = Witnesses(self.identity, self.course, self.framing, judge)
         self.interval, self.patience = interval, patience
         self.sure, self.found_above, self.lost_below = sure, found_above, lost_below
 

@@ -19,9 +19,11 @@ class Judge:
     """The log of the tracker's confidence over its usual one."""
     detected: float
     undetected: float
+    """These two are `Framing.support`'s."""
     distance: float
     vagueness: float
     resize: float
+    """These three are `Course.surprise`'s."""
     unbroken: float
     """1 if the box continues the last frame's."""
     bias: float

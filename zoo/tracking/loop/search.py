@@ -11,7 +11,7 @@ from zoo.tracking.single.steering import picture_size
 
 NEAR, WIDE, SIMILAR = (192, 52), (352, 34), (320, 11)
 """For each search: the side of its window and the subject's `√(w·h)`, in the pixels that it works on."""
-FAINTEST, PEAKS = 0.1, 3
+FAINTEST, PEAKS = 0.1, 6
 ZOOMS = (1, 0.7, 1, 1.4)
 GOLDEN = np.array([0.7548776662466927, 0.5698402909980532])
 """Multiples of this pair, modulo 1, fill a square evenly, however many are taken."""
@@ -35,7 +35,7 @@ class Search:
 
     def __init__(self, detector: Detector) -> None:
         self._detect = detector.glance if isinstance(detector, Pipeline) else detector
-        self.has_detector = bool(detector.names)
+        self._has_detector = bool(detector.names)
 
     def start(self, image: Image, box: Array) -> None:
         """Forget any earlier subject."""
@@ -54,8 +54,10 @@ class Search:
         return self._detections(image, centres(box), box, *NEAR)
 
     def wider(self, image: Image, expected: Array, detect: bool, roam: bool) -> tuple[Detections, Array]:
-        """Detections and similar patches around the `expected` box. With `roam`, every other call looks at
-        another part of the picture, or for another size."""
+        """Detections and similar patches around the `expected` box.
+
+        With `roam`, every other call looks at another part of the picture, and some for another size.
+        """
         self._sweeps += 1
         centre, turn = centres(expected), self._sweeps // 2
         if roam and self._sweeps % 2:
@@ -63,12 +65,11 @@ class Search:
         if roam:
             expected = from_centres(centre, expected[2:] * ZOOMS[turn % len(ZOOMS)])
         found = self._detections(image, centre, expected, *WIDE) if detect else Detections()
-        return found, self._similar(
-            image, centre, expected, self._first if self._sweeps % 3 == 0 else self._latest
-        )
+        patch = self._first if self._sweeps % 3 == 0 else self._latest
+        return found, self._similar(image, centre, expected, patch)
 
     def _detections(self, image: Image, centre: Array, box: Array, side: int, unit: int) -> Detections:
-        if not self.has_detector:
+        if not self._has_detector:
             return Detections()
         step = max(float(units(box)) / unit, 1.3 * box[2:].max() / side)
         view, corner = _view(image, centre, step, side)
@@ -82,10 +83,9 @@ class Search:
         if view.shape[0] < height or view.shape[1] < width:
             return np.zeros((0, 4))
         misfit, places = cv2.matchTemplate(_lab(view), patch, cv2.TM_SQDIFF), []
-        for _ in range(min(2 * PEAKS, misfit.size)):
+        for _ in range(min(PEAKS, misfit.size)):
             x, y = cv2.minMaxLoc(misfit)[2]
             places.append((x + width / 2, y + height / 2))
-            misfit[
-                max(0, y - height // 2) : y + height // 2 + 1, max(0, x - width // 2) : x + width // 2 + 1
-            ] = 1e30
+            top, left = max(0, y - height // 2), max(0, x - width // 2)
+            misfit[top : y + height // 2 + 1, left : x + width // 2 + 1] = 1e30
         return from_centres(corner + step * np.array(places), np.tile(box[2:], (len(places), 1)))
