@@ -13,7 +13,7 @@ import sys
 import time
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import cv2
@@ -109,7 +109,11 @@ def main(data: Path = DATA, trackers: Sequence[str] = TRACKERS, words: Sequence[
         runs["tracker=mamba detector=none"] = [word for word in words if not word.startswith("detector")]
     followers = {name: zoo.follower(*name.split(), *more) for name, more in runs.items()}
     rows: dict[str, Row] = defaultdict(Row)
-    for sequence in find_sequences(data):
+    sequences = find_sequences(data)
+    opening = Job.of(sequences[0])
+    for follower in followers.values():  # Numba compiles on first use
+        _follow(follower, replace(opening, footage=opening.footage.part(0, 3)))
+    for sequence in sequences:
         job = Job.of(sequence)
         rows[PEER].add(sequence.boxes, *_peer(job))
         for name, follower in followers.items():

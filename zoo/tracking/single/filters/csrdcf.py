@@ -1,5 +1,6 @@
 """The correlation filter with channel and spatial reliability (Lukežič, Vojíř, Čehovin Zajc et al., 2017)."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -19,20 +20,55 @@ CELLS, LABEL_SPREAD = 48, 1.0
 RIDGE, PENALTY, PENALTY_GROWTH, MAX_PENALTY = 0.01, 5.0, 3.0, 20.0
 
 
+def _masking(mask: np.ndarray, dtype: np.dtype) -> Callable[[np.ndarray], np.ndarray]:
+    """`rfft2(mask · irfft2(·))` on flattened `(rows, channels, columns)`.
+
+    The mask covers little of the window, so dense transforms of only its rows and columns beat the FFTs.
+    """
+    side, half = len(mask), len(mask) // 2 + 1
+    rows, columns = np.flatnonzero(mask.any(axis=1)), np.flatnonzero(mask.any(axis=0))
+    down = np.exp(-2j * np.pi / side * np.outer(np.arange(side), rows)).astype(dtype)
+    # Real and imaginary parts lie side by side, so that real products serve along the columns.
+    across = (
+        np.exp(-2j * np.pi / side * np.outer(columns, np.arange(half))).astype(dtype).view(down.real.dtype)
+    )
+    twins = np.repeat(np.where(2 * np.arange(half) % side, 2, 1), 2)  # a real FFT leaves out mirrored terms
+    up, back = down.conj().T.copy(), (across * twins / side**2).T.astype(across.dtype)
+    kept = mask[np.ix_(rows, columns)][:, None].astype(across.dtype)
+
+    def masked(spectra: np.ndarray) -> np.ndarray:
+        maps = (up @ spectra.reshape(side, -1)).view(across.dtype).reshape(-1, 2 * half) @ back
+        maps = (maps.reshape(len(rows), -1, len(columns)) * kept).reshape(-1, len(columns))
+        return np.asarray(down @ (maps @ across).view(dtype).reshape(len(rows), -1)).reshape(spectra.shape)
+
+    return masked
+
+
+@kernel
+def _admm_round(
+    wanted: Any, power: Any, held: Any, free: Any, multiplier: Any, last: Any, penalty: Any
+) -> Any:
+    """Update the multiplier by the `last` penalty, and `free`. Returns the sum whose masked part is `held`."""
+    out = np.empty_like(wanted)
+    for i in range(len(wanted)):
+        multiplier[i] += last * (free[i] - held[i])
+        free[i] = (wanted[i] + penalty * held[i] - multiplier[i]) * np.reciprocal(power[i] + penalty)
+        out[i] = (multiplier[i] + penalty * free[i]) * np.reciprocal(np.float32(RIDGE) + penalty)
+    return out
+
+
 def masked_filter(spectrum: np.ndarray, ideal: np.ndarray, mask: np.ndarray, rounds: int) -> np.ndarray:
     """For each channel, the ridge filter that is zero outside `mask`, by ADMM. Maps are real FFTs."""
-
-    def masked(values: np.ndarray, gain: float) -> np.ndarray:
-        return np.asarray(fft.rfft2(fft.irfft2(values, mask.shape) * (mask * np.float32(gain))))
-
-    wanted, power = spectrum * ideal.conj(), spectrum.real**2 + spectrum.imag**2
-    held, multiplier, penalty = masked(wanted * (1 / (power + RIDGE)), 1), np.zeros_like(spectrum), PENALTY
+    masked, spectrum = _masking(mask, spectrum.dtype), np.ascontiguousarray(spectrum.swapaxes(0, 1))
+    wanted, power = (spectrum * ideal.conj()[:, None]).ravel(), (spectrum.real**2 + spectrum.imag**2).ravel()
+    held = masked(wanted * (1 / (power + RIDGE)))
+    free, multiplier, last, penalty = np.zeros_like(held), np.zeros_like(held), 0.0, PENALTY
     for _ in range(rounds):
-        free = (wanted + penalty * held - multiplier) * (1 / (power + penalty))
-        held = masked(multiplier + penalty * free, 1 / (RIDGE + penalty))
-        multiplier += penalty * (free - held)
-        penalty = min(MAX_PENALTY, PENALTY_GROWTH * penalty)
-    return held
+        held = masked(
+            _admm_round(wanted, power, held, free, multiplier, np.float32(last), np.float32(penalty))
+        )
+        last, penalty = penalty, min(MAX_PENALTY, PENALTY_GROWTH * penalty)
+    return np.ascontiguousarray(held.reshape(spectrum.shape).swapaxes(0, 1))
 
 
 @kernel
