@@ -48,7 +48,7 @@ def _masking(mask: np.ndarray, dtype: np.dtype) -> Callable[[np.ndarray], np.nda
 def _admm_round(
     wanted: Any, power: Any, held: Any, free: Any, multiplier: Any, last: Any, penalty: Any
 ) -> Any:
-    """Update the multiplier by the `last` penalty, and `free`. Returns the sum whose masked part is `held`."""
+    """Update the multiplier by the `last` penalty, and `free`. The next `held` is the result, masked."""
     out = np.empty_like(wanted)
     for i in range(len(wanted)):
         multiplier[i] += last * (free[i] - held[i])
