@@ -1,6 +1,6 @@
-# Any single-object layout, MDMT, or MOTChallenge's NAME/gt/gt.txt beside images. With no root: rendered figures.
+# Any single-object layout, MDMT, or MOTChallenge's NAME/gt/gt.txt beside images.
 _target_: zoo.datamodules.reid.module.IdentityData
-root: null
+root: ???
 test_list: null
 identities: 16
 views: 4

@@ -1,7 +1,7 @@
 # @package _global_
 defaults:
   - /embedder: mobilenetv2
-  - /data: reid
+  - /data: reid_rendered
   - /optimizer: adamw
   - _self_
 

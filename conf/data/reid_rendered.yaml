@@ -1,0 +1,6 @@
+# Rendered walkers and vehicles: no download.
+defaults:
+  - reid
+  - _self_
+
+root: null
