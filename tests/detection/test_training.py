@@ -75,6 +75,7 @@ def test_faster_rcnn_trains_runs_and_exports(tiny_set, aerozoo, tmp_path):
         f"out={run}",
     )
     small = (
+        "optimizer=adamw",  # on a CPU without bfloat16, Muon takes minutes over the box head
         "model.width=16",
         "model.regions=16",
         "model.proposals=10",
