@@ -6,3 +6,4 @@ size_rate: 0.4
 momentum: 0.3
 memory: 0.45
 doubt: 0.3
+near: 0.8

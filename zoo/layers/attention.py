@@ -1,5 +1,6 @@
 """Attention over template and search tokens together, after HiT."""
 
+import math
 from collections.abc import Callable, Sequence
 
 import torch
@@ -18,14 +19,20 @@ def _positions(grids: Grids, step: int) -> Tensor:
     return torch.cat([torch.cartesian_prod(axis, axis) for axis in axes])
 
 
+def _middle(grids: Grids, step: int, margin: int) -> Tensor:
+    """Which of `_positions` are left when the first map loses `margin` cells on every side."""
+    places = _positions(grids, step)
+    return (((places >= margin) & (places < grids[0] - margin)) | (places >= grids[0])).all(1).nonzero()[:, 0]
+
+
 class Attention(nn.Module):
     """Equations 3 to 5, on `(batch, tokens, channels)`, with a learned bias for each offset between tokens.
 
     With `shrink`, only every second row and column of each map asks, and a quarter of the tokens come out.
+    The first map may come cut down to its middle.
     """
 
     offsets: Tensor
-    askers: Tensor
 
     def __init__(
         self,
@@ -37,6 +44,7 @@ class Attention(nn.Module):
     ) -> None:
         super().__init__()
         self.heads, self.shrink = max(1, outputs // VALUE_CHANNELS), shrink
+        self.grids, self.step = tuple(grids), 2 if shrink else 1
         self.norm = nn.LayerNorm(inputs)
         self.query = nn.Linear(inputs, self.heads * KEY_CHANNELS)
         self.key = nn.Linear(inputs, self.heads * KEY_CHANNELS, bias=False)
@@ -45,23 +53,29 @@ class Attention(nn.Module):
         self.project = nn.Linear(self.heads * VALUE_CHANNELS, outputs)
 
         span = sum(grids)
-        apart = (_positions(grids, 2 if shrink else 1)[:, None] - _positions(grids, 1)).abs()
+        apart = (_positions(grids, self.step)[:, None] - _positions(grids, 1)).abs()
         offsets = apart[..., 0] * span + apart[..., 1]
         self.register_buffer("offsets", offsets, persistent=False)
-        self.register_buffer("askers", offsets.argmin(1), persistent=False)
         # Every second head starts out local, which short training runs would not find by themselves.
         distance = torch.cartesian_prod(torch.arange(span), torch.arange(span)).float().norm(dim=1)
         local = (torch.arange(self.heads) % 2 == 0)[:, None]
         self.bias = nn.Parameter((-distance.clamp(max=6) * local).flatten())
 
+    def _offsets(self, tokens: int) -> Tensor:
+        missing = int(self.offsets.shape[1]) - tokens
+        if not missing:
+            return self.offsets
+        margin = (self.grids[0] - math.isqrt(self.grids[0] ** 2 - missing)) // 2
+        return self.offsets[_middle(self.grids, self.step, margin)][:, _middle(self.grids, 1, margin)]
+
     def forward(self, x: Tensor) -> Tensor:
-        x = self.norm(x)
-        asking = x.index_select(1, self.askers) if self.shrink else x
+        x, offsets = self.norm(x), self._offsets(int(x.shape[1]))
+        asking = x.index_select(1, offsets.argmin(1)) if self.shrink else x
         query, key, value = (
             part.reshape(part.shape[0], part.shape[1], self.heads, -1).transpose(1, 2)
             for part in (self.query(asking) * KEY_CHANNELS**-0.5, self.key(x), self.value(x))
         )
-        bias = self.bias.view(self.heads, -1).index_select(1, self.offsets.flatten())
+        bias = self.bias.view(self.heads, -1).index_select(1, offsets.flatten())
         logits = query @ key.transpose(2, 3)
-        weights = (logits + bias.view(self.heads, *self.offsets.shape).to(logits.dtype)).softmax(-1)
+        weights = (logits + bias.view(self.heads, *offsets.shape).to(logits.dtype)).softmax(-1)
         return self.project(self.activation((weights @ value).transpose(1, 2).flatten(2)))

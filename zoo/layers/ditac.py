@@ -61,11 +61,15 @@ class DiTAC(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         table = self.table() if self.training else self.frozen
         value = x.to(table.dtype)
-        position = ((value - self.low) * (self.intervals / (self.high - self.low))).clamp(0, self.intervals)
+        # T is a line in each interval, and the identity in one more at either end.
+        width = (self.high - self.low) / self.intervals
+        slopes = (table[1:] - table[:-1]) / width
+        starts = self.low + width * torch.arange(self.intervals, device=table.device, dtype=table.dtype)
+        lines = F.pad(slopes, (1, 1)) + 1, F.pad(table[:-1] - slopes * starts, (1, 1))
+        position = (value.detach() * (1 / width) + (1 - self.low / width)).clamp(0, self.intervals + 1)
         # floor() first: BM1684 rounds a bare cast to integers. A NaN must not become an index.
-        cell = position.detach().clamp(max=self.intervals - 1).floor()
-        index = (cell if torch.jit.is_tracing() else cell.nan_to_num()).long().flatten()
-        base, slope = (part.index_select(0, index).view(x.shape) for part in (table, table[1:] - table[:-1]))
+        index = (position if torch.jit.is_tracing() else position.nan_to_num()).floor().long().flatten()
+        slope, offset = (part.gather(0, index).view(x.shape) for part in lines)
         # Φ in its tanh form, within 2e-4 of the exact one: BM1684 has no Erf.
         phi = torch.sigmoid(value * (1.5957691 + 0.0713548 * value * value))
-        return ((value + base + slope * (position - cell)) * phi).to(x.dtype)
+        return ((slope * value + offset) * phi).to(x.dtype)

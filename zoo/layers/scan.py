@@ -9,6 +9,7 @@ from importlib.util import find_spec
 
 import torch
 from torch import Tensor
+from torch.nn import functional as F
 
 from zoo.layers.scan_cpu import scan_cpu
 
@@ -16,21 +17,22 @@ MAMBA_SSM_MAX_STATES = 256
 _HAS_MAMBA_SSM = find_spec("mamba_ssm") is not None
 
 
-def _recur(decay: Tensor, drive: Tensor) -> Tensor:
-    """`h = decay·h + drive` along axis 1 of three. Each pair of tokens becomes one, until one is left."""
+def _before(decay: Tensor, drive: Tensor) -> Tensor:
+    """The state that each token finds, for `h = decay·h + drive` along axis 1 of three (Blelloch's scan).
+
+    Each pair of tokens becomes one, until one is left.
+    """
     batch, tokens, width = (int(n) for n in drive.shape)
     if tokens == 1:
-        return drive
+        return torch.zeros(batch, 1, width, dtype=drive.dtype, device=drive.device)
     if tokens % 2:
-        h = _recur(decay[:, :-1], drive[:, :-1])
-        return torch.cat([h, drive[:, -1:] + decay[:, -1:] * h[:, -1:]], dim=1)
+        return _before(*(F.pad(part, (0, 0, 0, 1)) for part in (decay, drive)))[:, :tokens]
     (early_decay, late_decay), (early, late) = (
         part.reshape(batch, tokens // 2, 2 * width).split(width, dim=2) for part in (decay, drive)
     )
-    late = _recur(early_decay * late_decay, late + late_decay * early)
-    if tokens > 2:
-        early = early + early_decay * torch.cat([late.new_zeros(batch, 1, width), late[:, :-1]], dim=1)
-    return torch.cat([early, late], dim=2).reshape(batch, tokens, width)
+    first = _before(early_decay * late_decay, late + late_decay * early)
+    second = early + early_decay * first if tokens > 2 else early
+    return torch.cat([first, second], dim=2).reshape(batch, tokens, width)
 
 
 def scan_log_steps(x: Tensor, delta: Tensor, A: Tensor, B: Tensor, C: Tensor, D: Tensor) -> Tensor:
@@ -41,7 +43,8 @@ def scan_log_steps(x: Tensor, delta: Tensor, A: Tensor, B: Tensor, C: Tensor, D:
     steps = delta.repeat(1, 1, 1, A.shape[1]) if A.shape[1] > 1 else delta
     decay = torch.exp(steps * A.reshape(groups, 1, -1))
     drive = (delta * x).reshape(shape) * B.reshape(batch * groups, tokens, -1, 1)
-    h = _recur(decay.reshape(shape[:3]), drive.reshape(shape[:3])).reshape(shape)
+    decay, drive = decay.reshape(shape[:3]), drive.reshape(shape[:3])
+    h = (decay * _before(decay, drive) + drive).reshape(shape)
     y = h * C.reshape(batch * groups, tokens, -1, 1)
     return (y.sum(2) if A.shape[1] > 1 else y).reshape(x.shape) + D[:, None] * x
 

@@ -10,11 +10,29 @@ from torch import Tensor
 _kernel = numba.njit(cache=True, nogil=True, fastmath={"contract", "reassoc", "nnan", "nsz"})
 
 
+class _Ramp(torch.autograd.Function):
+    """`(slope·x + offset)` clamped from 0 to 1, traced as the one operation that ONNX has for it."""
+
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, slope: float, offset: float) -> Tensor:
+        return (x * slope + offset).clamp(0, 1)
+
+    @staticmethod
+    def symbolic(graph: Any, x: Any, slope: float, offset: float) -> Any:
+        return graph.op("HardSigmoid", x, alpha_f=slope, beta_f=offset).setType(x.type())
+
+
+def _cube(distance: Tensor, height: float, reach: float) -> Tensor:
+    """The cube of a tent of that `height`, which is at most 1."""
+    if torch.jit.is_tracing():
+        return _Ramp.apply(distance, -height / reach, height) ** 3
+    return (height - distance * (height / reach)).relu() ** 3
+
+
 def splines_portable(x: Tensor, centres: Tensor) -> Tensor:
     """`(..., channels)` to `(..., terms, channels)`: the splines around `centres`, with knots one apart."""
     distance = (x.unsqueeze(-2) - centres[:, None]).abs()
-    wide, narrow = (2 - distance).relu(), (1 - distance).relu()
-    return (wide * wide * wide - 4 * narrow * narrow * narrow) / 6
+    return (_cube(distance, 1.0, 2.0) - _cube(distance, 0.5 ** (1 / 3), 1.0)) * (4 / 3)
 
 
 @_kernel

@@ -2,7 +2,9 @@
 
 import math
 from collections.abc import Callable
+from functools import lru_cache
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
@@ -17,6 +19,14 @@ def _softplus(x: Tensor) -> Tensor:
         return F.softplus(x)
     # ONNX Runtime's Softplus is not vectorised, and would take a tenth of the whole network's time.
     return x.relu() + (1 + (-x.abs()).exp()).log()
+
+
+@lru_cache(maxsize=64)
+def _orders(height: int, width: int) -> tuple[np.ndarray, np.ndarray]:
+    """A map's cells along the four paths, end to end; and where each cell then lies, for each path."""
+    cells = np.arange(height * width).reshape(height, width)
+    paths = np.stack([path.flatten()[::way] for way in (1, -1) for path in (cells, cells.T)])
+    return paths.flatten(), (paths.argsort() + cells.size * np.arange(DIRECTIONS)[:, None]).flatten()
 
 
 class SS2D(nn.Module):
@@ -37,16 +47,15 @@ class SS2D(nn.Module):
         self.skip = nn.Parameter(torch.ones(DIRECTIONS * channels))
 
     def forward(self, x: Tensor) -> Tensor:
-        batch, height, width, channels = x.shape
-        forwards = torch.stack([x.flatten(1, 2), x.transpose(1, 2).flatten(1, 2)], dim=1)
-        paths = torch.cat([forwards, forwards.flip(2)], dim=1)
+        batch, (height, width, channels) = x.shape[0], (int(n) for n in x.shape[1:])
+        there, back = (torch.tensor(order, device=x.device) for order in _orders(height, width))
+        shape = (batch, DIRECTIONS, height * width, channels)
+        paths = x.flatten(1, 2).index_select(1, there).view(shape)
         low_rank, B, C = (paths @ self.select).split(self.sizes, dim=-1)
         delta = _softplus(low_rank @ self.step + self.step_bias.view(DIRECTIONS, 1, -1))
         A = -self.log_rate.exp().view(DIRECTIONS, self.sizes[1], -1)
         y = selective_scan(paths, delta, A, B, C, self.skip.view(DIRECTIONS, -1))
-        ahead, behind = y.chunk(2, dim=1)
-        rows, columns = (ahead + behind.flip(2)).unbind(1)
-        return rows.reshape(x.shape) + columns.reshape(batch, width, height, channels).transpose(1, 2)
+        return y.flatten(1, 2).index_select(1, back).view(shape).sum(1).view(x.shape)
 
 
 class VSSBlock(nn.Module):

@@ -28,7 +28,10 @@ class Wavelet2d(nn.Module):
         dec_lo, dec_hi, rec_lo, rec_hi = pywt.Wavelet(wavelet).filter_bank
         self.padding = len(dec_lo) - 2
         self.register_buffer("analysis", _bank(dec_lo[::-1], dec_hi[::-1], channels), persistent=False)
-        self.register_buffer("synthesis", _bank(rec_lo, rec_hi, channels), persistent=False)
+        # One filter for each of a block's four pixels, and not a transposed convolution: Sophgo's compiler
+        # gives that the wrong number of channels.
+        phases = F.pixel_unshuffle(_bank(rec_lo, rec_hi, channels), 2).transpose(0, 1).flip(2, 3)
+        self.register_buffer("synthesis", phases.contiguous(), persistent=False)
 
     def forward(self, x: Tensor) -> Tensor:
         """`(batch, channels, height, width)` to `(batch, 4·channels, about height / 2, about width / 2)`."""
@@ -39,5 +42,5 @@ class Wavelet2d(nn.Module):
 
     def inverse(self, bands: Tensor, height: int, width: int) -> Tensor:
         """The picture of that size which `bands` describe."""
-        x = F.conv_transpose2d(bands, self.synthesis, stride=2, padding=self.padding)
-        return x[:, :, :height, :width]
+        x = F.pixel_shuffle(F.conv2d(bands, self.synthesis), 2)
+        return x if tuple(x.shape[2:]) == (height, width) else x[:, :, :height, :width]

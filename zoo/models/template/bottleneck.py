@@ -1,5 +1,6 @@
 """The three-stage attention bottleneck."""
 
+import math
 from collections.abc import Callable, Sequence
 
 import torch
@@ -40,7 +41,6 @@ class Bottleneck(nn.Module):
         depths: Sequence[int],
     ) -> None:
         super().__init__()
-        self.sides: list[int] = []
         self.stages = nn.ModuleList()
         for stage, (width, depth) in enumerate(zip(widths, depths, strict=True)):
             blocks = []
@@ -49,15 +49,14 @@ class Bottleneck(nn.Module):
                 grids = [(side + 1) // 2 for side in grids]
             blocks += [_Block(width, width, grids, activation, ffn, shrink=False) for _ in range(depth)]
             self.stages.append(nn.Sequential(*blocks))
-            self.sides.append(grids[0])
         self.bridge = nn.ModuleList(nn.Sequential(nn.LayerNorm(w), nn.Linear(w, widths[0])) for w in widths)
 
     def forward(self, search: Tensor, template: Tensor) -> Tensor:
         """Two `(batch, tokens, widths[0])` sequences to the search map, `(batch, widths[0], side, side)`."""
         x = torch.cat([search, template], dim=1)
         maps = []
-        for stage, bridge, side in zip(self.stages, self.bridge, self.sides, strict=True):
-            x = stage(x)
+        for number, (stage, bridge) in enumerate(zip(self.stages, self.bridge, strict=True)):
+            x, side = stage(x), math.isqrt(int(search.shape[1])) >> number
             level = bridge(x[:, : side * side])
             maps.append(level.reshape(level.shape[0], side, side, -1).permute(0, 3, 1, 2))
         fused = maps.pop()

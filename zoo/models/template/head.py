@@ -17,15 +17,12 @@ class BoxHead(nn.Module):
     One more logit, the last, stands for an absent subject; a softmax over all gives presence and place.
     """
 
-    centres: Tensor
-
     def __init__(self, inputs: int, channels: int, side: int) -> None:
         super().__init__()
         self.enter = ConvNormAct(inputs, channels, 1)
         self.layers = nn.ModuleList(ConvNormAct(channels, channels) for _ in range(2))
         self.predict = nn.Conv2d(channels, 5, 3, padding=1)
         self.absent = nn.Parameter(torch.tensor([math.log(side * side / 10)]))
-        self.register_buffer("centres", (cell_centres(side) + side / 2) * STRIDE, persistent=False)
         with torch.no_grad():
             self.predict.weight *= 0.1
 
@@ -37,5 +34,7 @@ class BoxHead(nn.Module):
         logit, offset, growth = self.predict(x).float().flatten(2).transpose(1, 2).split([1, 2, 2], dim=-1)
         # Small outputs for sizes, so that one optimiser step moves a box about as far in size as in place.
         extent = size[:, None] * (growth / 4).clamp(-2, 2).exp()
-        boxes = torch.cat([self.centres + offset * (STRIDE / 2) - extent / 2, extent], dim=-1)
+        side = int(x.shape[2])
+        centres = (cell_centres(side).to(x.device) + side / 2) * STRIDE
+        boxes = torch.cat([centres + offset * (STRIDE / 2) - extent / 2, extent], dim=-1)
         return torch.cat([logit[..., 0], logit[:, :1, 0] * 0 + self.absent], dim=1), boxes

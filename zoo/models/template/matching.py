@@ -3,6 +3,8 @@
 Attention can learn to compare, but needs far more data and steps for it than a correlation does.
 """
 
+import math
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
@@ -35,37 +37,45 @@ class Matching(nn.Module):
     channels = PATCH * PATCH + 3
     centres: Tensor
     middle: Tensor
-    shifted: Tensor
 
-    def __init__(self, search_side: int, template_side: int) -> None:
+    def __init__(self, template_side: int) -> None:
         super().__init__()
-        self.side = search_side
         self.sharpness = nn.Parameter(torch.tensor([2.5]))
         centres = cell_centres(template_side)
         self.register_buffer("centres", centres, persistent=False)
         self.register_buffer("middle", (centres.abs().amax(1) < PATCH / 2).nonzero()[:, 0], persistent=False)
-        # Into the padded, flattened correlations: for each cell and part, that part's displaced cell.
-        padded = search_side + PATCH - 1
-        rows, columns, down, across = torch.meshgrid(
-            *(torch.arange(n) for n in (search_side, search_side, PATCH, PATCH)), indexing="ij"
-        )
-        shifted = ((rows + down) * padded + columns + across) * PATCH**2 + down * PATCH + across
-        self.register_buffer("shifted", shifted.flatten(), persistent=False)
 
     def forward(self, search: Tensor, template: Tensor, size: Tensor) -> tuple[Tensor, Tensor]:
         """Cues, `(batch, channels, side, side)`, and `(batch, cells)` chances to be the subject."""
-        batch = search.shape[0]
+        batch, side = search.shape[0], math.isqrt(int(search.shape[1]))
         subject = coverage(self.centres, size[:, None] / STRIDE)
         parts = (template * subject).index_select(1, self.middle)
-        cosines = (search @ parts.transpose(1, 2)).reshape(batch, self.side, self.side, -1)
-        before, after = PATCH // 2 - 1, PATCH // 2
-        rigid = F.pad(cosines, (0, 0, before, after, before, after)).flatten(1).index_select(1, self.shifted)
+        rigid = _displaced((parts @ search.transpose(1, 2)).reshape(batch, -1, side, side))
 
-        places = subject * self.centres / (PATCH / 2)
-        # Padded, because torch's fused attention wants values as wide as keys.
-        values = F.pad(torch.cat([subject, places], dim=-1), (0, int(search.shape[2]) - 3))
-        query, key, value = (part[:, None] for part in (search, template * self.sharpness.exp(), values))
-        loose = F.scaled_dot_product_attention(query, key, value, scale=1.0)[:, 0, :, :3]
-        shape = (batch, self.side, self.side, -1)
-        cues = torch.cat([rigid.reshape(shape), loose.reshape(shape)], dim=-1)
-        return cues.permute(0, 3, 1, 2), loose[..., 0]
+        values = torch.cat([subject, subject * self.centres / (PATCH / 2)], dim=-1)
+        loose = _attend(search, template * self.sharpness.exp(), values)
+        cues = torch.cat([rigid, loose.transpose(1, 2).reshape(batch, -1, side, side)], dim=1)
+        return cues, loose[..., 0]
+
+
+def _displaced(cosines: Tensor) -> Tensor:
+    """`(batch, PATCH², side, side)`, with each part's map moved by that part's place in the patch.
+
+    Reading a flat array with longer rows than it was written with shifts each row further than the last.
+    """
+    batch, side = cosines.shape[0], int(cosines.shape[2])
+    padded = side + PATCH - 1
+    area, margins = padded * padded, (PATCH // 2 - 1, PATCH // 2)
+    flat = F.pad(F.pad(cosines, 2 * margins).reshape(batch, 1, 1, -1), (0, PATCH * padded))
+    down = flat.reshape(batch, PATCH, -1)[..., : PATCH * (area + 1)]
+    across = down.reshape(batch, PATCH * PATCH, -1)[..., : side * padded]
+    return across.reshape(batch, -1, side, padded)[..., :side]
+
+
+def _attend(query: Tensor, key: Tensor, value: Tensor) -> Tensor:
+    if torch.jit.is_tracing():
+        return (query @ key.transpose(1, 2)).softmax(-1) @ value
+    # Padded, because torch's fused attention wants values as wide as keys.
+    wide = F.pad(value, (0, key.shape[2] - value.shape[2]))
+    fused = F.scaled_dot_product_attention(query[:, None], key[:, None], wide[:, None], scale=1.0)
+    return fused[:, 0, :, : value.shape[2]]

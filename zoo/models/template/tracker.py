@@ -31,6 +31,7 @@ class TemplateTracker(nn.Module):
     """Finds the subject of a template in a search picture. Both are `(batch, 3, side, side)` RGB, 0 to 255.
 
     The search picture spans `search_factor · √(w·h)` around the subject, and the template has its scale.
+    The same weights also take just its middle, of `near_size`, for about a third of the work.
     """
 
     template_cells: Tensor
@@ -53,6 +54,8 @@ class TemplateTracker(nn.Module):
         if min(search_size, template_size) < 64 or search_size % unit or template_size % unit:
             raise InputError(f"model.template_size and search_size must be multiples of {unit}, from 64")
         self.template_size, self.search_size, self.search_factor = template_size, search_size, search_factor
+        margin = unit * (search_size // (4 * unit))
+        self.near_size = search_size - 2 * margin if margin else None
         width, grids = widths[0], [search_size // head.STRIDE, template_size // head.STRIDE]
         self.normalise = Normalise()
         self.backbone = backbone(strides=(matching.STRIDE, head.STRIDE))
@@ -63,7 +66,7 @@ class TemplateTracker(nn.Module):
         self.marker = nn.Parameter(torch.randn(width))
         self.register_buffer("template_cells", matching.cell_centres(grids[1]), persistent=False)
         self.bottleneck = Bottleneck(grids, activation, ffn, widths, depths)
-        self.matching = matching.Matching(2 * grids[0], 2 * grids[1])
+        self.matching = matching.Matching(2 * grids[1])
         self.read_cues = ConvNormAct(self.matching.channels, width, 2, 2)
         self.read_size = nn.Linear(2, width)
         self.head = head.BoxHead(2 * width, width, grids[0])
@@ -95,20 +98,21 @@ class TemplateTracker(nn.Module):
 
     def settings(self) -> dict[str, Any]:
         """How to crop the inputs."""
-        return {name: getattr(self, name) for name in ("template_size", "search_size", "search_factor")}
+        names = ("template_size", "search_size", "near_size", "search_factor")
+        return {name: getattr(self, name) for name in names}
 
     def graphs(self) -> dict[str, Graph]:
-        """`template` runs once for a subject, and `model` on every frame."""
-        template, search = (255 * torch.rand(1, 3, n, n) for n in (self.template_size, self.search_size))
+        """`template` runs once for a subject; `model`, or `near` for a smaller window, on every frame."""
+        template = 255 * torch.rand(1, 3, self.template_size, self.template_size)
         size = (0.5 + torch.rand(1, 2)) * self.search_size / self.search_factor
         with torch.no_grad():
             tokens, embeddings = self.describe(template, size)
-        inputs = {"search": search, "size": size, "tokens": tokens, "embeddings": embeddings}
-        return {
-            "template": Graph(
-                _Describe(self), {"template": template, "size": size}, ("tokens", "embeddings")
-            ),
-            "model": Graph(_Locate(self), inputs, ("scores", "boxes")),
+        subject = {"size": size, "tokens": tokens, "embeddings": embeddings}
+        describe = Graph(_Describe(self), {"template": template, "size": size}, ("tokens", "embeddings"))
+        return {"template": describe} | {
+            name: Graph(_Locate(self), {"search": 255 * torch.rand(1, 3, n, n)} | subject, ("scores", "boxes"))
+            for name, n in (("model", self.search_size), ("near", self.near_size))
+            if n
         }
 
 

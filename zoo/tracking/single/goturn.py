@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import expit
 
 from zoo.boxes import Array, Image, centres, from_centres, from_corners
-from zoo.crops import crop
+from zoo.crops import as_planes, crop
 from zoo.errors import require_within
 from zoo.runtime import load_network
 from zoo.tracking.single.base import Estimate
@@ -35,5 +35,4 @@ class GoturnTracker(Steerable):
         self._previous = self._window(image, box)
 
     def _window(self, image: Image, box: Array) -> np.ndarray:
-        window = crop(image, centres(box), self._context * box[2:], self._size)
-        return window.transpose(2, 0, 1)[None].astype(np.float32)
+        return as_planes(crop(image, centres(box), self._context * box[2:], self._size))

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from zoo.boxes import Array, Image, centres, from_centres, units
-from zoo.crops import crop
+from zoo.crops import as_planes, crop
 from zoo.errors import InputError
 from zoo.runtime import load_network
 from zoo.tracking.single.base import Estimate
@@ -15,6 +15,7 @@ STEERED_REACH = 0.6
 """A loop predicts the subject's place better, so only this share of the reach is left."""
 SURE, REFRESH = 0.8, 5
 """The subject's latest look is taken at this confidence, and at most once in this many frames."""
+ROOM = float(__import__("os").environ.get("ROOM", 1))
 
 
 class TemplateMatcher(Steerable):
@@ -24,7 +25,8 @@ class TemplateMatcher(Steerable):
     the box takes up a new size, and `momentum` the share of the last move that is expected again. Under a
     confidence of `doubt` the window stays where it is, so that an occluder does not carry it off.
     `memory` is the share of the subject's latest look in the template. The rest stays its first look, so
-    that errors do not add up.
+    that errors do not add up. A steady subject is first looked for in the window's middle alone, and the
+    rest is searched unless that look has a confidence over `near`; 1 always searches the whole window.
     """
 
     def __init__(
@@ -36,19 +38,20 @@ class TemplateMatcher(Steerable):
         momentum: float,
         memory: float,
         doubt: float,
+        near: float,
     ) -> None:
-        if not (reach > 0 and all(0 <= share <= 1 for share in (size_rate, momentum, memory, doubt))):
-            raise InputError("tracker.reach must be positive; size_rate, momentum, memory and doubt, 0 to 1")
+        if not (reach > 0 and all(0 <= share <= 1 for share in (size_rate, momentum, memory, doubt, near))):
+            raise InputError("tracker.reach must be positive; size_rate, momentum, memory, doubt, near, 0 to 1")
         self.network = load_network(weights, "sot", device, convert=True)
         self.reach, self.size_rate, self.momentum = reach, size_rate, momentum
-        self.memory, self.doubt = memory, doubt
+        self.memory, self.doubt, self.near = memory, doubt, near
         settings = self.network.settings
         self._template_size, self._search_size = settings["template_size"], settings["search_size"]
-        self._factor = settings["search_factor"]
+        self._factor, self._near_size = settings["search_factor"], settings.get("near_size")
 
     def begin(self, image: Image, box: Array) -> None:
         self._template = self._first = self._describe(image, box)
-        self._move, self._age, self._missed = np.zeros(2), 0, 0
+        self._move, self._age, self._missed, self._steady = np.zeros(2), 0, 0, False
 
     def step(self, image: Image, last: Array) -> tuple[Estimate, Array]:
         expected = inside(from_centres(centres(last) + self.momentum * self._move, last[2:]), image)
@@ -80,26 +83,37 @@ class TemplateMatcher(Steerable):
         return float(self._search_size / (self._factor * units(box)))
 
     def _window(self, image: Image, box: Array, side: int) -> np.ndarray:
-        window = crop(image, centres(box), side / self._zoom(box), side)
-        return window.transpose(2, 0, 1)[None].astype(np.float32)
+        return as_planes(crop(image, centres(box), side / self._zoom(box), side))
 
     def _describe(self, image: Image, box: Array) -> list[np.ndarray]:
         size = (box[2:] * self._zoom(box))[None].astype(np.float32)
         return [size, *self.network.run("template", self._window(image, box, self._template_size), size)]
 
     def _locate(self, image: Image, expected: Array, reach: float) -> Estimate:
-        search, zoom, unit = (
-            self._window(image, expected, self._search_size),
-            self._zoom(expected),
-            units(expected),
-        )
-        scores, boxes = (output[0] for output in self.network.run("model", search, *self._template))
+        found = None
+        if self._steady:
+            found = self._search("near", self._near_size, image, expected, reach)
+        if found is None or not self._is_near(found, expected):
+            found = self._search("model", self._search_size, image, expected, reach)
+        self._steady = self._is_near(found, expected)
+        return found
+
+    def _is_near(self, found: Estimate, expected: Array) -> bool:
+        """Whether the window's middle is enough to see `found`."""
+        if self._near_size is None or found.confidence <= self.near:
+            return False
+        moved = np.abs(centres(found.box) - centres(expected))
+        return bool((moved + found.box[2:] / 2).max() * self._zoom(expected) < self._near_size / 2 * ROOM)
+
+    def _search(self, graph: str, side: int, image: Image, expected: Array, reach: float) -> Estimate:
+        search, unit, zoom = self._window(image, expected, side), units(expected), self._zoom(expected)
+        scores, boxes = (output[0] for output in self.network.run(graph, search, *self._template))
         chances = scores[:-1].astype(float) + 1e-12
-        offsets = (centres(boxes) - self._search_size / 2) / zoom
+        offsets = (centres(boxes) - side / 2) / zoom
         best = np.argmax(np.log(chances) - np.square(offsets / (reach * unit)).sum(axis=1) / 2)
         # Neighbouring cells share one subject's chance, and their boxes agree.
         votes = chances * (np.abs(offsets - offsets[best]) < 0.3 * unit).all(axis=1)
-        offset, size = (np.average(value, axis=0, weights=votes) for value in (offsets, boxes[:, 2:]))
-        confidence = min(1.0, float(votes.sum()))
+        total = float(votes.sum())
+        offset, size, confidence = votes @ offsets / total, votes @ boxes[:, 2:] / total, min(1.0, total)
         size = expected[2:] * (size / zoom / expected[2:]) ** (self.size_rate * confidence)
         return Estimate(inside(from_centres(centres(expected) + offset, size), image), confidence)
