@@ -5,7 +5,7 @@ BIN := .venv/bin
 # Without cached bytecode, every process spends twenty seconds on importing torch.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: setup oracles contrib demo test quick lint benchmark
+.PHONY: setup oracles contrib programs demo test quick lint benchmark
 
 $(UV):
 	$(PYTHON) -m venv .uv
@@ -23,6 +23,11 @@ oracles: $(UV)
 # OpenCV's own CSRT, the peer of the following benchmark. Every OpenCV wheel owns `cv2`, so this one lies apart.
 contrib: setup
 	$(UV) pip install --quiet --python $(BIN)/python --no-deps --target .contrib 'opencv-contrib-python-headless<5'
+
+# What the live tests start: conda-forge's RTSP server, and Debian's browser. Those on PATH are used as they are.
+programs:
+	command -v mediamtx || test -x .programs/bin/mediamtx || micromamba create -qy -p ./.programs -c conda-forge mediamtx
+	command -v chromium || { apt-get update -qq && apt-get install -qqy --no-install-recommends chromium; }
 
 demo: setup
 	$(BIN)/aerozoo demo --overwrite

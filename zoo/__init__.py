@@ -10,7 +10,7 @@ _CALLS = {
     "evaluate_sot": "zoo.evaluation.sot",
     "export_onnx": "zoo.export.onnx",
     "follower": "zoo.tracking.follower",
-    "frames": "zoo.io.video",
+    "frames": "zoo.io.sources",
     "load_model": "zoo.models.weights",
     "evaluate_mot": "zoo.evaluation.mot",
     "tracker": "zoo.tracking.multi.tracker",

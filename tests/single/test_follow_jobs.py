@@ -51,8 +51,8 @@ def test_a_bad_first_label_names_its_sequence(aerozoo, tmp_path):
 
 @pytest.mark.parametrize("box", [(), ("--box", "1,1,9,9")])
 def test_a_urls_password_is_not_printed(aerozoo, tmp_path, box):
-    outcome = aerozoo("follow", "rtsp://pilot:hunter2@camera.invalid/live", *box, "--out", tmp_path)
-    assert outcome.refused("rtsp://") and "hunter2" not in outcome.err
+    outcome = aerozoo("follow", "ftp://pilot:hunter2@camera.invalid/live", *box, "--out", tmp_path)
+    assert outcome.refused("ftp://") and "hunter2" not in outcome.err
 
 
 def test_each_finished_frame_is_on_disk_before_the_next(aerozoo, still, tmp_path):

@@ -22,6 +22,7 @@ import numpy as np
 import zoo
 from zoo.boxes import Array, Image
 from zoo.io.sot_layouts import find_sequences
+from zoo.io.video import Source
 from zoo.metrics.long_term import LongTerm
 from zoo.metrics.sot import SotCurves, compare
 from zoo.tracking.loop.base import OpenLoop
@@ -112,6 +113,7 @@ def main(data: Path = DATA, trackers: Sequence[str] = TRACKERS, words: Sequence[
     sequences = find_sequences(data)
     opening = Job.of(sequences[0])
     for follower in followers.values():  # Numba compiles on first use
+        assert isinstance(opening.footage, Source)
         _follow(follower, replace(opening, footage=opening.footage.part(0, 3)))
     for sequence in sequences:
         job = Job.of(sequence)

@@ -2,17 +2,21 @@
 
 import sys
 from collections import Counter
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from zoo.cli.options import Out, Overrides, Overwrite, Video
+from zoo.cli.streams import until_interrupted
 from zoo.errors import InputError
 
 
 def track(
-    source: Annotated[str, typer.Argument(help="A video, an image folder or a sequence folder.")],
+    source: Annotated[
+        str, typer.Argument(help="A video, an image or sequence folder, a stream URL or a camera.")
+    ],
     out: Out,
     overrides: Overrides = None,
     detections: Annotated[
@@ -26,31 +30,44 @@ def track(
 ) -> None:
     """Detect and track many objects. Overrides: classes=drone, association=bytetrack, detector=detr, ..."""
     from zoo.detection.base import NoDetector
+    from zoo.io.addresses import live_address
     from zoo.io.mot import read_detections
-    from zoo.io.mot_sequences import open_sequence
-    from zoo.tracking.multi.run import write_results
+    from zoo.io.mot_sequences import Sequence, open_sequence
+    from zoo.io.output import require_free
+    from zoo.io.stream import Stream
+    from zoo.io.video import Source
+    from zoo.tracking.multi.run import FILES, write_results
     from zoo.tracking.multi.tracker import tracker
 
     words = overrides or []
     if not 0 <= fill_gaps < float("inf"):
         raise InputError(f"--fill-gaps must be 0 or more seconds, not {fill_gaps}")
-    sequence = open_sequence(source)
+    address = live_address(source)
+    if address and (fill_gaps or detections):
+        raise InputError(f"{address.name} is live, and --fill-gaps and --detections need a recording")
+    sequence = Sequence() if address else open_sequence(source)
     if detections is not None:
         if unused := [
             word for word in words if word.lstrip("+").startswith("detector") and word != "detector=none"
         ]:
             raise InputError(f"{unused[0]} has no effect with --detections; leave one of them out")
         words = ["detector=none", *words]
-    elif sequence.footage is None:
+    elif sequence.footage is None and not address:
         raise InputError(f"{source}: holds no images and no video; to track without them, pass --detections")
     given = None if detections is None else read_detections(detections, sequence.length)
-    inputs = [Path(source), *([] if detections is None else [detections])]
-    inputs += [] if sequence.footage is None else [sequence.footage.path]
+    inputs = [] if address else [Path(source), *([] if detections is None else [detections])]
+    inputs += [sequence.footage.path] if isinstance(sequence.footage, Source) else []
 
     chosen = tracker(*words)
     if detections is None and isinstance(chosen.detector, NoDetector):
         raise InputError("detector=none finds nothing; pass --detections FILE")
-    summary = write_results(chosen, sequence, given, out, video, fill_gaps, overwrite, inputs)
+    with ExitStack() as live:
+        if address:
+            require_free(out, FILES, overwrite)
+            stream = live.enter_context(Stream(address))
+            live.enter_context(until_interrupted(stream))
+            sequence = Sequence(stream, stream.rate)
+        summary = write_results(chosen, sequence, given, out, video, fill_gaps, overwrite, inputs)
     for warning in summary.warnings():
         print(f"warning: {warning}", file=sys.stderr)
     names, counts = chosen.detector.names, Counter(summary.classes.values())

@@ -7,6 +7,7 @@ from pathlib import Path
 from zoo.errors import InputError
 from zoo.io.mot import MAX_FRAMES
 from zoo.io.seqinfo import DEFAULT_RATE, read_seqinfo
+from zoo.io.stream import Stream
 from zoo.io.video import VIDEO_SUFFIXES, Source, frames, list_files, list_images
 
 _TABLES = {".txt", ".csv"}
@@ -16,7 +17,7 @@ _TABLES = {".txt", ".csv"}
 class Sequence:
     """Footage, or what a folder without images says of it."""
 
-    footage: Source | None = None
+    footage: Source | Stream | None = None
     rate: float = DEFAULT_RATE
     length: int | None = None
     """Its frames, if that is known before decoding: a video may announce a wrong count."""
@@ -24,7 +25,7 @@ class Sequence:
 
 
 def open_sequence(source: str | Path) -> Sequence:
-    """Open what `zoo.frames` opens, or a sequence folder that holds no images."""
+    """Open footage on disk, or a sequence folder that holds no images."""
     path = Path(source)
     if not path.is_dir() or list_images(path) or list_files(path, VIDEO_SUFFIXES):
         footage = frames(source)

@@ -90,7 +90,7 @@ def frames(source: str | Path) -> Source:
             )
         return Source(path, read_seqinfo(path).rate, len(images), tuple(images))
     with _open(path) as container:
-        stream = _video_stream(container, path)
+        stream = video_stream(container, path)
         return Source(path, float(stream.average_rate or DEFAULT_RATE), stream.frames or None)
 
 
@@ -124,7 +124,7 @@ def read_image(path: Path) -> Image:
     return np.asarray(image, np.uint8)
 
 
-def _check_size(width: int, height: int, path: Path) -> None:
+def _check_size(width: int, height: int, path: str | Path) -> None:
     if width * height > MAX_PIXELS:
         raise InputError(f"{path}: {width}×{height} is over the limit of {MAX_PIXELS // 10**6} megapixels")
 
@@ -138,7 +138,8 @@ def _open(path: Path) -> av.container.InputContainer:
         raise InputError(f"{path}: not a video, or a cut-off one ({reason})") from None
 
 
-def _video_stream(container: av.container.InputContainer, path: Path) -> av.VideoStream:
+def video_stream(container: av.container.InputContainer, path: str | Path) -> av.VideoStream:
+    """The footage among a container's streams. `path` names it in an error."""
     # Drones add a thumbnail as a second video stream; FFmpeg's best stream is the footage.
     stream = container.streams.best("video")
     # FFmpeg would play a .txt file, as pictures of a terminal.
@@ -169,7 +170,7 @@ def _decode(path: Path, rate: float) -> Iterator[Frame]:
     index, packets, time = 0, 0, -1 / rate
     origin: float | None = None
     with _open(path) as container:
-        stream = _video_stream(container, path)
+        stream = video_stream(container, path)
         end, mirrored, in_avi = 0.0, False, container.format.name == "avi"
         try:
             for packet in container.demux():

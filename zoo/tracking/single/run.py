@@ -17,6 +17,7 @@ from zoo.io.box_files import box_row
 from zoo.io.drawing import AMBER, GREEN, draw_box, draw_caption
 from zoo.io.output import result_files
 from zoo.io.sot_labels import Sequence
+from zoo.io.stream import Stream
 from zoo.io.video import Frame, Source, frames
 from zoo.io.video_writer import VideoWriter
 from zoo.progress import progress
@@ -30,7 +31,7 @@ FILES = ("boxes.txt", "frames.jsonl", "video.mp4")
 class Job:
     """Follow the subject that is at `box` in frame `start` of `footage`. Frames count from 0."""
 
-    footage: Source
+    footage: Source | Stream
     box: Array
     start: int = 0
 
@@ -53,14 +54,8 @@ class Job:
 
 def results(follower: Follower, job: Job) -> Iterator[tuple[Frame, Result]]:
     """Each frame with its result."""
-    # Looking ahead refuses a bad start before the frames that precede it are written.
-    first = next(itertools.islice(job.footage, job.start, None), None)
-    if first is None:
-        raise InputError(f"{job.footage.path}: has too few frames, so it cannot start at {job.start + 1}")
-    try:
-        checked_box(job.box, first.image)
-    except InputError as error:
-        raise InputError(f"{job.footage.path}, frame {job.start + 1}: {error}") from None
+    if isinstance(job.footage, Source):
+        _check_start(job.footage, job.box, job.start)
     for frame in job.footage:
         if frame.index < job.start:
             yield frame, Result("waiting", None, 0.0)
@@ -68,6 +63,17 @@ def results(follower: Follower, job: Job) -> Iterator[tuple[Frame, Result]]:
             yield frame, follower.start(frame, job.box)
         else:
             yield frame, follower.update(frame)
+
+
+def _check_start(footage: Source, box: Array, start: int) -> None:
+    """Look ahead, to refuse a bad start before the frames that precede it are written."""
+    first = next(itertools.islice(footage, start, None), None)
+    if first is None:
+        raise InputError(f"{footage.path}: has too few frames, so it cannot start at {start + 1}")
+    try:
+        checked_box(box, first.image)
+    except InputError as error:
+        raise InputError(f"{footage.path}, frame {start + 1}: {error}") from None
 
 
 def write_results(
@@ -78,7 +84,8 @@ def write_results(
     steps = results(follower, job)
     # A bad box is refused before any file is made.
     steps = itertools.chain([next(steps)], steps)
-    with result_files(out, FILES, overwrite, [job.footage.path]) as paths, ExitStack() as files:
+    inputs = [job.footage.path] if isinstance(job.footage, Source) else []
+    with result_files(out, FILES, overwrite, inputs) as paths, ExitStack() as files:
         # Row by row, so that a killed process loses none.
         boxes, log = (
             files.enter_context(paths[name].open("w", buffering=1, encoding="utf-8")) for name in FILES[:2]

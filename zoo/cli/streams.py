@@ -1,0 +1,35 @@
+"""What `follow` and `track` do around a live source."""
+
+import signal
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from zoo.io.stream import Stream
+
+_ENDINGS = (signal.SIGINT, signal.SIGTERM)
+
+
+@contextmanager
+def until_interrupted(stream: "Stream") -> Iterator[None]:
+    """Ctrl-C ends `stream` between two frames, as a file would end. A second Ctrl-C aborts."""
+    earlier = [signal.getsignal(number) for number in _ENDINGS]
+
+    def restore() -> None:
+        for number, handler in zip(_ENDINGS, earlier, strict=True):
+            signal.signal(number, handler)
+
+    def end(*_: object) -> None:
+        stream.stop()
+        restore()
+
+    for number in _ENDINGS:
+        signal.signal(number, end)
+    print(f"Reading {stream.name}; Ctrl-C ends the run.", file=sys.stderr, flush=True)
+    try:
+        yield
+    finally:
+        restore()
+    print(f"{stream.name}: {stream.dropped} frames dropped, {stream.reconnections} reconnections")
