@@ -38,10 +38,7 @@ def crop(image: Image, centre: ArrayLike, span: ArrayLike, size: int) -> Image:
     )
 
 
-def as_planes(*images: Image) -> np.ndarray:
+def as_batch(*images: Image) -> np.ndarray:
     """Pictures of one size as a network takes them: `(batch, 3, height, width)` floats from 0 to 255."""
-    planes = np.empty((len(images), 3, *images[0].shape[:2]), np.float32)
-    for target, image in zip(planes, images, strict=True):
-        # OpenCV parts the channels several times as quickly as a transposed copy does.
-        target[0], target[1], target[2] = cv2.split(image)
-    return planes
+    # Contiguous, since ONNX Runtime would otherwise make that copy itself, and far more slowly.
+    return np.stack(images).transpose(0, 3, 1, 2).astype(np.float32, "C")

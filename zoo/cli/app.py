@@ -11,6 +11,7 @@ from zoo.cli import (
     follow,
     locate,
     models,
+    setup_sophgo,
     simulate,
     track,
     train,
@@ -28,6 +29,7 @@ app.add_typer(evaluate, name="eval")
 _HYDRA_PARSES = {"allow_extra_args": True, "ignore_unknown_options": True}
 app.command(context_settings=_HYDRA_PARSES, add_help_option=False)(train.train)
 app.command()(export.export)
+app.command()(setup_sophgo.setup_sophgo)
 app.command()(follow.follow)
 app.command()(track.track)
 app.command()(locate.locate)

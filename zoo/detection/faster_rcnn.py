@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 
 from zoo.boxes import Image, from_corners
+from zoo.crops import as_batch
 from zoo.detection.base import Detections
 from zoo.detection.pipeline import Pipeline
-from zoo.detection.resizing import as_batch, fit, pad_to_multiple
+from zoo.detection.resizing import fit, pad_to_multiple
 from zoo.errors import InputError
 from zoo.runtime import load_network
 
@@ -22,7 +23,8 @@ class FasterRcnnDetector(Pipeline):
                 "no Faster R-CNN is shipped: train one with `aerozoo train task=detect detector=faster_rcnn` "
                 "and set detector.weights=RUN"
             )
-        self.network = load_network(weights, "detect", device)
+        # Its check can fail by a tie among proposals, so it is converted only when asked.
+        self.network = load_network(weights, "detect", device, convert=False)
         if "strides" in self.network.settings:
             raise InputError(f"{weights}: is a YOLOX model; use detector=yolox")
         super().__init__(self.network.settings["names"], **options)

@@ -39,10 +39,10 @@ def is_foreign_onnx(path: Path) -> bool:
 class MegviiNetwork:
     """Takes BGR from 0 to 255 at one fixed size. Its boxes may be raw or already decoded."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, device: str) -> None:
         from zoo.runtime.onnx import open_session
 
-        self._path, self._session = path, open_session(path)
+        self._path, self._device, self._session = path, device, open_session(path, device)
         refusal = InputError(
             f"{path}: not a YOLOX export, which maps float (1, 3, height, width) of a fixed size to "
             "(1, cells, 5 + classes); for an Ultralytics export, use detector=ultralytics"
@@ -82,7 +82,7 @@ class MegviiNetwork:
         model.graph.output[0].type.tensor_type.ClearField("shape")
         model.graph.ClearField("value_info")
         try:
-            session = open_session(self._path, edited=model.SerializeToString())
+            session = open_session(self._path, self._device, edited=model.SerializeToString())
             cells = self._forward(session, np.zeros((1, 3, side, side), np.float32))
         except Exception:  # ONNX Runtime's exceptions share no other base
             return None

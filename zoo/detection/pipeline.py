@@ -7,17 +7,17 @@ import numpy as np
 
 from zoo.boxes import Image, clip, has_area
 from zoo.detection.base import Detections
-from zoo.detection.tiles import detect_tiled
+from zoo.detection.tiles import Tile, detect_tiled
 from zoo.errors import InputError
 
-SMALLEST_TILE = 64
+SMALLEST_TILE, OVERLAP = 64, 128
 
 
 class Pipeline(ABC):
     """A `Detector` around `find`, which looks at one picture once.
 
     It reports up to `limit` boxes that score `threshold` or more, of the named `classes` or of all.
-    A picture with a side over `tile` is searched in tiles that share `overlap` pixels.
+    A picture larger than `tile`, a side or a width and height, is searched in tiles that share `overlap`.
     """
 
     def __init__(
@@ -25,8 +25,8 @@ class Pipeline(ABC):
         names: Sequence[str],
         threshold: float,
         classes: Sequence[str] | str | None = None,
-        tile: int | None = None,
-        overlap: int = 128,
+        tile: Tile | None = None,
+        overlap: int = OVERLAP,
         limit: int = 1000,
     ) -> None:
         self.names = tuple(str(name) for name in names)
@@ -34,7 +34,7 @@ class Pipeline(ABC):
             raise InputError(f"detector.threshold must be from 0 to 1, not {threshold}")
         if limit < 1:
             raise InputError(f"detector.limit must be at least 1, not {limit}")
-        if tile is not None and not (tile >= SMALLEST_TILE and 0 < overlap <= tile / 2):
+        if tile is not None and not (np.min(tile) >= SMALLEST_TILE and 0 < overlap <= np.min(tile) / 2):
             raise InputError(
                 f"detector.tile={tile} with overlap={overlap}: a tile needs {SMALLEST_TILE} px or more, "
                 "and an overlap of up to half of that tile"
@@ -53,7 +53,7 @@ class Pipeline(ABC):
         """The objects in `image`, the surest first."""
         if image.dtype != np.uint8 or image.ndim != 3 or image.shape[2] != 3 or not image.size:
             raise InputError(f"a picture is uint8 (height, width, 3), not {image.dtype} {image.shape}")
-        if self.tile is None or max(image.shape[:2]) <= self.tile:
+        if self.tile is None or np.less_equal(image.shape[1::-1], self.tile).all():
             return self._look(image)
         return detect_tiled(self._look, image, self.tile, self.overlap)[: self.limit]
 

@@ -25,12 +25,12 @@ def pad(image: Image, width: int, height: int, border: int = cv2.BORDER_CONSTANT
     return np.asarray(cv2.copyMakeBorder(image, 0, below, 0, beside, border, value=(GREY,) * 3), np.uint8)
 
 
-def pad_to_multiple(image: Image, multiple: int) -> Image:
+def extend(image: Image, width: int, height: int) -> Image:
     """`image` with its last row and column repeated: a grey edge on the sky could pass for an object."""
+    return image if image.shape[:2] == (height, width) else pad(image, width, height, cv2.BORDER_REPLICATE)
+
+
+def pad_to_multiple(image: Image, multiple: int) -> Image:
+    """`image`, extended until `multiple` divides its sides."""
     height, width = (side + -side % multiple for side in image.shape[:2])
-    return pad(image, width, height, cv2.BORDER_REPLICATE)
-
-
-def as_batch(image: Image) -> np.ndarray:
-    """`(1, 3, height, width)` floats, with the channels last in memory, where convolutions are quickest."""
-    return image[None].astype(np.float32).transpose(0, 3, 1, 2)
+    return extend(image, width, height)

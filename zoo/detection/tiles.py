@@ -1,7 +1,7 @@
 """Detection in a large picture: overlapping tiles for small objects, and an overview for large ones."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +15,7 @@ OVERVIEW = 640
 EDGE = 3.0
 """A box that ends this near to a seam may have been cut by it."""
 SAME_IOU, SAME_COVER = 0.5, 0.6
+Tile = int | Sequence[int]
 
 
 def spans(length: int, tile: int, overlap: int) -> list[tuple[int, int]]:
@@ -24,10 +25,10 @@ def spans(length: int, tile: int, overlap: int) -> list[tuple[int, int]]:
     return [(int(start), size) for start in np.linspace(0, length - size, count).round()]
 
 
-def detect_tiled(look: Callable[[Image], Detections], image: Image, tile: int, overlap: int) -> Detections:
+def detect_tiled(look: Callable[[Image], Detections], image: Image, tile: Tile, overlap: int) -> Detections:
     """What `look` finds in all tiles, in `image`'s pixels, with one box for an object on a seam."""
-    height, width = image.shape[:2]
-    windows = [(x, y, w, h) for y, h in spans(height, tile, overlap) for x, w in spans(width, tile, overlap)]
+    (height, width), (wide, high) = image.shape[:2], np.broadcast_to(tile, 2).tolist()
+    windows = [(x, y, w, h) for y, h in spans(height, high, overlap) for x, w in spans(width, wide, overlap)]
     parts = [look(image[y : y + h, x : x + w]).moved(shift=(x, y)) for x, y, w, h in windows]
     small, scale = fit(image, OVERVIEW, OVERVIEW)
     overview = look(small).moved(scale)

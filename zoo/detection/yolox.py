@@ -4,11 +4,13 @@ from pathlib import Path
 from typing import Any
 
 from zoo.boxes import Image
+from zoo.crops import as_batch
 from zoo.detection.base import Detections
 from zoo.detection.cells import decode, suppress
 from zoo.detection.megvii import MegviiNetwork, is_foreign_onnx
-from zoo.detection.pipeline import Pipeline
-from zoo.detection.resizing import as_batch, fit, pad, pad_to_multiple
+from zoo.detection.pipeline import OVERLAP, Pipeline
+from zoo.detection.resizing import extend, fit, pad, pad_to_multiple
+from zoo.detection.tiles import Tile
 from zoo.errors import InputError
 from zoo.io.downloads import PUBLISHED, download
 from zoo.runtime import Network, load_network
@@ -19,6 +21,7 @@ class YoloxDetector(Pipeline):
 
     Of two boxes with an IoU over `nms`, the weaker goes. `names` replaces the model's class names.
     `tile="auto"` tiles for a network that sees pictures at full size, and not for one that shrinks them.
+    An export of a fixed size then has tiles of that size.
     """
 
     def __init__(
@@ -26,7 +29,7 @@ class YoloxDetector(Pipeline):
         weights: str | Path,
         nms: float,
         names: list[str] | None = None,
-        tile: int | str | None = "auto",
+        tile: Tile | str | None = "auto",
         device: str = "auto",
         **options: Any,
     ) -> None:
@@ -34,7 +37,7 @@ class YoloxDetector(Pipeline):
             raise InputError(f"detector.nms must be above 0 and at most 1, not {nms}")
         path = download(str(weights)) if weights in PUBLISHED else Path(str(weights)).expanduser()
         self.network: Network = (
-            MegviiNetwork(path) if is_foreign_onnx(path) else load_network(weights, "detect", device)
+            MegviiNetwork(path, device) if is_foreign_onnx(path) else load_network(weights, "detect", device)
         )
         settings, self.nms = self.network.settings, nms
         if "strides" not in settings:
@@ -45,6 +48,9 @@ class YoloxDetector(Pipeline):
             if tile != "auto":
                 raise InputError(f"detector.tile is a number of pixels, auto or null, not {tile}")
             tile = None if settings.get("size") or settings["max_side"] else 1024
+            if tile and (canvas := settings.get("canvas")):
+                options.setdefault("overlap", min(OVERLAP, min(canvas) // 2))
+                tile = canvas
         super().__init__(names or settings["names"], tile=tile, **options)
 
     def find(self, image: Image) -> Detections:
@@ -52,6 +58,10 @@ class YoloxDetector(Pipeline):
         if size := settings.get("size"):
             image, scale = fit(image, size[0], size[1], enlarge=True)
             image = pad(image, *size)
+        elif canvas := settings.get("canvas"):
+            width, height = (min(side, settings["max_side"] or side) for side in canvas)
+            image, scale = fit(image, width, height)
+            image = extend(image, *canvas)
         else:
             side = settings["max_side"] or max(image.shape)
             image, scale = fit(image, side, side)

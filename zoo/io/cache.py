@@ -1,5 +1,6 @@
 """The folder for what can be made or fetched again. It is safe to delete."""
 
+import hashlib
 import os
 import tempfile
 from collections.abc import Iterator
@@ -11,6 +12,12 @@ def cache_entry(kind: str, name: str) -> Path:
     """Its place under `AEROZOO_CACHE`, or under `aerozoo` in the user's cache folder."""
     default = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "aerozoo"
     return Path(os.environ.get("AEROZOO_CACHE") or default, kind, name)
+
+
+def sha256(path: Path) -> str:
+    """What tells a file from any other."""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 @contextmanager

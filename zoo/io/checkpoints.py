@@ -2,6 +2,7 @@
 
 import json
 import logging
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from importlib.resources import files
@@ -14,6 +15,7 @@ from zoo.errors import InputError, first_line
 
 FORMAT_VERSION = 1
 RUN_WEIGHTS = "checkpoints/model.safetensors"
+_MAIN_FILES = (RUN_WEIGHTS, "model.onnx", "model.bmodel")
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,11 @@ class ModelInfo:
             raise InputError(f"{path}: not an aerozoo model: it does not describe its network") from None
         raise InputError(f"{path}: has format version {version}, which needs a newer aerozoo")
 
+    @property
+    def is_built_in(self) -> bool:
+        """Whether the network is made of this package's classes and PyTorch's alone."""
+        return set(re.findall(r'"_target_": "(\w+)', json.dumps(self.model))) <= {"zoo", "torch"}
+
     def require(self, task: str | None, path: Path) -> None:
         """Refuse a model that was trained for another task."""
         if task is not None and self.task != task:
@@ -53,7 +60,7 @@ def shipped() -> dict[str, Path]:
 def locate(checkpoint: str | Path) -> Path:
     """The file behind a shipped name, a path or a training run's folder."""
     known = shipped()
-    if checkpoint in known and any(Path(checkpoint, name).is_file() for name in (RUN_WEIGHTS, "model.onnx")):
+    if checkpoint in known and any(Path(checkpoint, name).is_file() for name in _MAIN_FILES):
         logging.getLogger(__name__).warning(
             "%s is the shipped checkpoint; for the folder of that name, write ./%s", checkpoint, checkpoint
         )

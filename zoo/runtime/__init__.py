@@ -1,4 +1,4 @@
-"""Runs a trained network on PyTorch or ONNX Runtime, behind one interface."""
+"""Runs a trained network on PyTorch, ONNX Runtime or a Sophgo device, behind one interface."""
 
 from importlib.util import find_spec
 from pathlib import Path
@@ -7,7 +7,10 @@ from typing import Any, Protocol
 import numpy as np
 
 from zoo.errors import InputError
-from zoo.io.checkpoints import shipped
+from zoo.io.checkpoints import locate, shipped
+from zoo.runtime.devices import CONVERTING, SOPHGO, has_cuda, split
+
+EXPORTS = (".onnx", ".bmodel")
 
 
 class Network(Protocol):
@@ -19,22 +22,38 @@ class Network(Protocol):
         """The outputs of the graph named `graph`."""
 
 
-def load_network(weights: str | Path, task: str, device: str = "auto", convert: bool = False) -> Network:
-    """Open a checkpoint on PyTorch, or an export (its folder or `model.onnx`) on ONNX Runtime.
+def load_network(weights: str | Path, task: str, device: str = "auto", convert: bool = True) -> Network:
+    """Open a checkpoint or an export: its folder, its `model.onnx` or its `model.bmodel`.
 
-    With `convert`, a checkpoint goes to ONNX Runtime too if `device` is `auto` and there is no CUDA.
+    With `convert`, a checkpoint runs on ONNX Runtime if `device` is `auto` and there is no CUDA.
     """
-    path = Path(str(weights)).expanduser()
-    if path.suffix.lower() == ".onnx" or (weights not in shipped() and (path / "model.onnx").is_file()):
+    path, kind = _main_file(weights), split(device)[0]
+    if path.suffix.lower() == ".onnx":
         from zoo.runtime.onnx import OnnxNetwork
 
-        return OnnxNetwork(path / "model.onnx" if path.is_dir() else path, task)
+        return OnnxNetwork(path, task, device)
+    if path.suffix.lower() == ".bmodel":
+        from zoo.runtime.sophgo.network import open_bmodel
+
+        return open_bmodel(path, task, device)
+    if kind in SOPHGO:
+        raise InputError(f"{weights}: device={device} needs an export with format=bmodel")
     if find_spec("torch") is None:
-        raise InputError(
-            f"{weights}: is not an ONNX export, and PyTorch is not installed; name an export's folder"
-        )
+        raise InputError(f"{weights}: is not an export, and PyTorch is not installed; name an export's folder")
+    if kind in CONVERTING or (convert and kind == "auto" and not has_cuda()):
+        from zoo.runtime.converted import converted
+
+        return converted(path, task, device)
     from zoo.models.weights import load_model
-    from zoo.runtime.converted import fastest
     from zoo.runtime.pytorch import TorchNetwork
 
-    return (fastest if convert else TorchNetwork)(load_model(weights, task)[0], device)
+    return TorchNetwork(load_model(path, task)[0], device)
+
+
+def _main_file(weights: str | Path) -> Path:
+    path = Path(str(weights)).expanduser()
+    if weights not in shipped():
+        for main in (path / f"model{suffix}" for suffix in EXPORTS):
+            if main.is_file():
+                return main
+    return path if path.suffix.lower() in EXPORTS else locate(weights)

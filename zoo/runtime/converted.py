@@ -1,56 +1,76 @@
-"""A PyTorch network moved to ONNX Runtime, which is up to ten times as quick for small pictures on a CPU."""
+"""A checkpoint moved to ONNX Runtime, which is several times as quick on a CPU, and starts without torch."""
 
 import hashlib
 import logging
+import shutil
+import tempfile
+from importlib.metadata import version
+from pathlib import Path
+from typing import TYPE_CHECKING
 
-import torch
-from onnxruntime import InferenceSession
-from torch import nn
+from zoo.errors import InputError, first_line
+from zoo.io.cache import cache_entry, sha256, staged
+from zoo.runtime.onnx import OnnxNetwork, open_session
+from zoo.runtime.providers import providers
 
-from zoo.errors import first_line
-from zoo.io.cache import cache_entry, staged
-from zoo.models.graphs import Deployable, Graph
-from zoo.runtime.onnx import Sessions, open_session
-from zoo.runtime.pytorch import TorchNetwork
-from zoo.runtime.tracing import TOLERANCE, differences, trace
+if TYPE_CHECKING:
+    from zoo.runtime import Network
+    from zoo.runtime.original import Original
+
+_CODE = ("layers/**/*.py", "models/**/*.py", "runtime/original.py")
 
 
-def fastest(model: nn.Module, device: str) -> Sessions | TorchNetwork:
-    """`model` on ONNX Runtime if `device` is `auto` and there is no CUDA; otherwise on PyTorch.
+def converted(checkpoint: Path, task: str, device: str) -> "Network":
+    """`checkpoint` on ONNX Runtime. On `auto`, one that does not convert stays on PyTorch.
 
-    The conversion is cached, and checked against `model` at every use, since a layer's code may have changed.
+    A conversion is checked once and cached, for those weights and for the code that they ran on.
     """
-    if device != "auto" or torch.cuda.is_available() or not isinstance(model, Deployable):
-        return TorchNetwork(model, device)
-    digest = hashlib.sha256(repr((model, model.settings())).encode())
-    for value in model.state_dict().values():
-        digest.update(value.numpy().tobytes())
-    with torch.random.fork_rng(devices=[]), torch.no_grad():
-        torch.manual_seed(0)
-        graphs, trials = model.eval().graphs(), model.graphs()
+    providers(device, checkpoint)  # a missing one is refused before the long work
+    folder = cache_entry("converted", _key(checkpoint, task))
+    if folder.is_dir():
         try:
-            sessions = {
-                name: _session(f"{digest.hexdigest()[:32]}-{name}.onnx", graph, trials[name])
-                for name, graph in graphs.items()
-            }
+            return OnnxNetwork(folder / "model.onnx", task, device)
+        except InputError:
+            shutil.rmtree(folder, ignore_errors=True)
+    from zoo.runtime.original import Original
+    from zoo.runtime.pytorch import TorchNetwork
+
+    original = Original.load(checkpoint, task, trials=1)
+    with tempfile.TemporaryDirectory() as scratch:
+        try:
+            _write(original, Path(scratch))
         except Exception as error:  # a user's own layer can fail to convert in any number of ways
+            if device != "auto":
+                raise InputError(f"{checkpoint}: does not convert to ONNX: {first_line(error)}") from None
             logging.getLogger(__name__).warning(
-                "%s runs on PyTorch, which is slower: %s", type(model).__name__, first_line(error)
+                "%s runs on PyTorch, which is slower: %s", checkpoint.name, first_line(error)
             )
-            return TorchNetwork(model, device)
-    return Sessions(sessions, model.settings())
+            return TorchNetwork(original.model, device)
+        if original.info.is_built_in:  # nothing tells when a user's own layers have changed
+            _keep(Path(scratch), folder)
+        return OnnxNetwork(Path(scratch, "model.onnx"), task, device)
 
 
-def _session(name: str, graph: Graph, trial: Graph) -> InferenceSession:
-    path = cache_entry("converted", name)
-    if path.is_file() and _agrees(session := open_session(path), trial):
-        return session
-    with staged(path) as scratch:
-        scratch.write_bytes(trace(graph).SerializeToString())
-    if not _agrees(session := open_session(path), trial):
-        raise ValueError("its ONNX form gives other results")
-    return session
+def _key(checkpoint: Path, task: str) -> str:
+    package = Path(__file__).parents[1]
+    code = [sha256(path) for pattern in _CODE for path in sorted(package.glob(pattern))]
+    libraries = [version(name) for name in ("torch", "torchvision", "timm")]
+    return hashlib.sha256(repr((sha256(checkpoint), task, code, libraries)).encode()).hexdigest()[:32]
 
 
-def _agrees(session: InferenceSession, trial: Graph) -> bool:
-    return all(error <= TOLERANCE for error in differences(session, [trial]).values())
+def _write(original: "Original", folder: Path) -> None:
+    for name in original.graphs:
+        path = folder / f"{name}.onnx"
+        path.write_bytes(original.traced(name).SerializeToString())
+        session = open_session(path)
+        original.check(name, lambda feed, session=session: session.run(None, feed))
+
+
+def _keep(scratch: Path, folder: Path) -> None:
+    try:
+        with staged(folder) as entry:
+            shutil.copytree(scratch, entry)
+    except OSError as error:
+        logging.getLogger(__name__).warning(
+            "%s: %s, so the network is converted at every start", folder.parent, error.strerror
+        )

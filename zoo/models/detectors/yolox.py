@@ -106,5 +106,5 @@ class _Inference(nn.Module):
         self.model.to(memory_format=torch.channels_last)
 
     def forward(self, images: Tensor) -> tuple[Tensor]:
-        cells = self.model(images)
+        cells = self.model(images.contiguous(memory_format=torch.channels_last))
         return (torch.cat([cells[..., :4], cells[..., 4:].sigmoid()], 2),)

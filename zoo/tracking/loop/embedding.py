@@ -1,6 +1,5 @@
 """What boxes look like, as vectors of unit length. An `embedder=` node is one of these."""
 
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Protocol
 
@@ -8,9 +7,9 @@ import cv2
 import numpy as np
 
 from zoo.boxes import Array, Image, centres
-from zoo.crops import crop
-from zoo.errors import Unavailable
+from zoo.crops import as_batch, crop
 from zoo.runtime import load_network
+from zoo.runtime.pretrained import pretrained_embedder
 
 
 class Embed(Protocol):
@@ -23,19 +22,11 @@ class NetworkEmbedder:
     """timm's pretrained `name` on boxes stretched to `size` pixels, or the `weights` of a `task=reid`."""
 
     def __init__(self, name: str, size: int, weights: str | Path | None, device: str) -> None:
-        if weights is not None:
-            self.network = load_network(weights, "reid", device, convert=True)
-        elif find_spec("torch") is None:
-            raise Unavailable(f"{name} needs PyTorch, or an export as embedder.weights")
-        else:
-            from zoo.models.embedder import Embedder
-            from zoo.runtime.converted import fastest
-
-            self.network = fastest(Embedder(name, size, pretrained=True), device)
+        self.network = load_network(pretrained_embedder(name, size) if weights is None else weights, "reid", device)
 
     def __call__(self, image: Image, boxes: Array) -> np.ndarray:
         crops = [crop(image, centres(box), box[2:], self.network.settings["size"]) for box in boxes]
-        return self.network.run("model", np.stack(crops).transpose(0, 3, 1, 2).astype(np.float32, "C"))[0]
+        return self.network.run("model", as_batch(*crops))[0]
 
 
 SIDE, BANDS = 32, 4

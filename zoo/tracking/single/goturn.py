@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import expit
 
 from zoo.boxes import Array, Image, centres, from_centres, from_corners
-from zoo.crops import as_planes, crop
+from zoo.crops import as_batch, crop
 from zoo.errors import require_within
 from zoo.runtime import load_network
 from zoo.tracking.single.base import Estimate
@@ -18,7 +18,7 @@ class GoturnTracker(Steerable):
 
     def __init__(self, weights: str | Path, device: str, size_rate: float) -> None:
         require_within("tracker.size_rate", size_rate, 0, 1)
-        self.network, self.size_rate = load_network(weights, "goturn", device, convert=True), size_rate
+        self.network, self.size_rate = load_network(weights, "goturn", device), size_rate
         self._size, self._context = self.network.settings["size"], self.network.settings["context"]
 
     def begin(self, image: Image, box: Array) -> None:
@@ -35,4 +35,4 @@ class GoturnTracker(Steerable):
         self._previous = self._window(image, box)
 
     def _window(self, image: Image, box: Array) -> np.ndarray:
-        return as_planes(crop(image, centres(box), self._context * box[2:], self._size))
+        return as_batch(crop(image, centres(box), self._context * box[2:], self._size))

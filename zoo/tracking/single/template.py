@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from zoo.boxes import Array, Image, centres, from_centres, units
-from zoo.crops import as_planes, crop
+from zoo.crops import as_batch, crop
 from zoo.errors import InputError
 from zoo.runtime import load_network
 from zoo.tracking.single.base import Estimate
@@ -15,7 +15,6 @@ STEERED_REACH = 0.6
 """A loop predicts the subject's place better, so only this share of the reach is left."""
 SURE, REFRESH = 0.8, 5
 """The subject's latest look is taken at this confidence, and at most once in this many frames."""
-ROOM = float(__import__("os").environ.get("ROOM", 1))
 
 
 class TemplateMatcher(Steerable):
@@ -42,7 +41,7 @@ class TemplateMatcher(Steerable):
     ) -> None:
         if not (reach > 0 and all(0 <= share <= 1 for share in (size_rate, momentum, memory, doubt, near))):
             raise InputError("tracker.reach must be positive; size_rate, momentum, memory, doubt, near, 0 to 1")
-        self.network = load_network(weights, "sot", device, convert=True)
+        self.network = load_network(weights, "sot", device)
         self.reach, self.size_rate, self.momentum = reach, size_rate, momentum
         self.memory, self.doubt, self.near = memory, doubt, near
         settings = self.network.settings
@@ -83,7 +82,7 @@ class TemplateMatcher(Steerable):
         return float(self._search_size / (self._factor * units(box)))
 
     def _window(self, image: Image, box: Array, side: int) -> np.ndarray:
-        return as_planes(crop(image, centres(box), side / self._zoom(box), side))
+        return as_batch(crop(image, centres(box), side / self._zoom(box), side))
 
     def _describe(self, image: Image, box: Array) -> list[np.ndarray]:
         size = (box[2:] * self._zoom(box))[None].astype(np.float32)
@@ -103,7 +102,7 @@ class TemplateMatcher(Steerable):
         if self._near_size is None or found.confidence <= self.near:
             return False
         moved = np.abs(centres(found.box) - centres(expected))
-        return bool((moved + found.box[2:] / 2).max() * self._zoom(expected) < self._near_size / 2 * ROOM)
+        return bool((moved + found.box[2:] / 2).max() * self._zoom(expected) < self._near_size / 2)
 
     def _search(self, graph: str, side: int, image: Image, expected: Array, reach: float) -> Estimate:
         search, unit, zoom = self._window(image, expected, side), units(expected), self._zoom(expected)
