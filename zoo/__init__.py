@@ -8,6 +8,7 @@ _CALLS = {
     "detector": "zoo.detection.factory",
     "evaluate_detections": "zoo.evaluation.detection",
     "evaluate_sot": "zoo.evaluation.sot",
+    "export_bmodel": "zoo.export.bmodel",
     "export_onnx": "zoo.export.onnx",
     "follower": "zoo.tracking.follower",
     "frames": "zoo.io.sources",

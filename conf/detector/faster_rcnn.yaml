@@ -1,6 +1,5 @@
 _target_: zoo.detection.faster_rcnn.FasterRcnnDetector
 weights: null  # a checkpoint, a run folder or an export
-device: auto
 threshold: 0.05
 classes: null
 tile: null

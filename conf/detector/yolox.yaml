@@ -1,6 +1,5 @@
 _target_: zoo.detection.yolox.YoloxDetector
 weights: drone  # a shipped name, a checkpoint, a run folder, an export, or an ONNX file of Megvii's
-device: auto
 threshold: 0.05
 nms: 0.45
 classes: null

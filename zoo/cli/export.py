@@ -7,18 +7,36 @@ from zoo.errors import InputError
 
 
 def export(overrides: Overrides = None, overwrite: Overwrite = False) -> None:
-    """Export a model and check it against PyTorch: checkpoint=NAME_OR_PATH format=onnx out=DIR."""
+    """Export a model and check it against PyTorch: checkpoint=NAME_OR_PATH format=onnx|bmodel out=DIR.
+
+    Also chip=bm1684|bm1684x, precision=f32|f16|bf16|int8, calibration=FOOTAGE and size=[WIDTH,HEIGHT].
+    """
+    from omegaconf import OmegaConf
+
+    import zoo
     from zoo.config import compose, explained, quoted
+    from zoo.io.output import require_free
+    from zoo.runtime.pretrained import pretrained_embedder
 
-    config = compose("export", [quoted(word, "checkpoint", "out") for word in overrides or []])
+    config = compose("export", [quoted(word, "checkpoint", "out", "calibration") for word in overrides or []])
     with explained():
-        checkpoint, out = config.checkpoint, Path(config.out)
-    if config.format != "onnx":
-        raise InputError(f"unknown format={config.format}; choose from onnx")
-
-    from zoo.export.onnx import export_onnx
-
-    report = export_onnx(checkpoint, out, overwrite or config.overwrite)
+        checkpoint, out, kind = config.checkpoint, Path(config.out), str(config.format).lower()
+    options = {
+        "precision": str(config.precision).lower(),
+        "calibration": config.calibration,
+        "size": list(config.size) if OmegaConf.is_list(config.size) else config.size,
+    }
+    if kind not in ("onnx", "bmodel"):
+        raise InputError(f"unknown format={config.format}; choose from onnx, bmodel")
+    if config.chip is not None:
+        if kind != "bmodel":
+            raise InputError(f"chip={config.chip} needs format=bmodel")
+        options["chip"] = str(config.chip).lower()
+    overwrite = overwrite or config.overwrite
+    require_free(out, [f"model.{kind}", "report.json"], overwrite)
+    if checkpoint == "embedder":
+        checkpoint = config.embedder.weights or pretrained_embedder(config.embedder.name, config.embedder.size)
+    report = getattr(zoo, f"export_{kind}")(checkpoint, out, overwrite, **options)
     for name, file in report["files"].items():
         error = max(file["errors"].values())
         print(f"{out / name}: {file['bytes'] / 1e6:.1f} MB, within {error:.1e} of PyTorch")

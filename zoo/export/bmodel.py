@@ -1,0 +1,67 @@
+"""Export for Sophgo's chips through tpu-mlir, checked against PyTorch in Sophgo's simulator."""
+
+import json
+import shutil
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from zoo.errors import InputError
+from zoo.export.folder import Report, write_export
+from zoo.export.preparation import prepare
+from zoo.runtime.original import Feed, Original
+from zoo.runtime.sophgo import toolchain
+from zoo.runtime.sophgo.engines import in_order, in_simulator
+
+PRECISIONS = {"bm1684": ("f32", "int8"), "bm1684x": ("f32", "f16", "bf16", "int8")}
+
+
+def export_bmodel(
+    checkpoint: str | Path,
+    out: str | Path,
+    overwrite: bool = False,
+    *,
+    chip: str = "bm1684",
+    precision: str = "f32",
+    calibration: str | Path | None = None,
+    size: Sequence[int] | None = None,
+) -> Report:
+    """As `export_onnx`, with `.bmodel` files for `chip`. Each takes one picture, of one size."""
+    if chip not in PRECISIONS:
+        raise InputError(f"unknown chip={chip}; choose from {', '.join(PRECISIONS)}")
+    if precision not in PRECISIONS[chip]:
+        raise InputError(f"chip={chip} has no precision={precision}; choose from {', '.join(PRECISIONS[chip])}")
+    toolchain.require()
+    original, samples = prepare(checkpoint, precision, calibration, size, fixed=True)
+
+    def write(graph: str, path: Path) -> dict[str, float]:
+        with tempfile.TemporaryDirectory() as scratch:
+            feeds = [sample[graph] for sample in samples]
+            shutil.copyfile(_compile(original, graph, chip, precision, feeds, Path(scratch)), path)
+        simulate, exact = in_simulator(path), original.answer(graph, original.trials[0][graph])
+        shapes = {name: list(value.shape) for name, value in exact.items()}
+        return original.check(graph, lambda feed: in_order(simulate(feed), shapes), precision)
+
+    head = {"format": "bmodel", "chip": chip, "precision": precision, "checked_in": "simulator"}
+    return write_export(original, out, overwrite, head | {"versions": {"tpu-mlir": toolchain.VERSION}}, write)
+
+
+def _compile(original: Original, graph: str, chip: str, precision: str, feeds: list[Feed], folder: Path) -> Path:
+    def call(program: str, *words: str, **options: object) -> None:
+        flags = (word for key, value in options.items() for word in (f"--{key}", str(value)))
+        toolchain.call([program, *words, *flags], folder / "log")
+
+    (folder / "graph.onnx").write_bytes(original.traced(graph).SerializeToString())
+    shapes = json.dumps([value.shape for value in original.graphs[graph].inputs.values()], separators=",:")  # type: ignore[arg-type]
+    call("model_transform", model_name=graph, model_def="graph.onnx", input_shapes=shapes, mlir="graph.mlir")
+    tables = {}
+    if precision == "int8":
+        for number, feed in enumerate(feeds):
+            np.savez(folder / f"{number}.npz", allow_pickle=False, **feed)
+        (folder / "samples.txt").write_text("".join(f"{number}.npz\n" for number in range(len(feeds))))
+        call("run_calibration", "graph.mlir", data_list="samples.txt", input_num=len(feeds), calibration_table="ranges")
+        tables["calibration_table"] = "ranges"
+    call("model_deploy", mlir="graph.mlir", quantize=precision.upper(), chip=chip, model="graph.bmodel", **tables)
+    return folder / "graph.bmodel"
