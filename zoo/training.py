@@ -3,8 +3,11 @@
 import logging
 import warnings
 from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
+from functools import partial
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
 import lightning
 import torch
@@ -14,6 +17,7 @@ from lightning.pytorch.utilities.exceptions import MisconfigurationException
 from lightning.pytorch.utilities.rank_zero import rank_zero_only
 from llvmlite.binding import get_host_cpu_features
 from omegaconf import DictConfig, OmegaConf
+from timm.optim import muon
 
 from zoo.callbacks.progress_bar import ProgressBar
 from zoo.callbacks.save_model import SaveModel
@@ -68,7 +72,7 @@ def train(config: DictConfig, folder: Path, words: Sequence[str] = ()) -> Path:
         run_folder.record(folder, OmegaConf.to_yaml(settings), words)
     task.save_hyperparameters(settings)
     try:
-        with explained(*_logger_errors(loggers)):
+        with explained(*_logger_errors(loggers)), _muon_in(trainer.precision):
             trainer.fit(task, datamodule=data, ckpt_path=last if config.resume else None, weights_only=True)
     finally:
         for logger in loggers:
@@ -122,6 +126,14 @@ def _precision(trainer: DictConfig) -> str | int:
     else:
         native = get_host_cpu_features().get("avx512bf16", False)
     return "bf16-mixed" if native else "32-true"
+
+
+def _muon_in(precision: str) -> AbstractContextManager[Any]:
+    """timm's Muon always orthogonalises in bfloat16, which a processor that lacks it emulates very slowly."""
+    if precision != "32-true":
+        return nullcontext()
+    exact = partial(muon.zeropower_via_newtonschulz, dtype=torch.float32)
+    return mock.patch.object(muon, "zeropower_via_newtonschulz", exact)
 
 
 def _quieten() -> None:

@@ -5,6 +5,7 @@ root: ???
 test_list: null
 clips: null
 clip_share: 0.15
+unlabelled: null
 batch_size: 16
 steps: 100
 val_steps: 8
@@ -20,3 +21,4 @@ absent: 0.08
 max_gap: 200
 shift: 0.3
 zoom: 0.18
+near: 0.0

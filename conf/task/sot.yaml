@@ -24,7 +24,8 @@ model:
 
 task:
   _target_: zoo.tasks.sot.SotTask
-  weights: {place: 1.0, giou: 2.0, l1: 5.0, match: 0.5, roughness: 0.1}
+  weights: {place: 1.0, giou: 2.0, l1: 5.0, match: 0.5, roughness: 0.1, teacher: 3.0}
+  teacher: null  # a pretrained timm network to distil into the backbone
   schedule: cosine
   warmup: 0.03
   optimizer: ${optimizer}

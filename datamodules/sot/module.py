@@ -11,14 +11,14 @@ from torch.utils.data import DataLoader
 from zoo.errors import InputError
 
 from .pairs import Pairs, Recipe, Track
-from .sources import labelled_tracks, lone_object_tracks
+from .sources import labelled_tracks, lone_object_tracks, unlabelled_frames
 
 
 class PairData(LightningDataModule):
     """Pairs from the data set in `root`, or wholly rendered ones if it is `None`.
 
-    `clips` adds a folder of detection clips, as `clip_share` of the real pairs. An epoch is `steps` batches
-    on each device. The other arguments are a `Recipe`'s.
+    `clips` adds a folder of detection clips, as `clip_share` of the real pairs, and `unlabelled` any footage,
+    to make up pairs from. An epoch is `steps` batches on each device. The other arguments are a `Recipe`'s.
     """
 
     def __init__(
@@ -32,6 +32,7 @@ class PairData(LightningDataModule):
         val_steps: int,
         workers: int,
         seed: int,
+        unlabelled: str | None = None,
         **recipe: Any,
     ) -> None:
         super().__init__()
@@ -52,20 +53,21 @@ class PairData(LightningDataModule):
         if clips:
             weight = max(1, len(self.train_tracks)) * clip_share / (1 - clip_share)
             self.train_tracks += lone_object_tracks(Path(clips).expanduser(), weight)
+        self.scenery = unlabelled_frames(Path(str(unlabelled)).expanduser()) if unlabelled else []
 
     def train_dataloader(self) -> DataLoader[dict[str, Tensor]]:
         """New pairs for each epoch, and after a resume."""
         step = self.trainer.global_step if self.trainer else 0
-        return self._loader(self.train_tracks, self.recipe, self.steps, (self.seed, 1, step))
+        return self._loader(self.train_tracks, self.recipe, self.steps, (self.seed, 1, step), self.scenery)
 
     def val_dataloader(self) -> DataLoader[dict[str, Tensor]]:
         """The same pairs in every epoch and for every seed: real ones, where there is real data."""
-        recipe = replace(self.recipe, figures=0, patches=0)
-        return self._loader(self.val_tracks, recipe, self.val_steps, (0, 0, 0))
+        recipe = replace(self.recipe, figures=0, patches=0, near=0)
+        return self._loader(self.val_tracks, recipe, self.val_steps, (0, 0, 0), [])
 
     def _loader(
-        self, tracks: list[Track], recipe: Recipe, steps: int, seed: tuple[int, ...]
+        self, tracks: list[Track], recipe: Recipe, steps: int, seed: tuple[int, ...], scenery: list[Path]
     ) -> DataLoader[dict[str, Tensor]]:
         ranks = self.trainer.world_size if self.trainer else 1
-        pairs = Pairs(tracks, recipe, self.batch_size, steps * ranks, seed)
+        pairs = Pairs(tracks, recipe, self.batch_size, steps * ranks, seed, scenery)
         return DataLoader(pairs, batch_size=None, num_workers=self.workers)

@@ -8,12 +8,13 @@ import numpy as np
 
 from zoo.boxes import has_area
 from zoo.errors import InputError
+from zoo.io.footage import find_footage
 from zoo.io.frame_cache import frame_files
 from zoo.io.halmstad import find_clips, read_labelled_boxes
 from zoo.io.mot_labels import read_labels
 from zoo.io.sot_layouts import find_sequences
 from zoo.io.tables import read_text
-from zoo.io.video import frames
+from zoo.io.video import Source, existing, frames
 from zoo.progress import progress
 
 from .pairs import Track
@@ -98,3 +99,15 @@ def lone_object_tracks(folder: Path, total_weight: float) -> list[Track]:
     if not clips:
         raise InputError(f"{folder}: has no video with a CSV file that labels one object")
     return [Track(*clip, weight=total_weight / len(clips)) for clip in clips]
+
+
+def unlabelled_frames(root: Path) -> list[Path]:
+    """A file for each frame of all the footage in `root`."""
+    files: list[Path] = []
+    for found in progress(find_footage(existing(root)), "Reading unlabelled footage"):
+        path = found.path if isinstance(found, Source) else found
+        if not {part.lower() for part in path.relative_to(root).parts} & {*TEST_FOLDERS}:
+            files += frame_files(found if isinstance(found, Source) else frames(found))
+    if not files:
+        raise InputError(f"{root}: holds test footage only, which is never trained on")
+    return files

@@ -37,9 +37,7 @@ def test_matching_finds_a_pasted_template():
     torch.manual_seed(0)
     search, template = (F.normalize(torch.randn(1, n, n, 64), dim=-1) for n in (32, 16))
     search[0, 3:11, 17:25] = template[0, 4:12, 4:12]
-    cues, subject = Matching(16)(
-        search.flatten(1, 2), template.flatten(1, 2), torch.tensor([[64.0, 64.0]])
-    )
+    cues, subject = Matching(16)(search.flatten(1, 2), template.flatten(1, 2), torch.tensor([[64.0, 64.0]]))
     torch.testing.assert_close(cues[0, :64, 6, 20], torch.ones(64))
     assert subject.view(32, 32)[3:11, 17:25].min() > 0.9
 

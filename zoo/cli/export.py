@@ -35,7 +35,9 @@ def export(overrides: Overrides = None, overwrite: Overwrite = False) -> None:
     overwrite = overwrite or config.overwrite
     require_free(out, [f"model.{kind}", "report.json"], overwrite)
     if checkpoint == "embedder":
-        checkpoint = config.embedder.weights or pretrained_embedder(config.embedder.name, config.embedder.size)
+        checkpoint = config.embedder.weights or pretrained_embedder(
+            config.embedder.name, config.embedder.size
+        )
     report = getattr(zoo, f"export_{kind}")(checkpoint, out, overwrite, **options)
     for name, file in report["files"].items():
         error = max(file["errors"].values())

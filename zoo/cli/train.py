@@ -40,7 +40,10 @@ def _with_resumed(arguments: list[str]) -> list[str]:
     from zoo.config import quoted
     from zoo.io.run_folder import resumed_words
 
-    words = [quoted(word, "out", "resume", "init", "data.root", "data.clips") for word in arguments]
+    words = [
+        quoted(word, "out", "resume", "init", "data.root", "data.clips", "data.unlabelled")
+        for word in arguments
+    ]
     run = next((w.removeprefix("resume=").strip("'\"") for w in arguments if w.startswith("resume=")), "null")
     if run == "null":
         return words

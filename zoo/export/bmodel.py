@@ -32,7 +32,9 @@ def export_bmodel(
     if chip not in PRECISIONS:
         raise InputError(f"unknown chip={chip}; choose from {', '.join(PRECISIONS)}")
     if precision not in PRECISIONS[chip]:
-        raise InputError(f"chip={chip} has no precision={precision}; choose from {', '.join(PRECISIONS[chip])}")
+        raise InputError(
+            f"chip={chip} has no precision={precision}; choose from {', '.join(PRECISIONS[chip])}"
+        )
     toolchain.require()
     original, samples = prepare(checkpoint, precision, calibration, size, fixed=True)
 
@@ -48,7 +50,9 @@ def export_bmodel(
     return write_export(original, out, overwrite, head | {"versions": {"tpu-mlir": toolchain.VERSION}}, write)
 
 
-def _compile(original: Original, graph: str, chip: str, precision: str, feeds: list[Feed], folder: Path) -> Path:
+def _compile(
+    original: Original, graph: str, chip: str, precision: str, feeds: list[Feed], folder: Path
+) -> Path:
     def call(program: str, *words: str, **options: object) -> None:
         flags = (word for key, value in options.items() for word in (f"--{key}", str(value)))
         toolchain.call([program, *words, *flags], folder / "log")
@@ -61,7 +65,20 @@ def _compile(original: Original, graph: str, chip: str, precision: str, feeds: l
         for number, feed in enumerate(feeds):
             np.savez(folder / f"{number}.npz", allow_pickle=False, **feed)
         (folder / "samples.txt").write_text("".join(f"{number}.npz\n" for number in range(len(feeds))))
-        call("run_calibration", "graph.mlir", data_list="samples.txt", input_num=len(feeds), calibration_table="ranges")
+        call(
+            "run_calibration",
+            "graph.mlir",
+            data_list="samples.txt",
+            input_num=len(feeds),
+            calibration_table="ranges",
+        )
         tables["calibration_table"] = "ranges"
-    call("model_deploy", mlir="graph.mlir", quantize=precision.upper(), chip=chip, model="graph.bmodel", **tables)
+    call(
+        "model_deploy",
+        mlir="graph.mlir",
+        quantize=precision.upper(),
+        chip=chip,
+        model="graph.bmodel",
+        **tables,
+    )
     return folder / "graph.bmodel"

@@ -43,7 +43,9 @@ def write_export(original: Original, out: str | Path, overwrite: bool, head: Rep
                     "bytes": paths[name].stat().st_size,
                     "sha256": sha256(paths[name]),
                     "inputs": {key: list(feed[key].shape) for key in original.graphs[graph].inputs},
-                    "outputs": {key: list(value.shape) for key, value in original.answer(graph, feed).items()},
+                    "outputs": {
+                        key: list(value.shape) for key, value in original.answer(graph, feed).items()
+                    },
                     "errors": errors,
                 }
         except BaseException:

@@ -30,11 +30,17 @@ def prepare(
         raise InputError("precision=int8 needs calibration=FOOTAGE: a video, or a folder of videos or images")
     original = Original.load(checkpoint)
     is_yolox = "strides" in original.settings
-    if not (is_yolox or original.info.task in ("sot", "goturn", "reid")) and (fixed or calibration is not None):
+    if not (is_yolox or original.info.task in ("sot", "goturn", "reid")) and (
+        fixed or calibration is not None
+    ):
         name = type(original.model).__name__
-        raise InputError(f"{checkpoint}: {name} exports with format=onnx precision=f32 and no calibration only")
+        raise InputError(
+            f"{checkpoint}: {name} exports with format=onnx precision=f32 and no calibration only"
+        )
     if size is not None and not is_yolox:
-        raise InputError(f"{checkpoint}: size= is for YOLOX; other networks have the size they were trained at")
+        raise InputError(
+            f"{checkpoint}: size= is for YOLOX; other networks have the size they were trained at"
+        )
     if is_yolox and (fixed or size is not None):
         original = _on_canvas(original, CANVAS if size is None else size)
     if fixed:
@@ -47,7 +53,9 @@ def prepare(
 
 def _on_canvas(original: Original, size: Sequence[int]) -> Original:
     multiple = original.settings["multiple"]
-    if np.shape(size) != (2,) or any(side not in range(2 * multiple, MAX_SIDE + 1, multiple) for side in size):
+    if np.shape(size) != (2,) or any(
+        side not in range(2 * multiple, MAX_SIDE + 1, multiple) for side in size
+    ):
         raise InputError(
             f"size={size}: must be [WIDTH,HEIGHT], in multiples of {multiple} from {2 * multiple} to {MAX_SIDE}"
         )

@@ -9,8 +9,8 @@ import numpy as np
 from zoo.boxes import Array, Image, units
 from zoo.crops import as_batch, crop
 from zoo.detection.resizing import extend, fit
-from zoo.errors import InputError
-from zoo.io.video import IMAGE_SUFFIXES, VIDEO_SUFFIXES, Source, existing, frames, list_files, read_image
+from zoo.io.footage import find_footage
+from zoo.io.video import Source, existing, frames, read_image
 from zoo.progress import progress
 from zoo.runtime.original import Feed, Original
 
@@ -28,27 +28,13 @@ def samples(original: Original, footage: str | Path, count: int) -> list[Sample]
     return [made[index] for index in rng.permutation(count)]
 
 
-def _sources(root: Path) -> list[Source | Path]:
-    """Image folders, and videos that are yet to be opened, at any depth."""
-    if root.is_file():
-        return [root]
-    found: list[Source | Path] = []
-    for folder in [root, *sorted(path for path in root.rglob("*") if path.is_dir())]:
-        if not any(part.startswith(".") for part in folder.relative_to(root).parts):
-            images = tuple(list_files(folder, IMAGE_SUFFIXES))
-            found += list_files(folder, VIDEO_SUFFIXES) or [Source(folder, 1, len(images), images)][: len(images)]
-    if not found:
-        raise InputError(f"{root}: holds no videos and no images to calibrate on")
-    return found
-
-
 def _spread(count: int, over: int) -> np.ndarray:
     """How often each of `over` things is taken, so that `count` are, evenly."""
     return np.bincount(((np.arange(count) + 0.5) * over / count).astype(int), minlength=over)
 
 
 def _pictures(root: Path, count: int) -> Iterator[Image]:
-    sources = _sources(root)
+    sources = find_footage(root)
     for source, share in zip(sources, _spread(count, len(sources)), strict=True):
         if share and isinstance(source, Source):
             for index in np.repeat(np.arange(len(source.images)), _spread(share, len(source.images))):
@@ -63,7 +49,9 @@ def _pictures(root: Path, count: int) -> Iterator[Image]:
 def _subject(image: Image, rng: np.random.Generator) -> tuple[Array, Array]:
     """The centre and size of a random box: of several, the one with the most contrast, as subjects have."""
     extent = np.array(image.shape[1::-1], float)
-    size = extent.min() * np.exp(rng.uniform(np.log(0.03), np.log(0.3)) + rng.uniform(-0.5, 0.5) * np.array([1, -1]))
+    size = extent.min() * np.exp(
+        rng.uniform(np.log(0.03), np.log(0.3)) + rng.uniform(-0.5, 0.5) * np.array([1, -1])
+    )
     return max(rng.uniform(0.1, 0.9, (4, 2)) * extent, key=lambda at: crop(image, at, size, 16).std()), size
 
 
@@ -100,7 +88,9 @@ def _detector(original: Original, image: Image, rng: np.random.Generator) -> Sam
     side = original.settings["max_side"] or max(image.shape)
     image, (width, height) = fit(image, side, side)[0], original.settings.get("canvas", CANVAS)
     top, left = (rng.integers(max(0, room) + 1) for room in np.subtract(image.shape[:2], (height, width)))
-    return {"model": {"images": as_batch(extend(image[top : top + height, left : left + width], width, height))}}
+    return {
+        "model": {"images": as_batch(extend(image[top : top + height, left : left + width], width, height))}
+    }
 
 
 _CUTS: dict[str, Cut] = {"sot": _tracker, "goturn": _goturn, "reid": _embedder, "detect": _detector}

@@ -39,7 +39,9 @@ def load_network(weights: str | Path, task: str, device: str = "auto", convert: 
     if kind in SOPHGO:
         raise InputError(f"{weights}: device={device} needs an export with format=bmodel")
     if find_spec("torch") is None:
-        raise InputError(f"{weights}: is not an export, and PyTorch is not installed; name an export's folder")
+        raise InputError(
+            f"{weights}: is not an export, and PyTorch is not installed; name an export's folder"
+        )
     if kind in CONVERTING or (convert and kind == "auto" and not has_cuda()):
         from zoo.runtime.converted import converted
 

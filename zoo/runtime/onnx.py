@@ -14,7 +14,9 @@ from zoo.runtime.devices import split
 from zoo.runtime.providers import providers
 
 
-def open_session(path: Path, device: str = "cpu", edited: bytes | None = None) -> onnxruntime.InferenceSession:
+def open_session(
+    path: Path, device: str = "cpu", edited: bytes | None = None
+) -> onnxruntime.InferenceSession:
     """Any ONNX file. `edited` is a model to open in the place of the file's own."""
     if not path.is_file():
         raise InputError(f"{path}: no such file")

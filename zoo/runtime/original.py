@@ -102,7 +102,9 @@ class Original:
 def _error(truths: Sequence[np.ndarray], values: Sequence[np.ndarray], each: bool) -> float:
     if [truth.shape for truth in truths] != [value.shape for value in values]:
         return np.inf
-    truth, value = (np.concatenate([part.ravel() for part in parts]).astype(float) for parts in (truths, values))
+    truth, value = (
+        np.concatenate([part.ravel() for part in parts]).astype(float) for parts in (truths, values)
+    )
     if each:
         return float(np.max(np.abs(value - truth) / np.maximum(np.abs(truth), 1), initial=0))
     return float(np.linalg.norm(value - truth) / np.linalg.norm(truth))

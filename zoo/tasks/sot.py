@@ -1,10 +1,13 @@
 """Training the template tracker."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
+from torch.nn.modules.batchnorm import _BatchNorm
 from torchvision.ops import generalized_box_iou_loss
 
 from zoo.boxes import Image, iou
@@ -12,6 +15,7 @@ from zoo.io.drawing import AMBER, GREEN, WHITE, draw_box
 from zoo.layers.ditac import DiTAC
 from zoo.models.template import Prediction, TemplateTracker, head, matching
 from zoo.tasks.base import Task
+from zoo.tasks.teacher import Teacher
 
 Batch = dict[str, Tensor]
 PICTURED = 8
@@ -53,20 +57,43 @@ def best_boxes(prediction: Prediction) -> tuple[Tensor, Tensor]:
     return prediction.boxes[torch.arange(len(cell)), cell], 1 - prediction.logits.softmax(1)[:, -1]
 
 
+@contextmanager
+def _running_statistics(model: nn.Module) -> Iterator[None]:
+    """Batch norms act as at inference."""
+    norms = [layer for layer in model.modules() if isinstance(layer, _BatchNorm) and layer.training]
+    for layer in norms:
+        layer.eval()
+    yield
+    for layer in norms:
+        layer.train()
+
+
 class SotTask(Task):
-    """`weights` scales each term of `losses`, and DiTAC's `roughness`."""
+    """`weights` scales each term of `losses`, DiTAC's `roughness`, and what timm's `teacher` teaches."""
 
     name = "sot"
     monitor = "val/iou"
     model: TemplateTracker
 
-    def __init__(self, model: TemplateTracker, weights: dict[str, float], **schedule: Any) -> None:
+    def __init__(
+        self, model: TemplateTracker, weights: dict[str, float], teacher: str | None = None, **schedule: Any
+    ) -> None:
         super().__init__(model, **schedule)
         self.weights = weights
+        strides = (matching.STRIDE, head.STRIDE)
+        self.teacher = Teacher(teacher, strides, model.backbone.channels) if teacher else None
 
     def training_step(self, batch: Batch) -> Tensor:
-        prediction = self.model(batch["template"], batch["size"], batch["search"])
-        terms = losses(prediction, batch["box"], batch["present"], self.model.search_size)
+        side, passes = batch["search"].shape[-1], []
+        with (
+            self.model.backbone.register_forward_hook(lambda _, given, maps: passes.append((*given, maps))),
+            # The subject fills more of a small window, whose statistics would mislead the large one.
+            nullcontext() if side == self.model.search_size else _running_statistics(self.model),
+        ):
+            prediction = self.model(batch["template"], batch["size"], batch["search"])
+        terms = losses(prediction, batch["box"], batch["present"], side)
+        if self.teacher:
+            terms["teacher"] = self.teacher(*passes[0])  # the templates: a quarter of the pixels
         priors = (layer.roughness() for layer in self.model.modules() if isinstance(layer, DiTAC))
         terms["roughness"] = sum(priors, terms["place"].new_zeros(()))
         loss = torch.stack([self.weights[name] * term for name, term in terms.items()]).sum()

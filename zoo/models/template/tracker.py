@@ -110,7 +110,9 @@ class TemplateTracker(nn.Module):
         subject = {"size": size, "tokens": tokens, "embeddings": embeddings}
         describe = Graph(_Describe(self), {"template": template, "size": size}, ("tokens", "embeddings"))
         return {"template": describe} | {
-            name: Graph(_Locate(self), {"search": 255 * torch.rand(1, 3, n, n)} | subject, ("scores", "boxes"))
+            name: Graph(
+                _Locate(self), {"search": 255 * torch.rand(1, 3, n, n)} | subject, ("scores", "boxes")
+            )
             for name, n in (("model", self.search_size), ("near", self.near_size))
             if n
         }

@@ -85,7 +85,9 @@ def call(command: list[str], log: Path) -> None:
         kept = cache_entry("sophgo", "failure.log")
         kept.parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(log, kept)
-        raise InputError(f"{Path(command[0]).name} failed with status {done.returncode}; its output is in {kept}")
+        raise InputError(
+            f"{Path(command[0]).name} failed with status {done.returncode}; its output is in {kept}"
+        )
 
 
 def _prefix() -> Path:

@@ -22,7 +22,9 @@ class NetworkEmbedder:
     """timm's pretrained `name` on boxes stretched to `size` pixels, or the `weights` of a `task=reid`."""
 
     def __init__(self, name: str, size: int, weights: str | Path | None, device: str) -> None:
-        self.network = load_network(pretrained_embedder(name, size) if weights is None else weights, "reid", device)
+        self.network = load_network(
+            pretrained_embedder(name, size) if weights is None else weights, "reid", device
+        )
 
     def __call__(self, image: Image, boxes: Array) -> np.ndarray:
         crops = [crop(image, centres(box), box[2:], self.network.settings["size"]) for box in boxes]

@@ -40,7 +40,9 @@ class TemplateMatcher(Steerable):
         near: float,
     ) -> None:
         if not (reach > 0 and all(0 <= share <= 1 for share in (size_rate, momentum, memory, doubt, near))):
-            raise InputError("tracker.reach must be positive; size_rate, momentum, memory, doubt, near, 0 to 1")
+            raise InputError(
+                "tracker.reach must be positive; size_rate, momentum, memory, doubt, near, 0 to 1"
+            )
         self.network = load_network(weights, "sot", device)
         self.reach, self.size_rate, self.momentum = reach, size_rate, momentum
         self.memory, self.doubt, self.near = memory, doubt, near
