@@ -29,8 +29,14 @@ from zoo.models.weights import copy_weights, read_lightning
 from zoo.tasks.base import Task
 
 
-def train(config: DictConfig, folder: Path, words: Sequence[str] = ()) -> Path:
+class Finished(InputError):
+    """The run that was to be resumed has nothing left to train."""
+
+
+def train(config: DictConfig, folder: Path, words: Sequence[str] = (), sweep: bool = False) -> Path:
     """Train as `config` says, into `folder`. `words` are the overrides that composed it."""
+    if sweep and config.trainer.devices != 1 and config.trainer.strategy in ("auto", "ddp"):
+        config.trainer.strategy = "ddp_spawn"  # running the command again would begin the sweep anew
     with explained():
         settings: Any = OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
     _quieten()
@@ -106,7 +112,7 @@ def _check_resume(last: Path, info: ModelInfo, settings: dict[str, Any]) -> None
     for key, done in (("max_steps", saved["global_step"]), ("max_epochs", epochs)):
         limit = settings["trainer"].get(key)
         if limit is not None and 0 <= limit <= done:
-            raise InputError(f"{last}: has reached trainer.{key}={limit}; pass a larger one to go on")
+            raise Finished(f"{last}: has reached trainer.{key}={limit}; pass a larger one to go on")
 
 
 def _logger_errors(loggers: Sequence[object]) -> list[type[Exception]]:

@@ -3,6 +3,7 @@
 import typer
 
 from zoo.cli import (
+    ablate,
     demo,
     eval_detect,
     eval_mot,
@@ -28,6 +29,7 @@ app.add_typer(evaluate, name="eval")
 
 _HYDRA_PARSES = {"allow_extra_args": True, "ignore_unknown_options": True}
 app.command(context_settings=_HYDRA_PARSES, add_help_option=False)(train.train)
+app.command()(ablate.ablate)
 app.command()(export.export)
 app.command()(setup_sophgo.setup_sophgo)
 app.command()(follow.follow)

@@ -11,6 +11,8 @@ from zoo.io.tables import read_text
 CONFIG = "config.yaml"
 WORDS = "overrides.json"
 LAST = "checkpoints/last.ckpt"
+PATH_KEYS = ("out", "resume", "init", "data.root", "data.clips", "data.unlabelled")
+"""The training words whose values are paths."""
 _CONTENTS = (CONFIG, WORDS, "checkpoints", "metrics", "pictures")
 _NOT_REPEATED = ("out", "resume", "overwrite")
 

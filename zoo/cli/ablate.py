@@ -1,0 +1,41 @@
+"""`aerozoo ablate`, which is also `python tools/ablate.py`."""
+
+from typing import TYPE_CHECKING
+
+from zoo.cli.hydra_app import run_hydra
+from zoo.cli.options import Overrides
+
+if TYPE_CHECKING:
+    from zoo.ablation.plan import Plan
+
+_OWN = ("out", "score", "seeds", "only", "rows", "hydra")
+
+
+def ablate(overrides: Overrides = None) -> None:
+    """Train and score the occlusion paper's Tables 1 to 5: data.root=FOLDER out=DIR.
+
+    Also score=FOLDER, seeds=3, only=[ROW,...] and hydra/launcher=submitit_slurm. Other words go to every
+    training. The same command goes on after a stop.
+    """
+    from zoo.ablation.job import is_done
+    from zoo.ablation.plan import Plan
+    from zoo.ablation.report import write_report
+    from zoo.config import compose, quoted
+    from zoo.io.run_folder import PATH_KEYS
+
+    words = [quoted(word, *PATH_KEYS, "score") for word in overrides or []]
+    own = [word for word in words if _group(word) in _OWN]
+    plan = Plan.of(compose("ablate", own), [word for word in words if word not in own])
+    if waiting := [name for name, run in plan.runs.items() if not is_done(run, plan.score)]:
+        run_hydra("ablate", [*own, f"run={','.join(waiting)}"], lambda config: _job(plan, config.run))
+    print(write_report(plan, compose("train", next(iter(plan.runs.values())).words).logger), end="")
+
+
+def _group(word: str) -> str:
+    return word.lstrip("+~").partition("=")[0].replace("/", ".").partition(".")[0]
+
+
+def _job(plan: "Plan", name: str) -> None:
+    from zoo.ablation.job import complete
+
+    complete(plan.runs[name], plan.score)
