@@ -12,6 +12,7 @@ from zoo.cli import (
     follow,
     locate,
     models,
+    serve,
     setup_sophgo,
     simulate,
     track,
@@ -34,6 +35,7 @@ app.command()(export.export)
 app.command()(setup_sophgo.setup_sophgo)
 app.command()(follow.follow)
 app.command()(track.track)
+app.command()(serve.serve)
 app.command()(locate.locate)
 app.command()(simulate.simulate)
 evaluate.command()(eval_mot.mot)

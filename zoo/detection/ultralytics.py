@@ -22,10 +22,23 @@ def import_yolo() -> Any:
         from ultralytics import YOLO
         from ultralytics.utils.events import events
     except ImportError:
-        raise InputError("detector=ultralytics needs its extra: pip install 'aerozoo[ultralytics]'") from None
+        raise InputError("an Ultralytics model needs its extra: pip install 'aerozoo[ultralytics]'") from None
     events.enabled = False
     cv2.setNumThreads(threads)
     return YOLO
+
+
+def open_model(weights: str | Path) -> Any:
+    """A trained `ultralytics.YOLO`."""
+    if Path(str(weights)).suffix.lower() in (".yaml", ".yml"):
+        raise InputError(f"{weights}: describes an untrained network; name trained weights")
+    yolo = import_yolo()
+    try:
+        model = yolo(str(Path(str(weights)).expanduser()))
+        len(model.names)  # an export is opened only when these are read
+    except Exception as error:  # a download, pickle and each export format fail in their own ways
+        raise InputError(f"{weights}: Ultralytics cannot open it ({first_line(error)})") from None
+    return model
 
 
 class UltralyticsDetector(Pipeline):
@@ -34,14 +47,8 @@ class UltralyticsDetector(Pipeline):
     def __init__(
         self, weights: str | Path, size: int, nms: float, device: str = "auto", **options: Any
     ) -> None:
-        if Path(str(weights)).suffix.lower() in (".yaml", ".yml"):
-            raise InputError(f"{weights}: describes an untrained network; name trained weights")
-        yolo = import_yolo()
-        try:
-            self.model = yolo(str(Path(str(weights)).expanduser()))
-            names = self.model.names
-        except Exception as error:  # a download, pickle and each export format fail in their own ways
-            raise InputError(f"{weights}: Ultralytics cannot open it ({first_line(error)})") from None
+        self.model = open_model(weights)
+        names = self.model.names
         if self.model.task not in ("detect", "segment", "pose"):
             raise InputError(f"{weights}: is a {self.model.task} model, which gives no upright boxes")
         super().__init__([names[index] for index in sorted(names)], **options)

@@ -16,21 +16,26 @@ _STAND_INS = {
     "detector": (NoDetector, "following by appearance alone; detector.weights=FILE names a copy"),
     "embedder": (ColourEmbedder, "telling subjects apart by colour alone"),
 }
+PATH_KEYS = ("tracker.weights", "detector.weights", "embedder.weights")
 
 
 def follower(*overrides: str) -> Follower:
     """A follower from the command line's words, such as `tracker=csrdcf` and `detector.weights=FILE`."""
-    paths = ("tracker.weights", "detector.weights", "embedder.weights")
-    config = compose("follow", [quoted(word, *paths) for word in overrides])
+    return build_follower(compose("follow", [quoted(word, *PATH_KEYS) for word in overrides]))
+
+
+def build_follower(config: DictConfig, **built: Any) -> Follower:
+    """From a composed config. `built` has the helpers that exist already."""
     # Bound afterwards, since Hydra would copy a tracker that is a dataclass into a config.
     loop, tracker = build(config.loop, _partial_=True), build(config.tracker)
-    wanted = inspect.signature(loop).parameters
-    helpers = {name: _helper(config, name) for name in _STAND_INS if name in wanted}
+    wanted = _STAND_INS.keys() & inspect.signature(loop).parameters
+    helpers = {name: built.get(name) or build_helper(config, name) for name in sorted(wanted)}
     with explained(TypeError, ValueError):
         return loop(tracker=tracker, **helpers)
 
 
-def _helper(config: DictConfig, name: str) -> Any:
+def build_helper(config: DictConfig, name: str) -> Any:
+    """The `detector` or the `embedder`, or with a warning its stand-in if its weights cannot be had."""
     try:
         return build(config[name])
     except Unavailable as error:

@@ -1,0 +1,2 @@
+# No start by gesture.
+model: null

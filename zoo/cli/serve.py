@@ -1,0 +1,46 @@
+"""`aerozoo serve`."""
+
+import os
+import re
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from zoo.cli.options import Overrides
+
+
+def serve(
+    source: Annotated[
+        str | None,
+        typer.Argument(
+            help="A stream URL, a camera or a video. Default: a client's frames, or a simulation."
+        ),
+    ] = None,
+    overrides: Overrides = None,
+    host: Annotated[
+        str, typer.Option(help="Any but loopback needs a secret in AEROZOO_TOKEN.")
+    ] = "127.0.0.1",
+    port: Annotated[int, typer.Option(help="0 takes a free one.")] = 8765,
+    mavlink: Annotated[
+        str | None,
+        typer.Option(
+            metavar="ADDRESS", help="Steer an autopilot: udpin:HOST:PORT, udpout:HOST:PORT or DEVICE,BAUD."
+        ),
+    ] = None,
+) -> None:
+    """Follow live: a page to pick the subject on, and commands over a WebSocket or MAVLink."""
+    from zoo.live.latency import latency_table
+    from zoo.live.run import Live
+
+    words = overrides or []
+    if source and re.match(r"[+~]*[\w./@]+=", source) and not Path(source).exists():
+        source, words = None, [source, *words]
+    with Live(source, words, host, port, os.environ.get("AEROZOO_TOKEN"), mavlink) as live:
+        print(f"Serving {live.url}; Ctrl-C ends it.", flush=True)
+        with suppress(KeyboardInterrupt):
+            while True:
+                live.wait(1)
+    state = live.session.state()[0]
+    print(f"{state['frames']} frames, {state['dropped']} dropped\n{latency_table(state['latency'])}".strip())

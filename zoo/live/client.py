@@ -1,0 +1,166 @@
+"""A client of `aerozoo serve`, for the program that has the drone's pictures and its sticks."""
+
+import json
+import queue
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from time import monotonic
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from websockets import ConnectionClosed, InvalidStatus, Subprotocol, WebSocketException
+from websockets.sync.client import connect
+
+from zoo.boxes import Image
+from zoo.errors import InputError, first_line
+from zoo.live.access import checked_token
+from zoo.live.control import Command
+from zoo.live.latency import Latency
+from zoo.live.protocol import TOKEN_PREFIX, VERSION, Picture
+
+State = dict[str, Any]
+_IN_FLIGHT = 256
+
+
+class Client:
+    """Connects to the address that the server prints. Times are seconds on `time.monotonic`'s clock."""
+
+    def __init__(
+        self, url: str = "http://127.0.0.1:8765", token: str | None = None, timeout: float = 10
+    ) -> None:
+        offered = [VERSION, *([f"{TOKEN_PREFIX}{token}"] if checked_token(token) else [])]
+        address = f"ws{url.removeprefix('http')}" if url.startswith("http") else url
+        try:
+            self._socket = connect(
+                address,
+                subprotocols=[Subprotocol(word) for word in offered],
+                compression=None,
+                proxy=None,
+                open_timeout=timeout,
+            ).__enter__()
+        except InvalidStatus as error:
+            raise InputError(f"{url}: {bytes(error.response.body or b'').decode(errors='replace')}") from None
+        except (OSError, WebSocketException) as error:
+            raise InputError(f"{url}: {first_line(error)}") from None
+        self.state: State = {}
+        """The server's latest `state` message."""
+        self.latency, self.timeout = Latency(), timeout
+        self._command, self._changed = (Command(), 0.0), threading.Condition()
+        self._error: str | None = None
+        self._closed: str | None = None
+        self._replies: queue.Queue[State] = queue.Queue()
+        self._sent: dict[float, tuple[float, float]] = {}
+        threading.Thread(target=self._read, daemon=True).start()
+
+    @property
+    def command(self) -> Command:
+        """What to fly now. It is zero once it has expired, and once the server has gone."""
+        command, expiry = self._command
+        return command if monotonic() < expiry else Command()
+
+    def send(self, image: Image, time: float | None = None) -> float:
+        """Send an RGB picture that was taken at `time`, or now, as JPEG. Returns its time."""
+        began = monotonic()
+        return self._send(Picture.jpeg(image, began if time is None else time), began)
+
+    def send_bytes(self, data: bytes, format: str, size: tuple[int, int], time: float | None = None) -> float:
+        """As `send`, for `JPEG`, `I420`, `NV12` or `NV21` of this width and height."""
+        began = monotonic()
+        return self._send(Picture(format, began if time is None else time, size, bytes(data)), began)
+
+    def start(self, box: ArrayLike, time: float | None = None) -> None:
+        """Take control, and follow the subject at `box` in the frame of that `time`, or in the latest."""
+        self._ask({"type": "start", "box": np.asarray(box, float).tolist(), "time": time})
+
+    def await_gesture(self) -> None:
+        """Take control, and follow the next person who holds a hand up."""
+        self._ask({"type": "gesture"})
+
+    def stop(self) -> None:
+        """Hover, and give up control."""
+        self._command = Command(), 0.0
+        self._ask({"type": "stop"})
+
+    def wait(self, condition: Callable[[State], object] = bool) -> State:
+        """The first state, from the latest on, that meets `condition`."""
+        with self._changed:
+            met = self._changed.wait_for(
+                lambda: self._error or self._closed or (self.state and condition(self.state)), self.timeout
+            )
+            self._raise()
+            if not met:
+                raise TimeoutError(f"no such state within {self.timeout} s")
+            return self.state
+
+    def close(self) -> None:
+        """Leave, which stops a drone that this client steers or sends the frames of."""
+        self._command = Command(), 0.0
+        self._socket.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def _raise(self) -> None:
+        error, self._error = self._error, None
+        if error:
+            raise InputError(error)
+        if self._closed:
+            raise ConnectionError(self._closed)
+
+    def _send(self, picture: Picture, began: float) -> float:
+        with self._changed:
+            self._raise()
+            self._sent[picture.time] = began, monotonic()
+            if len(self._sent) > _IN_FLIGHT:
+                del self._sent[next(iter(self._sent))]
+        self._write(picture.pack())
+        return picture.time
+
+    def _write(self, message: str | bytes) -> None:
+        try:
+            self._socket.send(message)
+        except ConnectionClosed as error:
+            raise ConnectionError(str(error)) from None
+
+    def _ask(self, request: State) -> None:
+        self._write(json.dumps(request))
+        try:
+            reply = self._replies.get(timeout=self.timeout)
+        except queue.Empty:
+            self.close()  # a late reply would be taken for the next request's
+            raise TimeoutError(f"no reply within {self.timeout} s") from None
+        if reply["type"] != "done":
+            raise (InputError if reply["type"] == "error" else ConnectionError)(reply["message"])
+
+    def _read(self) -> None:
+        try:
+            with suppress(ConnectionClosed):
+                for text in self._socket:
+                    with self._changed:
+                        self._take(json.loads(text))
+                        self._changed.notify_all()
+        finally:
+            with self._changed:
+                self._command, self._closed = (Command(), 0.0), str(self._socket.protocol.close_exc)
+                self._replies.put({"type": "closed", "message": self._closed})
+                self._changed.notify_all()
+
+    def _take(self, message: State) -> None:
+        if message["type"] == "state":
+            now, command, self.state = monotonic(), message["command"], message
+            self._command = Command(command["forward"], command["yaw_rate"]), now + command["valid_for"]
+            if message["latency"] and (times := self._sent.pop(message["time"], None)):
+                (began, sent), server = times, message["latency"]["server"]["last"] / 1000
+                stages = {"acquisition": began - message["time"], "encoding": sent - began, "server": server}
+                self.latency.add(
+                    **stages, communication=now - sent - server, round_trip=now - message["time"]
+                )
+        elif message["about"] == "frame":
+            self._error = message["message"]
+        else:
+            self._replies.put(message)

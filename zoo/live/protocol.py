@@ -1,0 +1,106 @@
+"""Version 1 of the WebSocket's messages, which docs/protocol.md describes."""
+
+import io
+import json
+import math
+import struct
+from dataclasses import dataclass
+from typing import Any, Self
+
+import cv2
+import numpy as np
+from PIL import Image as Pillow
+
+from zoo.boxes import Image
+from zoo.errors import InputError
+
+VERSION, TOKEN_PREFIX = "aerozoo.v1", "token."
+"""The WebSocket subprotocol, and what marks a token among those that a client offers."""
+MAX_BYTES, MAX_TEXT, MAX_RATE = 2**24, 4096, 500
+"""The largest binary message, the longest text, and the most messages in a second."""
+MIN_SIDE, MAX_SIDE, MAX_PIXELS = 16, 4096, 4096 * 2304
+HEADER = struct.Struct("<4sdHH")
+"""Format, time, width and height."""
+_YUV = {"I420": cv2.COLOR_YUV2RGB_I420, "NV12": cv2.COLOR_YUV2RGB_NV12, "NV21": cv2.COLOR_YUV2RGB_NV21}
+REQUESTS = ("start", "stop", "gesture", "picture")
+
+
+@dataclass(frozen=True)
+class Picture:
+    """A binary message: `data` in one of `JPEG`, `I420`, `NV12` and `NV21`, taken at `time`."""
+
+    format: str
+    time: float
+    size: tuple[int, int]
+    data: bytes
+
+    @classmethod
+    def jpeg(cls, image: Image, time: float, quality: int = 85) -> Self:
+        """From RGB."""
+        data = cv2.imencode(
+            ".jpg", cv2.cvtColor(image, cv2.COLOR_RGB2BGR), [cv2.IMWRITE_JPEG_QUALITY, quality]
+        )
+        return cls("JPEG", time, (image.shape[1], image.shape[0]), data[1].tobytes())
+
+    @classmethod
+    def unpack(cls, message: bytes) -> Self:
+        """Check all that can be checked without decoding."""
+        if len(message) < HEADER.size:
+            raise InputError(f"a frame begins with a header of {HEADER.size} bytes")
+        tag, time, width, height = HEADER.unpack_from(message)
+        kind, data = tag.decode("latin-1"), message[HEADER.size :]
+        if kind != "JPEG" and kind not in _YUV:
+            raise InputError(f"a frame's format is one of JPEG, {', '.join(_YUV)}")
+        if not abs(time) < 1e11:
+            raise InputError("a frame's time is a number of seconds")
+        if min(width, height) < MIN_SIDE or max(width, height) > MAX_SIDE or width * height > MAX_PIXELS:
+            raise InputError(f"a frame has sides of {MIN_SIDE} to {MAX_SIDE}, and up to {MAX_PIXELS} pixels")
+        if kind in _YUV and (width % 2 or height % 2 or len(data) != width * height * 3 // 2):
+            raise InputError(f"{kind} has even sides, and 1.5 bytes a pixel with no padding")
+        picture = cls(kind, time, (width, height), data)
+        if kind == "JPEG":
+            picture._jpeg(pixels=False)
+        return picture
+
+    def pack(self) -> bytes:
+        """The message."""
+        return HEADER.pack(self.format.encode(), self.time, *self.size) + self.data
+
+    def decode(self) -> Image:
+        """As RGB."""
+        if self.format == "JPEG":
+            return np.array(self._jpeg(pixels=True))
+        planes = np.frombuffer(self.data, np.uint8).reshape(-1, self.size[0])
+        return np.asarray(cv2.cvtColor(planes, _YUV[self.format]), np.uint8)
+
+    def _jpeg(self, pixels: bool) -> Pillow.Image:
+        try:
+            opened = Pillow.open(io.BytesIO(self.data), formats=["JPEG"])
+            if opened.size == self.size:
+                return opened.convert("RGB") if pixels else opened
+        except (OSError, ValueError, SyntaxError, Pillow.DecompressionBombError):
+            raise InputError("the frame is not a whole JPEG picture") from None
+        raise InputError("the JPEG picture's size is not the one in its header")
+
+
+def request(text: str) -> dict[str, Any]:
+    """A text message, with a known `type`. A `start` has a `box` of four numbers, and a `time` or None."""
+    if len(text) > MAX_TEXT:
+        raise InputError(f"a text message has at most {MAX_TEXT} characters")
+    try:
+        message = json.loads(text, parse_int=float)
+    except (ValueError, RecursionError):
+        raise InputError("a text message is JSON") from None
+    if not isinstance(message, dict) or message.get("type") not in REQUESTS:
+        raise InputError(f"a text message is an object whose type is one of {', '.join(REQUESTS)}")
+    if message["type"] == "start":
+        box, time = message.get("box"), message.setdefault("time", None)
+        if not (isinstance(box, list) and len(box) == 4 and all(map(_is_number, box))):
+            raise InputError("start needs a box of four numbers: x, y, width and height")
+        if not (time is None or _is_number(time)):
+            raise InputError("start's time is that of a frame")
+    return message
+
+
+def _is_number(value: object) -> bool:
+    return isinstance(value, float) and math.isfinite(value)

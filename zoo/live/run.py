@@ -1,0 +1,129 @@
+"""What `aerozoo serve` does: build a session, and run the server and its threads around it."""
+
+import asyncio
+import threading
+import time
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from functools import partial
+from typing import Self
+
+from omegaconf import DictConfig
+
+from zoo.config import build, compose, quoted
+from zoo.errors import InputError, require_within
+from zoo.io.sources import frames
+from zoo.io.stream import Stream
+from zoo.live import feeds
+from zoo.live.access import Access
+from zoo.live.lookout import Lookout
+from zoo.live.mavlink import Autopilot
+from zoo.live.server import Server
+from zoo.live.session import Session
+from zoo.live.simulation import SimulatedDrone
+from zoo.tracking.follower import PATH_KEYS, build_follower, build_helper
+
+_POLL = 0.05
+Work = Callable[[threading.Event], None]
+
+
+def settings(words: Sequence[str]) -> DictConfig:
+    """`conf/serve.yaml` with the command line's words."""
+    return compose("serve", [quoted(word, *PATH_KEYS, "pose.model.weights") for word in words])
+
+
+def build_session(config: DictConfig, clock: Callable[[], float] = time.monotonic) -> Session:
+    """A session with no source yet."""
+    controller, detector = build(config.controller), build_helper(config, "detector")
+    lookout = Lookout(detector, build(config.pose.model))
+    return Session(build_follower(config, detector=detector), controller, lookout, config.stale, clock)
+
+
+class Live:
+    """A running server, at `url` once entered. Leaving it ends in a hover.
+
+    With no `source`, a client sends the frames; until one does, and unless `mavlink` is given, a simulated
+    drone does.
+    """
+
+    def __init__(
+        self,
+        source: str | None = None,
+        words: Sequence[str] = (),
+        host: str = "127.0.0.1",
+        port: int = 8765,
+        token: str | None = None,
+        mavlink: str | None = None,
+    ) -> None:
+        require_within("--port", port, 0, 65535)
+        self._source, self._host, self._port, self._mavlink = source, host, port, mavlink
+        self._access, self._config = Access(host, token), settings(words)
+        require_within("seed", self._config.seed, 0, 2**32)
+        self._ended, self._listening = threading.Event(), threading.Event()
+        self._failure: BaseException | None = None
+
+    def __enter__(self) -> Self:
+        with ExitStack() as stack:
+            footage = None if self._source is None else frames(self._source)
+            if isinstance(footage, Stream):
+                stack.enter_context(footage)
+            elif footage and self._mavlink:
+                raise InputError(f"{footage.path}: is a recording, which must not steer a real drone")
+            autopilot = Autopilot(self._mavlink) if self._mavlink else None
+            self.session = session = build_session(self._config)
+            self._server = Server(session, self._access, footage is None, self._config.silence)
+            self._begin(stack, lambda _: asyncio.run(self._serve()))
+            self._listening.wait()
+            self.wait(0)
+            self._begin(stack, self._work)
+            if isinstance(footage, Stream):
+                self._begin(stack, partial(feeds.from_stream, session, footage))
+                stack.callback(footage.stop)
+            elif footage:
+                self._begin(stack, partial(feeds.from_footage, session, footage))
+            elif not autopilot:
+                self._begin(
+                    stack, partial(feeds.from_simulation, SimulatedDrone(session, int(self._config.seed)))
+                )
+            if autopilot:
+                self._begin(stack, partial(autopilot.run, session))
+            stack.callback(session.stop)
+            self._stack = stack.pop_all()
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._stack.close()
+
+    def wait(self, seconds: float) -> None:
+        """Let it run, and raise what a part of it has failed with."""
+        self._ended.wait(seconds)
+        if self._failure:
+            raise self._failure
+
+    def _begin(self, stack: ExitStack, work: Work) -> None:
+        def guarded() -> None:
+            try:
+                work(self._ended)
+            except BaseException as error:  # `wait` raises it; no part may fly on without another
+                self._failure = self._failure or error
+                self.session.stop()
+                self._ended.set()
+                self._listening.set()
+
+        thread = threading.Thread(target=guarded, daemon=True)
+        thread.start()
+        stack.callback(thread.join, 10)
+        stack.callback(self._ended.set)
+
+    async def _serve(self) -> None:
+        async with self._server.listening(self._host, self._port) as port:
+            self._loop = asyncio.get_running_loop()
+            self.url = f"http://{f'[{self._host}]' if ':' in self._host else self._host}:{port}"
+            self._listening.set()
+            while not self._ended.is_set():
+                await asyncio.sleep(_POLL)
+
+    def _work(self, ended: threading.Event) -> None:
+        while not ended.is_set():
+            if self.session.step(_POLL) and not ended.is_set():
+                self._loop.call_soon_threadsafe(self._server.announce)
