@@ -1,4 +1,4 @@
-"""The occlusion paper's Tables 1 to 5: `python tools/ablate.py data.root=FOLDER out=DIR`, or `aerozoo ablate`."""
+"""Run the ablations: `python tools/ablate.py data.root=FOLDER out=DIR`. The same as `aerozoo ablate`."""
 
 import sys
 

@@ -1,4 +1,4 @@
-"""Real parts on loopback: an RTSP server, and a camera that publishes to it."""
+"""Real parts on loopback: an RTSP server with its camera, the live server, and a MAVLink vehicle."""
 
 import os
 import shutil
@@ -6,14 +6,20 @@ import socket
 import subprocess
 import threading
 import time
+from contextlib import ExitStack
 from fractions import Fraction
 from pathlib import Path
 
 import av
 import numpy as np
 import pytest
+from pymavlink import mavutil
 
+from zoo.config import build
+from zoo.detection import Detections
+from zoo.live import run
 from zoo.scenes.walk import walk
+from zoo.tracking.single.base import Result
 
 PROGRAMS = Path(__file__).parents[2] / ".programs" / "bin"
 
@@ -35,6 +41,23 @@ def _until(condition, seconds=60):
 def until():
     """Wait for a condition, as long as a busy machine may need, and return its value."""
     return _until
+
+
+@pytest.fixture
+def page():
+    """A tab of headless Chromium. `page.requested` lists all that it has loaded."""
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=_program("chromium"))
+        tab = browser.new_page(viewport={"width": 1280, "height": 620})
+        tab.set_default_timeout(60_000)
+        tab.requested, failures = [], []
+        tab.on("request", lambda request: tab.requested.append(request.url))
+        tab.on("pageerror", lambda error: failures.append(error))
+        yield tab
+        browser.close()
+        assert not failures
 
 
 @pytest.fixture
@@ -102,3 +125,80 @@ def camera(tmp_path, free_port, clip):
     camera.start()
     yield camera
     camera.kill()
+
+
+class Stub:
+    """A follower whose subject stands where it began, and a detector of one person."""
+
+    names, PERSON = ("<b>person</b>",), (400.0, 120.0, 60.0, 130.0)
+
+    def __init__(self):
+        self.state, self.before_update, self.started = "tracking", lambda: None, []
+
+    def start(self, frame, box):
+        self.started.append((frame.time, list(box), frame.image))
+        self.box = np.array(box, float)
+        return Result("tracking", self.box, 1.0)
+
+    def update(self, frame):
+        self.before_update()
+        return Result(self.state, None if self.state == "lost" else self.box, 0.9)
+
+    def __call__(self, image):
+        return Detections(np.array([self.PERSON]), np.array([0.8]), np.array([0]))
+
+
+@pytest.fixture
+def stub():
+    return Stub()
+
+
+@pytest.fixture(scope="session")
+def controller():
+    """Makes the default controller, with other settings."""
+    node = run.settings([]).controller
+    return lambda **changes: build(node, **changes)
+
+
+@pytest.fixture
+def serving(monkeypatch, stub):
+    """Starts servers around the stub. Frames and clients last long, so that a busy machine stops nothing."""
+    monkeypatch.setattr(run, "build_follower", lambda *_, **__: stub)
+    monkeypatch.setattr(run, "build_helper", lambda *_: stub)
+    with ExitStack() as stack:
+
+        def serve(source=None, *words, **options):
+            return stack.enter_context(run.Live(source, ["stale=5", "silence=60", *words], port=0, **options))
+
+        yield serve
+
+
+class Vehicle:
+    """An autopilot's end of MAVLink, as system 7, after a ground station has spoken."""
+
+    def __init__(self):
+        self._link = mavutil.mavlink_connection("udpin:127.0.0.1:0", source_system=7, source_component=1)
+        self.address, self.setpoints = f"udpout:127.0.0.1:{self._link.port.getsockname()[1]}", []
+        self.heartbeats = 0
+
+    def latest(self):
+        """The last setpoint's forward speed and yaw rate."""
+        while message := self._link.recv_msg():
+            if message.get_type() == "HEARTBEAT":
+                self.heartbeats += 1
+                for system, kind, autopilot in ((255, 6, 8), (7, 2, 3)):
+                    self._link.mav.srcSystem = system
+                    self._link.mav.heartbeat_send(kind, autopilot, 0, 0, 4)
+            else:
+                self.setpoints.append(message)
+        return (self.setpoints[-1].vx, self.setpoints[-1].yaw_rate) if self.setpoints else None
+
+    def turns(self):
+        return (self.latest() or (0, 0))[1]
+
+
+@pytest.fixture
+def vehicle():
+    vehicle = Vehicle()
+    yield vehicle
+    vehicle._link.close()

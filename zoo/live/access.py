@@ -2,6 +2,7 @@
 
 import hmac
 import ipaddress
+import logging
 import re
 from http import HTTPStatus
 from urllib.parse import urlsplit
@@ -11,6 +12,8 @@ from websockets.datastructures import Headers
 from zoo.errors import InputError
 from zoo.live.protocol import TOKEN_PREFIX, VERSION
 
+QUIET = logging.Logger(__name__, logging.CRITICAL)
+"""For websockets, whose debug lines hold the headers, and with them the token."""
 Refusal = tuple[HTTPStatus, str]
 
 

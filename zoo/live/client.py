@@ -15,7 +15,7 @@ from websockets.sync.client import connect
 
 from zoo.boxes import Image
 from zoo.errors import InputError, first_line
-from zoo.live.access import checked_token
+from zoo.live.access import QUIET, checked_token
 from zoo.live.control import Command
 from zoo.live.latency import Latency
 from zoo.live.protocol import TOKEN_PREFIX, VERSION, Picture
@@ -38,6 +38,7 @@ class Client:
                 subprotocols=[Subprotocol(word) for word in offered],
                 compression=None,
                 proxy=None,
+                logger=QUIET,
                 open_timeout=timeout,
             ).__enter__()
         except InvalidStatus as error:

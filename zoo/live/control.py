@@ -109,8 +109,8 @@ class Controller:
         self.delay, self.subject_size, self.height_weight = delay, subject_size, height_weight
         self._focal = 0.5 / math.tan(math.radians(view_degrees) / 2)  # in picture widths
         turning = math.radians(max_turn_degrees), math.radians(max_turn_acceleration_degrees)
-        self._bearing = _Axis(0.9, 0.6, 0.6, *turning)
-        self._range = _Axis(0.6, 0.6, 1.0, max_speed, max_acceleration)
+        self._bearing = _Axis(0.9, 0.6, 0.5, *turning)
+        self._range = _Axis(1.2, 0.75, 0.6, max_speed, max_acceleration)
         self.start()
 
     def start(self) -> None:

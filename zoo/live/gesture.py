@@ -12,7 +12,7 @@ ARMS = ((5, 7, 9), (6, 8, 10))
 HOLD, GAP, SIGHTINGS = 1.0, 0.5, 4
 """Seconds to hold, the longest gap in them, and the fewest pictures."""
 SEEN, SAME_PERSON = 0.5, 0.4
-ABOVE, STILL, HEAD = 0.16, 0.09, 0.22
+ABOVE, STILL, HEAD = 0.16, 0.1, 0.22
 """In shoulder heights: the wrist's least rise over the shoulder, how far it may stray, and the head."""
 
 
@@ -52,7 +52,8 @@ class RaisedHand:
         if not (hold and same):
             self._hold = _Hold(people[0][0], time, time)
             return None
-        self._hold = _Hold(replace(same[0], offset=hold.hand.offset), hold.since, time, hold.sightings + 1)
+        usual = hold.hand.offset + (same[0].offset - hold.hand.offset) / (hold.sightings + 1)
+        self._hold = _Hold(replace(same[0], offset=usual), hold.since, time, hold.sightings + 1)
         if time - hold.since < HOLD or self._hold.sightings < SIGHTINGS:
             return None
         self._hold = None

@@ -10,6 +10,7 @@ from typing import Any, Self
 import cv2
 import numpy as np
 from PIL import Image as Pillow
+from PIL.JpegImagePlugin import JpegImageFile
 
 from zoo.boxes import Image
 from zoo.errors import InputError
@@ -75,10 +76,10 @@ class Picture:
 
     def _jpeg(self, pixels: bool) -> Pillow.Image:
         try:
-            opened = Pillow.open(io.BytesIO(self.data), formats=["JPEG"])
+            opened = JpegImageFile(io.BytesIO(self.data))  # Ultralytics patches `open` to fetch more decoders
             if opened.size == self.size:
                 return opened.convert("RGB") if pixels else opened
-        except (OSError, ValueError, SyntaxError, Pillow.DecompressionBombError):
+        except (OSError, ValueError, SyntaxError):
             raise InputError("the frame is not a whole JPEG picture") from None
         raise InputError("the JPEG picture's size is not the one in its header")
 

@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import logging
 import math
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
@@ -19,7 +18,7 @@ from zoo.boxes import Image
 from zoo.errors import InputError, require_within
 from zoo.io.stream import Timeline
 from zoo.live import protocol
-from zoo.live.access import Access
+from zoo.live.access import QUIET, Access
 from zoo.live.protocol import Picture
 from zoo.live.session import Incoming, Session, View
 
@@ -29,11 +28,7 @@ _FILES = {
     "/page.js": ("page.js", "text/javascript"),
     "/page.css": ("page.css", "text/css"),
 }
-_POLICY = (
-    "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; frame-ancestors 'none'"
-)
-_QUIET = logging.Logger(__name__, logging.CRITICAL)
-"""For websockets, whose debug lines hold the headers, and with them the token."""
+_POLICY = "default-src 'self'; base-uri 'none'; frame-ancestors 'none'"
 
 
 @dataclass(eq=False)
@@ -74,7 +69,7 @@ class Server:
                 ping_timeout=self.silence * 0.6,
                 close_timeout=self.silence * 0.15,
                 server_header=None,
-                logger=_QUIET,
+                logger=QUIET,
             )
         except OSError as error:
             raise InputError(f"cannot listen on {host}, port {port}: {error.strerror}") from None

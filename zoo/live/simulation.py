@@ -15,11 +15,11 @@ from zoo.live.session import Incoming, Session
 from zoo.scenes.park import MIDDLE, Park
 
 SOURCE = "simulated drone"
-RATE, LENS = 15, Lens.ideal(640, 360, 70)
-BEHIND, ALTITUDE, INERTIA = 10.0, 5.0, 0.4
+RATE, LENS = 15, Lens.ideal(960, 540, 70)
+BEHIND, ALTITUDE, INERTIA = 15.0, 6.0, 0.4
 """Where it starts, in metres, and the time constant with which it follows a command."""
 PICTURES, COMMANDS = (0.387, 0.065), (0.377, 0.085)
-"""Each way's delay and deviation: the sum of the stages of the paper's Table 1, and the rest of 764 ± 107 ms."""
+"""Each way's delay and deviation: the stages of the paper's Table 1, and the rest of its 764 ± 107 ms."""
 SPELL = 2.0
 """Seconds over which a link's delay changes."""
 

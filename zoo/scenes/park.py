@@ -10,7 +10,7 @@ from zoo.scenes.painting import ground, paste
 
 MIDDLE = 0.87
 """The height of a walker's middle, in metres."""
-_TEXELS, _HAZE, _SKY = 30, 55.0, np.array([190, 205, 225], np.float32)
+_TEXELS, _HAZE, _SKY = 30, 55.0, np.array([190, 205, 225])
 _OTHERS, _AROUND = 3, 22.0
 
 
@@ -63,8 +63,13 @@ class Park:
             self._ground, homography, size, flags=flags, borderMode=cv2.BORDER_REFLECT
         )
         falls = -to_rays[2] @ np.stack(np.broadcast_arrays(size[0] / 2, np.arange(size[1]), 1))
-        clear = np.exp(-np.square(z / np.maximum(falls, 1e-3) / _HAZE)).astype(np.float32)[:, None, None]
-        picture, box = (image * clear + _SKY * (1 - clear)).astype(np.uint8), np.full(4, np.nan)
+        clear = np.exp(-np.square(z / np.maximum(falls, 1e-3) / _HAZE))[:, None, None]
+        kept, over = (
+            cv2.repeat(column.astype(np.uint8), 1, size[0])
+            for column in (clear * np.full(3, 255), _SKY * (1 - clear))
+        )
+        picture = np.asarray(cv2.add(cv2.multiply(image, kept, scale=1 / 255), over), np.uint8)
+        box = np.full(4, np.nan)
         for person in sorted(
             (self.subject, *self._others), key=lambda p: -np.linalg.norm(p.position - position)
         ):

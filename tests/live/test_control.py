@@ -1,0 +1,109 @@
+import math
+from collections import deque
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from zoo.errors import InputError
+from zoo.live.control import Command
+from zoo.live.run import build_session, settings
+from zoo.live.trial import Clock, fly
+
+PICTURE, STEP = (960, 540), 1 / 15
+
+
+def flight(controller, route, delay=0.764, size=1.0, view=70):
+    """A point mass with a pinhole camera and exact boxes. Rows of distance, bearing and command."""
+    focal, share = 480 / math.tan(math.radians(view) / 2), 1 - math.exp(-STEP / 0.4)
+    place, velocity, yaw, turning, rows = -15 + 0j, 0j, 0.0, 0.0, []
+    link = deque([Command()] * round(delay / STEP))
+    for number, subject in enumerate(route):
+        ahead = (subject - place) * np.exp(-1j * yaw)
+        side, column = focal * size / ahead.real, 480 - focal * ahead.imag / ahead.real
+        link.append(
+            controller.steer(number * STEP, number * STEP, [column - side / 2, 100, side, side], PICTURE)
+        )
+        rows.append([abs(ahead), np.angle(ahead), link[-1].forward, link[-1].yaw_rate])
+        command = link.popleft()
+        velocity += share * (command.forward * np.exp(1j * yaw) - velocity)
+        turning += share * (command.yaw_rate - turning)
+        place, yaw = place + velocity * STEP, yaw - turning * STEP
+    return np.array(rows)
+
+
+WALK_AND_STAND = np.clip(np.arange(900) * STEP - 1, 0, 15) * (1.2 + 0.7j)
+
+
+@pytest.mark.parametrize(
+    "truth",
+    [{}, {"delay": 0.05}, {"delay": 1.2}, {"size": 0.6}, {"size": 2.5}, {"view": 45}, {"view": 95}],
+    ids=str,
+)
+def test_it_settles_even_where_its_settings_are_wrong(controller, truth):
+    distance, bearing, *_ = flight(controller(), WALK_AND_STAND, **truth).T
+    assert np.abs(distance / 15 - 1).max() < 0.25
+    assert np.abs(distance[-150:] - 15).max() < 0.1
+    assert np.abs(bearing[-150:]).max() < 0.005
+
+
+def test_without_delay_compensation_it_swings(controller):
+    swings = [np.ptp(flight(controller(delay=d), WALK_AND_STAND, delay=1.5)[450:, 1]) for d in (0, 1.5)]
+    assert swings[0] > 0.05 > 20 * swings[1]
+
+
+def test_it_backs_away_from_a_subject_that_approaches(controller):
+    distance, _, forward, _ = flight(controller(), -WALK_AND_STAND.real + 0j).T
+    assert forward.min() < -1 and distance.min() > 0.8 * 15
+
+
+looks = st.lists(
+    st.tuples(st.floats(0, 800), st.floats(0.2, 3), st.floats(0.005, 2)), min_size=1, max_size=80
+)
+
+
+def steered(controller, looks):
+    now = 0.0
+    for x, scale, step in [(450, 1, STEP)] * 12 + looks:
+        now += step
+        yield step, controller.steer(now, now - 0.05, [x, 100, 30 * scale, 80 * scale], PICTURE)
+
+
+@given(looks)
+def test_it_never_advances_on_a_subject_that_is_no_farther_than_at_the_start(controller, looks):
+    centred = [(480 - 15 * max(scale, 1.001), max(scale, 1.001), step) for _, scale, step in looks]
+    assert all(command.forward <= 0 for _, command in steered(controller(), centred))
+
+
+@given(looks)
+def test_commands_keep_their_limits(controller, looks):
+    last = Command()
+    for step, command in steered(controller(), looks):
+        for name, top, rise in (("forward", 3, 2), ("yaw_rate", math.radians(60), math.radians(120))):
+            new, old = getattr(command, name), getattr(last, name)
+            assert abs(new) <= min(top, abs(old) * (new * old > 0) + rise * step) + 1e-9
+        last = command
+
+
+def test_a_box_that_the_edge_has_cut_is_no_reason_to_advance(controller):
+    for top, moves in ((0, False), (50, True)):
+        steering = controller()
+        boxes = [[465, 200, 30, 80]] * 12 + [[465, top, 30, 40]] * 20
+        commands = [steering.steer(n * STEP, n * STEP, box, PICTURE) for n, box in enumerate(boxes)]
+        assert (commands[-1].forward > 0) == moves
+
+
+def test_bad_settings_are_refused(controller):
+    with pytest.raises(InputError, match=r"controller\.max_speed"):
+        controller(max_speed=float("nan"))
+
+
+@pytest.mark.slow
+def test_the_real_tracker_steers_the_simulated_drone_over_the_papers_link():
+    trial = fly(build_session(settings(["detector=none"]), Clock()), seed=0)
+    assert trial.round_trips.mean() == pytest.approx(0.764, abs=0.04)
+    assert trial.round_trips.std() == pytest.approx(0.107, abs=0.03)
+    assert trial.held >= 0.95
+    first, second = (np.abs(half).mean() for half in np.split(trial.offsets[:, 0], 2))
+    assert second < 2 * first

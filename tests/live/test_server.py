@@ -1,0 +1,270 @@
+"""The WebSocket on loopback, around a stub of a follower."""
+
+import http.client
+import json
+import logging
+import os
+import struct
+import time
+from contextlib import ExitStack
+
+import av
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from pymavlink.dialects.v20 import common as mavlink
+from websockets import ConnectionClosed, InvalidStatus
+from websockets.sync.client import connect
+
+from zoo.errors import InputError
+from zoo.live import protocol
+from zoo.live.client import Client
+from zoo.live.control import Command
+from zoo.live.protocol import Picture
+from zoo.live.server import MAX_CLIENTS
+
+RIGHT, TOKEN = (500, 100, 40, 90), "a-secret-of-16-or-more"
+IMAGE = np.random.default_rng(0).integers(0, 255, (9, 16, 3), np.uint8).repeat(40, 0).repeat(40, 1)
+JPEG = Picture.jpeg(IMAGE, 1.0)
+
+
+def raw(live, subprotocols=("aerozoo.v1",), **options):
+    return connect(live.url.replace("http", "ws"), subprotocols=subprotocols, proxy=None, **options)
+
+
+def reply(socket):
+    while (message := json.loads(socket.recv(60)))["type"] == "state":
+        pass
+    return message
+
+
+def shown(camera):
+    stamp = camera.send(IMAGE)
+    return camera.wait(lambda state: state["time"] == stamp)
+
+
+def turning(camera, pilot=None):
+    shown(camera)
+    (pilot or camera).start(RIGHT)
+    for _ in range(3):
+        state = shown(camera)
+    assert camera.command.yaw_rate > 0
+    return state
+
+
+@pytest.mark.parametrize("kind", ["JPEG", "I420", "NV12", "NV21"])
+def test_each_format_gives_the_picture(serving, stub, kind):
+    planes = av.VideoFrame.from_ndarray(IMAGE).reformat(format="yuv420p").to_ndarray().ravel()
+    luma, chroma = planes[: 640 * 360], planes[640 * 360 :].reshape(2, -1)
+    order = {"I420": chroma, "NV12": chroma.T, "NV21": chroma[::-1].T}
+    data = JPEG.data if kind == "JPEG" else luma.tobytes() + order[kind].tobytes()
+    with Client(serving().url) as client:
+        client.send_bytes(data, kind, (640, 360), 12.5)
+        client.start(RIGHT)
+        state = client.wait(lambda state: state["state"] == "tracking")
+    assert (state["time"], state["box"], state["source"]) == (12.5, list(RIGHT), "client")
+    assert np.abs(stub.started[0][2].astype(int) - IMAGE).mean() < 3
+
+
+def test_the_stages_add_up_to_the_round_trip(serving):
+    with Client(serving().url) as client:
+        stamp = client.send(IMAGE, time.monotonic() - 0.183)
+        state = client.wait(lambda state: state["time"] == stamp)
+        *stages, total = (stage["last"] for stage in client.latency.summary.values())
+    assert list(state["latency"]) == ["late", "queue", "decode", "model", "server"]
+    assert stages[0] >= 183 and sum(stages) == pytest.approx(total, abs=0.3)
+
+
+@pytest.mark.parametrize("cause", ["lost", "stale", "stop", "pilot leaves", "camera leaves", "server ends"])
+def test_the_autopilot_is_told_to_hover(serving, stub, vehicle, until, cause):
+    live = serving(mavlink=vehicle.address)
+    with Client(live.url) as camera, Client(live.url) as pilot:
+        until(lambda: vehicle.latest() or vehicle.heartbeats)
+        assert not vehicle.setpoints
+        until(lambda: turning(camera, pilot) and vehicle.turns() > 0)
+        if cause == "lost":
+            stub.state = "lost"
+            shown(camera)
+        elif cause == "stale":
+            live.session.stale = 0.05
+            shown(camera)
+        else:
+            ends = {"pilot leaves": pilot.close, "camera leaves": camera.close, "server ends": live.__exit__}
+            ends.get(cause, pilot.stop)()
+            until(lambda: live.session.state()[0]["state"] == "idle")
+        until(lambda: vehicle.latest() == (0, 0) and camera.command == pilot.command == Command())
+    ignored = [f"{kind}{axis}" for kind in ("", "A") for axis in "XYZ"] + ["YAW"]
+    mask = sum(getattr(mavlink, f"POSITION_TARGET_TYPEMASK_{name}_IGNORE") for name in ignored)
+    sent = {(m.target_system, m.coordinate_frame, m.type_mask, m.vy, m.vz) for m in vehicle.setpoints}
+    assert sent == {(7, mavlink.MAV_FRAME_BODY_NED, mask, 0, 0)}
+
+
+def test_mavlink_over_a_serial_port(serving, until):
+    ours, theirs = os.openpty()
+    os.set_blocking(ours, False)
+    live, autopilot = serving(mavlink=f"{os.ttyname(theirs)},921600"), mavlink.MAVLink(None, 3, 1)
+    os.write(ours, autopilot.heartbeat_encode(2, 12, 0, 0, 4).pack(autopilot))
+
+    def turns():
+        turning(client)
+        try:
+            return any(
+                getattr(m, "yaw_rate", 0) > 0 for m in autopilot.parse_buffer(os.read(ours, 9999)) or []
+            )
+        except BlockingIOError:
+            return False
+
+    with Client(live.url) as client:
+        until(turns)
+
+
+def test_a_client_that_falls_silent_has_gone(serving, until):
+    live = serving(None, "silence=3")
+    with Client(live.url) as camera, raw(live) as pilot:
+        shown(camera)
+        pilot.send(json.dumps({"type": "start", "box": RIGHT}))
+        assert reply(pilot)["type"] == "done"
+        pilot.protocol.send_frame = lambda frame: None  # not even a pong leaves it now
+        until(lambda: shown(camera)["state"] == "idle")
+        assert camera.command == Command() and camera.state["control"] == "free"
+
+
+def test_one_client_has_control_and_anybody_may_stop(serving):
+    live = serving()
+    with Client(live.url) as first, Client(live.url) as second:
+        assert turning(first)["control"] == "yours"
+        second.send(IMAGE)
+        with pytest.raises(InputError, match="another source"):
+            second.wait(lambda _: False)
+        second.stop()
+        assert shown(first)["state"] == "idle"
+        with pytest.raises(InputError, match="another client has control"):
+            second.start(RIGHT)
+        first.stop()
+        assert turning(first, second)["control"] == "taken"
+
+
+def test_bad_messages_get_errors_and_disturb_nobody(serving):
+    live, header = serving(), protocol.HEADER.pack
+    bad = {
+        b"short": "header",
+        header(b"GIF8", 1, 64, 64): "format",
+        header(b"I420", float("nan"), 64, 64): "time",
+        header(b"I420", 1, 64, 64) + bytes(100): "1.5 bytes",
+        header(b"JPEG", 1, 60000, 60000) + JPEG.data: "sides",
+        header(b"JPEG", 1, 64, 64) + JPEG.data: "size",
+        header(b"JPEG", 1, 64, 64) + bytes(100): "JPEG",
+        "{": "JSON",
+        "[" * 4000: "JSON",
+        "[]": "type",
+        '{"type": {}}': "type",
+        '{"type": "start", "box": [1, 2, 3, NaN]}': "four numbers",
+        '{"type": "start", "box": [1, 2, 3, %s]}' % ("9" * 400): "four numbers",
+        '{"type": "start", "box": [1, 2, 3, 4], "time": "now"}': "time",
+        " " * 5000: "at most",
+    }
+    with Client(live.url) as pilot, raw(live) as other, raw(live) as flooder:
+        turning(pilot)
+        for message, cause in bad.items():
+            other.send(message)
+            assert cause in reply(other)["message"]
+        for socket, messages, code in (
+            (other, [bytes(protocol.MAX_BYTES + 1)], 1009),
+            (flooder, ['{"type": "picture"}'] * 10 * protocol.MAX_RATE, 1008),
+        ):
+            with pytest.raises(ConnectionClosed):
+                for message in messages:
+                    socket.send(message)
+                while True:
+                    socket.recv(60)
+            assert socket.close_code in (code, 1006)  # a reset can overtake the closing frame
+        state = shown(pilot)
+        assert state["state"] == "tracking" and state["command"]["yaw_rate"] > 0
+
+
+def test_a_cut_jpeg_and_a_time_that_goes_back_are_refused(serving):
+    with raw(serving()) as camera:
+        camera.send(JPEG.pack()[:-2000])
+        assert "whole JPEG" in reply(camera)["message"]
+        camera.send(JPEG.pack())
+        assert "later" in reply(camera)["message"]
+
+
+@given(st.sampled_from([b"JPEG", b"I420"]), st.floats(), st.integers(0, 700), st.binary(max_size=9))
+def test_a_damaged_frame_decodes_or_is_refused(kind, stamp, place, damage):
+    data = JPEG.data[:place] + damage + JPEG.data[place + 4 :]
+    try:
+        image = Picture.unpack(struct.pack("<4sdHH", kind, stamp, 640, 360) + data).decode()
+    except InputError:
+        return
+    assert image.shape == IMAGE.shape
+
+
+def test_clients_are_limited(serving):
+    live = serving()
+    with ExitStack() as stack:
+        for _ in range(MAX_CLIENTS):
+            stack.enter_context(Client(live.url)).wait()
+        with pytest.raises(ConnectionError, match="clients already"):
+            stack.enter_context(Client(live.url)).wait()
+
+
+def test_other_origins_names_and_versions_are_refused(serving):
+    live = serving()
+    assert live.url.startswith("http://127.0.0.1:")
+    for options, status in (
+        ({"origin": "http://other.example"}, 403),
+        ({"origin": "http://127.0.0.1:1"}, 403),
+        ({"origin": "null"}, 403),
+        ({"subprotocols": ["aerozoo.v2"]}, 400),
+    ):
+        with pytest.raises(InvalidStatus, match=str(status)), raw(live, **options):
+            pass
+    for path, headers, status in (
+        ("/", {}, 200),
+        ("/", {"Host": "other.example"}, 403),
+        ("/../run.py", {}, 404),
+    ):
+        connection = http.client.HTTPConnection(live.url.removeprefix("http://"))
+        connection.request("GET", path, headers=headers)
+        assert connection.getresponse().status == status
+        connection.close()
+
+
+def test_the_token(serving, aerozoo, caplog, monkeypatch):
+    monkeypatch.delenv("AEROZOO_TOKEN", raising=False)
+    assert aerozoo("serve", "--host", "0.0.0.0").refused("AEROZOO_TOKEN")
+    live = serving(token=TOKEN)
+    caplog.set_level(logging.DEBUG)
+    for token in (None, TOKEN.upper()):
+        with pytest.raises(InputError, match="token is missing or wrong"):
+            Client(live.url, token)
+    with Client(live.url, TOKEN) as client:
+        assert client.wait()["control"] == "free"
+    assert TOKEN not in caplog.text
+
+
+def test_refusals(serving, aerozoo, vehicle, tmp_path):
+    (tmp_path / "1.jpg").write_bytes(JPEG.data)
+    assert aerozoo("serve", tmp_path, "--mavlink", vehicle.address).refused("recording")
+    assert aerozoo("serve", "--mavlink", "flight.elf").refused("udpin:HOST:PORT")
+    assert aerozoo("serve", "controller.delay=-1").refused("controller.delay")
+    assert aerozoo("serve", "--port", serving().url.rpartition(":")[2]).refused("cannot listen")
+
+
+def test_a_recording_plays_over_again(serving, tmp_path):
+    (tmp_path / "1.jpg").write_bytes(JPEG.data)
+    with Client(serving(str(tmp_path)).url) as client:
+        assert client.wait(lambda state: state["frames"] > 3)["size"] == [640, 360]
+
+
+def test_a_model_that_fails_ends_the_server_in_a_hover(serving, stub, vehicle, until):
+    live = serving(mavlink=vehicle.address)
+    with Client(live.url) as client:
+        until(lambda: turning(client) and vehicle.turns() > 0)
+        stub.before_update = lambda: 1 / 0
+        client.send(IMAGE)
+        with pytest.raises(ZeroDivisionError):
+            live.wait(60)
+        until(lambda: vehicle.latest() == (0, 0))
