@@ -16,7 +16,7 @@ NAMES = {"Person": "person", "Car": "car", "Bicycle": "bicycle", "OtherVehicle":
 def as_coco(published: dict[str, Any]) -> dict[str, Any]:
     """Its keys are nearly COCO's. A `DontCare` box becomes a crowd of every class, which is not scored."""
     kinds = {kind["id"]: NAMES[kind["name"]] for kind in published["categories"] if kind["name"] in NAMES}
-    # The boxes begin at their top-left corner, as the XML copy confirms, and not at the centre as its README says.
+    # A box begins at its top-left corner, as the XML copy confirms; the README says its centre.
     boxes = [
         {"image_id": box["image_id"], "category_id": kind, "bbox": box["bbox"], "iscrowd": int(crowd)}
         for box in published["annotation"]

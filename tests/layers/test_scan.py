@@ -1,3 +1,5 @@
+import os
+import subprocess
 import sys
 import types
 
@@ -61,6 +63,40 @@ def test_scan_is_mamba_ssms_reference(shape, monkeypatch):
     expected = with_gradients(scan_mamba_ssm, values)
     for scan in (scan_cpu, scan_log_steps):
         torch.testing.assert_close(with_gradients(scan, values), expected, rtol=1e-4, atol=1e-4)
+
+
+@pytest.mark.slow
+def test_tritons_kernels_are_the_plain_recurrence(request):
+    pytest.importorskip("triton")
+    if not os.environ.get("TRITON_INTERPRET"):  # Triton reads it when it is imported
+        command = [sys.executable, "-m", "pytest", "-q", f"{__file__}::{request.node.name}"]
+        subprocess.run(command, env=os.environ | {"TRITON_INTERPRET": "1"}, check=True)
+        return
+    from zoo.layers.scan_triton import scan_triton
+
+    for shape in ((1, 1, 1, 1, 1), (2, 4, 9, 1, 64), (2, 2, 7, 3, 37), (1, 2, 5, 40, 9)):
+        values = inputs(shape)
+        torch.testing.assert_close(with_gradients(scan_triton, values), with_gradients(recurrence, values))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("states", [1, 16])
+def test_tritons_kernels_compile_for_a_gpu(states, tmp_path, monkeypatch):
+    monkeypatch.setenv("TRITON_CACHE_DIR", str(tmp_path))
+    triton = pytest.importorskip("triton")
+    from triton.backends.compiler import GPUTarget
+
+    from zoo.layers.scan_triton import _backward, _forward
+
+    for kernel, more in ((_forward, {"KEEP": True}), (_backward, {})):
+        constants = {"STATES": states, "BLOCK": 32} | more
+        kinds = dict.fromkeys(constants, "constexpr") | dict.fromkeys(
+            ("groups", "tokens", "states", "channels"), "i32"
+        )
+        source = triton.compiler.ASTSource(
+            kernel, {n: kinds.get(n, "*fp32") for n in kernel.arg_names}, constants
+        )
+        assert triton.compile(source, GPUTarget("cuda", 80, 32), {"num_warps": 1}).asm["cubin"]
 
 
 @pytest.mark.slow

@@ -49,7 +49,8 @@ def test_click_drag_and_stop_on_the_simulated_drone(serving, stub, page, until):
     until(lambda: len(stub.started) == 2)
     assert stub.started[1][1] == pytest.approx((700, 200, 50, 80), abs=1.5)
     until(lambda: re.match("[1-9]", page.inner_text("#turn")))
-    assert page.inner_text("#confidence") == "0.90" and "model" in page.inner_text("#latency")
+    until(lambda: page.inner_text("#confidence") == "0.90")
+    assert "model" in page.inner_text("#latency")
     page.click("#stop")
     state_is(page, "idle")
     assert page.inner_text("#turn") == "0 °/s"

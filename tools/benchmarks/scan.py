@@ -1,4 +1,4 @@
-"""The selective scan's back ends beside a per-token torch loop, on one thread."""
+"""The selective scan's back ends beside a per-token torch loop, on one thread, and on a GPU if there is one."""
 
 import time
 import timeit
@@ -7,7 +7,7 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
-from zoo.layers.scan import scan_log_steps
+from zoo.layers.scan import has_triton, scan_log_steps
 from zoo.layers.scan_cpu import scan_cpu
 
 # Batch, tokens, states and channels: the default tracker's search picture, and two larger cases.
@@ -31,28 +31,40 @@ def _milliseconds(scan: Callable[..., Tensor], inputs: list[Tensor], backward: b
             y = scan(*inputs)
             if backward:
                 torch.autograd.grad(y, inputs, inputs[0].detach())
+        if y.is_cuda:
+            torch.cuda.synchronize()
 
-    return 1000 * min(timeit.repeat(run, timer=time.process_time, number=1, repeat=9))
+    timer = time.perf_counter if inputs[0].is_cuda else time.process_time
+    return 1000 * min(timeit.repeat(run, timer=timer, number=1, repeat=9))
 
 
-def main() -> None:
-    torch.set_num_threads(1)
-    torch.manual_seed(0)
+def _table(name: str, scan: Callable[..., Tensor], device: str) -> None:
     print(
-        "| Batch × tokens × states × channels | Pass | Loop, ms | Log steps, ms | Numba, ms | Loop ÷ Numba |"
+        f"| Batch × tokens × states × channels | Pass | Loop, ms | Log steps, ms | {name}, ms | Loop ÷ {name} |"
     )
     print("|---|---|---|---|---|---|")
     for case in CASES:
         batch, tokens, states, channels = case
         x, B, C = (torch.randn(batch, DIRECTIONS, tokens, n) for n in (channels, states, states))
         A, D = -torch.rand(DIRECTIONS, states, channels), torch.randn(DIRECTIONS, channels)
-        inputs = [value.requires_grad_() for value in (x, 0.2 * torch.rand_like(x), A, B, C, D)]
-        for name, backward in (("forward", False), ("and backward", True)):
-            loop, steps, numba = (
-                _milliseconds(f, inputs, backward) for f in (per_token, scan_log_steps, scan_cpu)
+        inputs = [value.to(device).requires_grad_() for value in (x, 0.2 * torch.rand_like(x), A, B, C, D)]
+        for what, backward in (("forward", False), ("and backward", True)):
+            loop, steps, ours = (
+                _milliseconds(f, inputs, backward) for f in (per_token, scan_log_steps, scan)
             )
             shape = " × ".join(map(str, case))
             print(
-                f"| {shape} | {name} | {loop:.2f} | {steps:.2f} | {numba:.2f} | {loop / numba:.1f} |",
+                f"| {shape} | {what} | {loop:.2f} | {steps:.2f} | {ours:.2f} | {loop / ours:.1f} |",
                 flush=True,
             )
+
+
+def main() -> None:
+    torch.set_num_threads(1)
+    torch.manual_seed(0)
+    _table("Numba", scan_cpu, "cpu")
+    if torch.cuda.is_available() and has_triton(torch.device("cuda")):
+        from zoo.layers.scan_triton import scan_triton
+
+        print(f"\n{torch.cuda.get_device_name()}\n")
+        _table("Triton", scan_triton, "cuda")

@@ -57,7 +57,7 @@ def _on_canvas(original: Original, size: Sequence[int]) -> Original:
         side not in range(2 * multiple, MAX_SIDE + 1, multiple) for side in size
     ):
         raise InputError(
-            f"size={size}: must be [WIDTH,HEIGHT], in multiples of {multiple} from {2 * multiple} to {MAX_SIDE}"
+            f"size={size}: must be [WIDTH,HEIGHT], in steps of {multiple} from {2 * multiple} to {MAX_SIDE}"
         )
     width, height = map(int, size)
     shape = (1 + len(original.trials), 1, 3, height, width)

@@ -1,11 +1,16 @@
-"""The selective scan, `h = exp(Δ·A)·h + Δ·B·x` and `y = C·h + D·x`, on three back ends that share weights.
+"""The selective scan, `h = exp(Δ·A)·h + Δ·B·x` and `y = C·h + D·x`, on back ends that share weights.
 
 Every back end takes `x` and `delta` as `(batch, groups, tokens, channels)`, `A` as `(groups, states,
 channels)`, `B` and `C` as `(batch, groups, tokens, states)` and `D` as `(groups, channels)`. A group is
 one scan direction.
 """
 
+import os
+import shutil
+import sysconfig
+from functools import cache
 from importlib.util import find_spec
+from pathlib import Path
 
 import torch
 from torch import Tensor
@@ -64,6 +69,14 @@ def scan_mamba_ssm(x: Tensor, delta: Tensor, A: Tensor, B: Tensor, C: Tensor, D:
     return y.unflatten(1, D.shape).mT
 
 
+@cache
+def has_triton(device: torch.device) -> bool:
+    """Triton supports GPUs from Ampere on, and builds its launcher with a C compiler and Python's headers."""
+    compiler = os.environ.get("CC") or shutil.which("gcc") or shutil.which("clang")
+    builds = compiler and Path(sysconfig.get_path("include"), "Python.h").is_file()
+    return bool(builds and find_spec("triton") and torch.cuda.get_device_capability(device) >= (8, 0))
+
+
 def selective_scan(x: Tensor, delta: Tensor, A: Tensor, B: Tensor, C: Tensor, D: Tensor) -> Tensor:
     """The scan on the fastest back end at hand, in at least float32: a long recurrence needs the digits."""
     inputs = [t.to(torch.promote_types(x.dtype, torch.float32)) for t in (x, delta, A, B, C, D)]
@@ -73,4 +86,8 @@ def selective_scan(x: Tensor, delta: Tensor, A: Tensor, B: Tensor, C: Tensor, D:
         return scan_cpu(*inputs)
     if x.is_cuda and _HAS_MAMBA_SSM and A.shape[1] <= MAMBA_SSM_MAX_STATES and x.dtype != torch.float64:
         return scan_mamba_ssm(*inputs)
+    if x.is_cuda and has_triton(x.device):
+        from zoo.layers.scan_triton import scan_triton
+
+        return scan_triton(*inputs)
     return scan_log_steps(*inputs)

@@ -9,6 +9,7 @@ import numpy as np
 
 from zoo.detection import Detections
 from zoo.errors import InputError
+from zoo.io.background import Behind, ahead
 from zoo.io.mot import format_rows
 from zoo.io.mot_sequences import Sequence
 from zoo.io.output import result_files
@@ -71,7 +72,7 @@ def steps(tracker: Tracker, sequence: Sequence, given: Rows | None = None) -> It
     if sequence.footage is not None:
         number = 0
         for number, frame in enumerate(
-            progress(sequence.footage, "Tracking", sequence.footage.count), start=1
+            progress(ahead(sequence.footage), "Tracking", sequence.footage.count), start=1
         ):
             tracks = tracker.update(frame, None if given is None else _at(given, number))
             yield Step(number, frame, tracker.detections, tracks)
@@ -114,6 +115,7 @@ def write_results(
         )
         footage = sequence.footage if video else None
         writer = files.enter_context(VideoWriter(paths["video.mp4"], sequence.rate)) if footage else None
+        behind = files.enter_context(Behind())
         for step in steps(tracker, sequence, given):
             found, rows = step.detections, step.tracks.rows(step.number)
             found = found[trackable(found.boxes, found.scores)]
@@ -129,7 +131,7 @@ def write_results(
             if longest_gap:
                 held.add(step)
             elif writer and step.frame:
-                writer.write(trails.draw(step.frame, rows), step.frame.time)
+                behind.do(_film, writer, trails, step.frame, rows)
         if longest_gap:
             # The online rows were written all the same, so that an interrupted run keeps them.
             filled = held.filled(sequence.rate, longest_gap)
@@ -138,7 +140,7 @@ def write_results(
             tracks.write(format_rows(filled))
             if writer and footage:
                 for number, frame in enumerate(progress(footage, "Drawing", summary.frames), start=1):
-                    writer.write(trails.draw(frame, filled.at(number)), frame.time)
+                    behind.do(_film, writer, trails, frame, filled.at(number))
     return summary
 
 
@@ -159,6 +161,10 @@ class _Held:
         return fill_gaps(
             rows, np.array(self.times) if self.times else np.arange(rows.last_frame) / rate, longest
         )
+
+
+def _film(writer: VideoWriter, trails: Trails, frame: Frame, rows: Rows) -> None:
+    writer.write(trails.draw(frame, rows), frame.time)
 
 
 def _at(rows: Rows, number: int) -> Detections:

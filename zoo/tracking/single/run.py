@@ -11,8 +11,9 @@ from typing import Self
 
 import numpy as np
 
-from zoo.boxes import Array, Image, has_area
+from zoo.boxes import Array, has_area
 from zoo.errors import InputError
+from zoo.io.background import Behind, ahead
 from zoo.io.box_files import box_row
 from zoo.io.drawing import AMBER, GREEN, draw_box, draw_caption
 from zoo.io.output import result_files
@@ -56,7 +57,7 @@ def results(follower: Follower, job: Job) -> Iterator[tuple[Frame, Result]]:
     """Each frame with its result."""
     if isinstance(job.footage, Source):
         _check_start(job.footage, job.box, job.start)
-    for frame in job.footage:
+    for frame in ahead(job.footage):
         if frame.index < job.start:
             yield frame, Result("waiting", None, 0.0)
         elif frame.index == job.start:
@@ -91,6 +92,7 @@ def write_results(
             files.enter_context(paths[name].open("w", buffering=1, encoding="utf-8")) for name in FILES[:2]
         )
         writer = files.enter_context(VideoWriter(paths["video.mp4"], job.footage.rate)) if video else None
+        behind = files.enter_context(Behind())
         for frame, result in progress(steps, "Following", job.footage.count):
             states[result.state] += 1
             boxes.write(box_row(result.box))
@@ -103,11 +105,11 @@ def write_results(
             }
             log.write(json.dumps(record) + "\n")
             if writer:
-                writer.write(_drawn(frame, result), frame.time)
+                behind.do(_film, writer, frame, result)
     return states
 
 
-def _drawn(frame: Frame, result: Result) -> Image:
+def _film(writer: VideoWriter, frame: Frame, result: Result) -> None:
     image = frame.image.copy()
     if result.box is not None and result.state == "occluded":
         draw_box(image, result.box, AMBER, "occluded")
@@ -115,4 +117,4 @@ def _drawn(frame: Frame, result: Result) -> Image:
         draw_box(image, result.box, GREEN if result.confidence >= 0.5 else AMBER, f"{result.confidence:.2f}")
     elif result.state == "lost":
         draw_caption(image, "lost", (8, 24), AMBER)
-    return image
+    writer.write(image, frame.time)
