@@ -5,7 +5,7 @@ BIN := .venv/bin
 # Without cached bytecode, every process spends twenty seconds on importing torch.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: setup oracles contrib programs demo test quick lint benchmark
+.PHONY: setup oracles contrib programs sophgo demo test quick lint benchmark
 
 $(UV):
 	$(PYTHON) -m venv .uv
@@ -28,6 +28,11 @@ contrib: setup
 programs:
 	command -v mediamtx || test -x .programs/bin/mediamtx || micromamba create -qy -p ./.programs -c conda-forge mediamtx
 	command -v chromium || { apt-get update -qq && apt-get install -qqy --no-install-recommends chromium; }
+
+# Sophgo's compiler and simulator, for the bmodel tests.
+export AEROZOO_SOPHGO ?= $(CURDIR)/.sophgo
+sophgo: setup
+	$(BIN)/aerozoo setup-sophgo
 
 demo: setup
 	$(BIN)/aerozoo demo --overwrite

@@ -1,4 +1,7 @@
 import os
+import shutil
+import subprocess
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,6 +18,7 @@ settings.load_profile("seeded")
 
 @pytest.fixture(scope="session", autouse=True)
 def private_cache(tmp_path_factory):
+    os.environ.setdefault("AEROZOO_SOPHGO", str(ROOT / ".sophgo"))
     os.environ["AEROZOO_CACHE"] = str(tmp_path_factory.mktemp("cache"))
     # An empty folder, so that no test asks a detector's maker for weights.
     os.environ["AEROZOO_MIRROR"] = tmp_path_factory.mktemp("mirror").as_uri()
@@ -36,6 +40,19 @@ def data():
     if not folder.is_dir():
         pytest.skip(f"needs real data: {folder} is missing; set AEROZOO_DATA")
     return folder.resolve()
+
+
+@pytest.fixture(scope="session")
+def wheel(tmp_path_factory):
+    """Built from a copy of the project, which lies in `source` beside it."""
+    source = tmp_path_factory.mktemp("wheel") / "source"
+    for folder in ("zoo", "callbacks", "checkpoints", "conf", "datamodules"):
+        shutil.copytree(ROOT / folder, source / folder, ignore=shutil.ignore_patterns("__pycache__"))
+    for name in ("pyproject.toml", "README.md", "LICENSE"):
+        shutil.copy(ROOT / name, source)
+    code = "import setuptools.build_meta as backend; backend.build_wheel('..')"
+    subprocess.run([sys.executable, "-c", code], cwd=source, check=True, capture_output=True)
+    return next(source.parent.glob("*.whl"))
 
 
 @dataclass

@@ -1,7 +1,6 @@
 """The project as it is installed and first met."""
 
 import json
-import shutil
 import subprocess
 import sys
 import zipfile
@@ -11,7 +10,6 @@ import pytest
 
 import zoo
 
-ROOT = Path(__file__).parent.parent
 FOLDERS = ("zoo", "callbacks", "checkpoints", "conf", "datamodules")
 
 
@@ -22,17 +20,13 @@ def python(code, *words, cwd=None):
 
 
 @pytest.mark.slow
-def test_the_wheel_holds_every_file_under_one_name_and_runs_beside_other_packages(tmp_path):
-    source, site = tmp_path / "source", tmp_path / "site"
-    for folder in FOLDERS:
-        shutil.copytree(ROOT / folder, source / folder, ignore=shutil.ignore_patterns("__pycache__"))
-    files = {path.relative_to(source).as_posix() for path in source.rglob("*") if path.is_file()}
-    for name in ("pyproject.toml", "README.md", "LICENSE"):
-        shutil.copy(ROOT / name, source)
-    python("import sys, setuptools.build_meta as b; b.build_wheel(sys.argv[1])", tmp_path, cwd=source)
-    with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
-        held = {name for name in wheel.namelist() if ".dist-info/" not in name}
-        wheel.extractall(site)
+def test_the_wheel_holds_every_file_under_one_name_and_runs_beside_other_packages(wheel, tmp_path):
+    source, site = wheel.parent / "source", tmp_path / "site"
+    paths = (path for folder in FOLDERS for path in (source / folder).rglob("*"))
+    files = {path.relative_to(source).as_posix() for path in paths if path.is_file()}
+    with zipfile.ZipFile(wheel) as archive:
+        held = {name for name in archive.namelist() if ".dist-info/" not in name}
+        archive.extractall(site)
     assert held == {name if name.startswith("zoo/") else f"zoo/{name}" for name in files}
 
     (site / "tools").mkdir()

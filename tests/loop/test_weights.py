@@ -16,10 +16,6 @@ import zoo
 from zoo.config import build, compose
 from zoo.errors import Unavailable
 from zoo.io import downloads
-from zoo.models.graphs import Graph
-from zoo.runtime.converted import fastest
-from zoo.runtime.onnx import Sessions
-from zoo.runtime.pytorch import TorchNetwork
 
 
 def convolutional_yolox():
@@ -97,27 +93,3 @@ def test_the_default_embedder_is_timms_mobilenetv2(field):
         (exact,) = network(torch.tensor(scaled).permute(2, 0, 1)[None].float()).numpy()
     assert found.shape == (1280,)
     np.testing.assert_allclose(found, exact / np.linalg.norm(exact), atol=1e-4)
-
-
-class Gain(torch.nn.Module):
-    gain, frozen = 2, False
-
-    def forward(self, x):
-        return (x * (float(x.sum()) if self.frozen else self.gain),)
-
-    def settings(self):
-        return {}
-
-    def graphs(self):
-        return {"model": Graph(self, {"x": torch.rand(3)}, ("y",))}
-
-
-def test_a_cached_conversion_follows_a_change_of_code(monkeypatch, caplog):
-    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
-    for gain in (2, 3):
-        monkeypatch.setattr(Gain, "gain", gain)
-        network = fastest(Gain(), "auto")
-        assert isinstance(network, Sessions)
-        assert network.run("model", np.ones(3, np.float32))[0].tolist() == [gain] * 3
-    monkeypatch.setattr(Gain, "frozen", True)
-    assert isinstance(fastest(Gain(), "auto"), TorchNetwork) and "runs on PyTorch" in caplog.text

@@ -1,4 +1,4 @@
-"""The selective scan's back ends beside a per-token torch loop, on one thread, and on a GPU if there is one."""
+"""The selective scan's back ends beside a per-token torch loop: on one thread, and on any GPU."""
 
 import time
 import timeit
@@ -40,7 +40,7 @@ def _milliseconds(scan: Callable[..., Tensor], inputs: list[Tensor], backward: b
 
 def _table(name: str, scan: Callable[..., Tensor], device: str) -> None:
     print(
-        f"| Batch × tokens × states × channels | Pass | Loop, ms | Log steps, ms | {name}, ms | Loop ÷ {name} |"
+        f"| Batch, tokens, states, channels | Pass | Loop, ms | Log steps, ms | {name}, ms | Loop ÷ {name} |"
     )
     print("|---|---|---|---|---|---|")
     for case in CASES:

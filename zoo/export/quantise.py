@@ -2,29 +2,69 @@
 
 import tempfile
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
 
+import numpy as np
 import onnx
 from onnxruntime import quantization
 
-from zoo.runtime.original import Feed
+from zoo.runtime.onnx import open_session
+from zoo.runtime.original import Feed, difference
+
+_BETWEEN = ("Relu", "Clip", "Add", "Concat", "MaxPool", "Resize")
+"""What stays in eight bits from one convolution to the next."""
+SPARED, GOOD, PROBES = (0, 0.1, 0.3), 0.15, 12
+"""The shares of first layers to leave in floats, tried until the error on this many feeds is this low."""
 
 
 def quantised(model: onnx.ModelProto, feeds: Sequence[Feed]) -> onnx.ModelProto:
-    import os
-
-    remaining = iter(feeds)
+    """`model` with its convolutions in INT8, over the ranges that `feeds` give their activations."""
     with tempfile.TemporaryDirectory() as scratch:
-        exact, rounded = Path(scratch, "f32.onnx"), Path(scratch, "int8.onnx")
-        quantization.quant_pre_process(model, exact, skip_symbolic_shape=True)
-        quantization.quantize_static(
-            exact,
-            rounded,
-            SimpleNamespace(get_next=lambda: next(remaining, None)),
-            op_types_to_quantize=["Conv"],
-            per_channel=True,
-            reduce_range=True,
-            activation_type=quantization.QuantType.QUInt8,
-        )
+        traced, folded, rounded = (Path(scratch, f"{name}.onnx") for name in ("traced", "folded", "rounded"))
+        onnx.save(model, traced)
+        quantization.quant_pre_process(traced, folded, skip_symbolic_shape=True)
+        names, exact = _trunk(onnx.load(folded).graph), _answers(traced, feeds)
+        for share in SPARED:  # a MobileNet's first layers have channels of very different ranges
+            quantization.quantize_static(
+                folded,
+                rounded,
+                SimpleNamespace(get_next=partial(next, iter(feeds), None)),
+                op_types_to_quantize=["Conv", *_BETWEEN],
+                nodes_to_quantize=names[int(share * len(names)) :],
+                per_channel=True,
+                reduce_range=True,  # without VNNI, x86 saturates on weights of all eight bits
+                activation_type=quantization.QuantType.QUInt8,
+            )
+            if all(
+                difference(*pair, each=False) < GOOD
+                for pair in zip(exact, _answers(rounded, feeds), strict=True)
+            ):
+                break
         return onnx.load(rounded)
+
+
+def _answers(path: Path, feeds: Sequence[Feed]) -> list[tuple[np.ndarray, ...]]:
+    """Each output, for the first `PROBES` feeds."""
+    session = open_session(path)
+    return list(zip(*(session.run(None, feed) for feed in feeds[:PROBES]), strict=True))
+
+
+def _trunk(graph: onnx.GraphProto) -> list[str]:
+    """The convolutions, and what joins them.
+
+    The last ones stay in floats, since they mix boxes and logits, which have different ranges. So do the
+    scan and the attention, which INT8 makes slower.
+    """
+    feeding: set[str] = set()
+    for node in reversed(graph.node):
+        if node.op_type == "Conv" or feeding.intersection(node.output):
+            feeding.update(node.input)
+    names, eight_bits = [], {constant.name for constant in graph.initializer} | {""}
+    for node in graph.node:
+        joins = node.op_type in _BETWEEN and eight_bits.issuperset(node.input)
+        if feeding.intersection(node.output) and (node.op_type == "Conv" or joins):
+            names.append(node.name)
+            eight_bits.update(node.output)
+    return names

@@ -43,7 +43,7 @@ class _Peer:
 
 
 class Server:
-    """One client at a time has control, and one sends frames if `takes_frames`. Anybody may stop the drone."""
+    """One client at a time has control, and one sends frames if `takes_frames`. Anybody may stop."""
 
     def __init__(self, session: Session, access: Access, takes_frames: bool, silence: float) -> None:
         require_within("silence", silence, 0.2, 60)

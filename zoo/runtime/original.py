@@ -90,7 +90,7 @@ class Original:
         errors = {}
         for place, output in enumerate(self.graphs[name].outputs):
             truths, values = zip(*((exact[output], found[place]) for exact, found in pairs), strict=True)
-            errors[output] = _error(truths, values, each=precision == "f32")
+            errors[output] = difference(truths, values, each=precision == "f32")
             if not errors[output] <= TOLERANCES[precision]:
                 raise InputError(
                     f"{self.path}: the export's {output} differs from PyTorch's by {errors[output]:.2g}, "
@@ -99,7 +99,8 @@ class Original:
         return errors
 
 
-def _error(truths: Sequence[np.ndarray], values: Sequence[np.ndarray], each: bool) -> float:
+def difference(truths: Sequence[np.ndarray], values: Sequence[np.ndarray], each: bool) -> float:
+    """As `TOLERANCES` measures it: of `each` value, or of the whole."""
     if [truth.shape for truth in truths] != [value.shape for value in values]:
         return np.inf
     truth, value = (
