@@ -1,7 +1,8 @@
-"""Run the benchmarks in tools/benchmarks, all or by name: `python tools/benchmark.py scan tracker`."""
+"""Run the benchmarks in tools/benchmarks, all or by name: `python tools/benchmark.py scan latency`."""
 
 import argparse
-import runpy
+import subprocess
+import sys
 from pathlib import Path
 
 BENCHMARKS = {path.stem: path for path in sorted(Path(__file__).with_name("benchmarks").glob("[a-z]*.py"))}
@@ -15,7 +16,7 @@ def main() -> None:
         parser.error(f"no benchmark {unknown.pop()}")
     for name in names:
         print(f"\n## {name}\n", flush=True)
-        runpy.run_path(str(BENCHMARKS[name]))["main"]()
+        subprocess.run([sys.executable, BENCHMARKS[name]], check=True)
 
 
 if __name__ == "__main__":

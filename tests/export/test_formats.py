@@ -73,7 +73,9 @@ def test_the_detector_finds_the_same_drone(aerozoo, data, tmp_path, monkeypatch,
     monkeypatch.setattr("zoo.export.preparation.CALIBRATION_SAMPLES", 16)
     clip = data / "halmstad/val/V_DRONE_027.mp4"
     assert aerozoo("export", "checkpoint=drone", *words, f"calibration={clip}", f"out={tmp_path}").status == 0
-    image = next(iter(zoo.frames(clip))).image
+    images = [frame.image for frame in itertools.islice(zoo.frames(clip), 0, None, 40)]
+    detector = zoo.detector()
+    image = max(images, key=lambda image: detector(image).scores.max(initial=0))
     exact, found = (
         zoo.detector(word)(image) for word in ("+detector.device=cpu", f"detector.weights={tmp_path}")
     )

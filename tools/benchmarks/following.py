@@ -18,36 +18,20 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+from _shared import CONTRIB, DATA, OpenCvTracker, one_core
 
 import zoo
-from zoo.boxes import Array, Image
+from zoo.boxes import Array
 from zoo.io.sot_layouts import find_sequences
 from zoo.io.video import Source
 from zoo.metrics.long_term import LongTerm
 from zoo.metrics.sot import SotCurves, compare
 from zoo.tracking.loop.base import OpenLoop
-from zoo.tracking.single.base import Estimate, Follower
+from zoo.tracking.single.base import Follower
 from zoo.tracking.single.run import Job
 
-ROOT = Path(__file__).parents[2]
-DATA = Path(os.environ.get("AEROZOO_DATA", ROOT.parent / "shared" / "data")) / "sot" / "test"
-CONTRIB = ROOT / ".contrib"
-"""OpenCV's contrib wheel, which would overwrite the project's own `cv2`. `make contrib` puts it here."""
 TRACKERS, LOOPS = ("csrdcf", "kcf", "mil", "goturn", "mamba"), ("none", "paper", "default")
 PEER = "OpenCV's CSRT"
-
-
-class Csrt:
-    """The peer. When it reports a failure, it keeps its last box."""
-
-    def start(self, image: Image, box: Array) -> None:
-        self._tracker, self._box = cv2.TrackerCSRT.create(), box  # type: ignore[attr-defined]
-        self._tracker.init(cv2.cvtColor(image, cv2.COLOR_RGB2BGR), box.round().astype(int).tolist())
-
-    def update(self, image: Image) -> Estimate:
-        found, box = self._tracker.update(cv2.cvtColor(image, cv2.COLOR_RGB2BGR))
-        self._box = np.array(box, float) if found else self._box
-        return Estimate(self._box, 1.0)
 
 
 @dataclass
@@ -102,9 +86,8 @@ def _print(rows: dict[str, Row], trackers: Sequence[str]) -> None:
             print(f"loop={loop}, {key}: {np.mean(changes):+.1%} =", *(f"{change:+.1%}" for change in changes))
 
 
-def main(data: Path = DATA, trackers: Sequence[str] = TRACKERS, words: Sequence[str] = ()) -> None:
-    if hasattr(os, "sched_setaffinity"):  # ONNX Runtime takes a thread for each allowed core
-        os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
+def main(data: Path, trackers: Sequence[str], words: Sequence[str]) -> None:
+    one_core()
     runs = {f"tracker={name} loop={loop}": words for name in trackers for loop in LOOPS}
     if "mamba" in trackers:
         runs["tracker=mamba detector=none"] = [word for word in words if not word.startswith("detector")]
@@ -128,11 +111,13 @@ def main(data: Path = DATA, trackers: Sequence[str] = TRACKERS, words: Sequence[
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("words", nargs="*")
-    parser.add_argument("--data", type=Path, default=DATA)
+    parser.add_argument("--data", type=Path, default=DATA / "sot/test")
     parser.add_argument("--trackers", nargs="+", default=TRACKERS)
     parser.add_argument("--peer", action="store_true", help=argparse.SUPPRESS)
     arguments = parser.parse_args()
     if arguments.peer:
-        pickle.dump(_follow(OpenLoop(Csrt(), 0), pickle.load(sys.stdin.buffer)), sys.stdout.buffer)
+        pickle.dump(
+            _follow(OpenLoop(OpenCvTracker("CSRT"), 0), pickle.load(sys.stdin.buffer)), sys.stdout.buffer
+        )
     else:
         main(arguments.data, arguments.trackers, arguments.words)

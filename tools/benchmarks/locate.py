@@ -46,3 +46,7 @@ def main() -> None:
             print(
                 f"| {camera or 'none'} | `{fusion}` | {share:.1f} | {error:.3f} | {seconds:.0f} |", flush=True
             )
+
+
+if __name__ == "__main__":
+    main()

@@ -132,3 +132,7 @@ def main() -> None:
     PLOT.parent.mkdir(exist_ok=True)
     figure.savefig(PLOT, dpi=90)
     print(f"See {PLOT}")
+
+
+if __name__ == "__main__":
+    main()

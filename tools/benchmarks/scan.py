@@ -68,3 +68,7 @@ def main() -> None:
 
         print(f"\n{torch.cuda.get_device_name()}\n")
         _table("Triton", scan_triton, "cuda")
+
+
+if __name__ == "__main__":
+    main()
