@@ -70,6 +70,6 @@ def yolo11n(scratch: Path) -> str:
     os.environ.update(YOLO_OFFLINE="true", YOLO_AUTOINSTALL="false", YOLO_CONFIG_DIR=str(scratch))
     if trained := os.environ.get("AEROZOO_ULTRALYTICS"):
         return trained
-    code = "from zoo.detection.ultralytics import import_yolo; import_yolo()('yolo11n.yaml').save('untrained.pt')"
+    code = "import zoo.detection.ultralytics as u; u.import_yolo()('yolo11n.yaml').save('untrained.pt')"
     subprocess.run([sys.executable, "-c", code], cwd=scratch, check=True, stdout=subprocess.DEVNULL)
     return str(scratch / "untrained.pt")

@@ -1,15 +1,14 @@
 """Multi-object association: scores on the public sets, on rendered crossings, and speed beside a peer."""
 
 import operator
-import os
 import time
 import tracemalloc
 from collections.abc import Callable
 from functools import reduce
-from pathlib import Path
 from typing import Any
 
 import numpy as np
+from _shared import DATA
 
 import zoo
 from zoo.detection import Detections
@@ -22,7 +21,6 @@ from zoo.rows import Rows, join
 from zoo.scenes.swarm import SwarmScene, simulate_detections
 from zoo.tracking.multi.run import track_rows
 
-DATA = Path(os.environ.get("AEROZOO_DATA", Path(__file__).parents[3] / "shared" / "data")) / "mot"
 SETS = (("uavswarm/test", "det"), ("uavswarm/test", "noisy"), ("mdmt/test", "noisy"), ("mot17/val", "det"))
 METHODS = ("swarm", "bytetrack", "gnmot")
 _SHARES, _COUNTS = ("hota", "mota", "idf1"), ("mt", "ml", "fp", "fn", "idsw")
@@ -48,7 +46,7 @@ def accuracy() -> None:
     _table("Set", "Detections", "Method", *(name.upper() for name in _SHARES + _COUNTS))
     trackers = {method: zoo.tracker("detector=none", f"association={method}") for method in METHODS}
     for name, kind in SETS:
-        folders = sorted((DATA / name).iterdir())
+        folders = sorted((DATA / "mot" / name).iterdir())
         loaded = [(read_labels(f), open_sequence(f), read_detections(f / f"det/{kind}.txt")) for f in folders]
         for method, tracker in trackers.items():
             counts = [evaluate(labels, track_rows(tracker, one, given)) for labels, one, given in loaded]
@@ -95,7 +93,8 @@ def speed() -> None:
 
     cases = {
         f"{name} {kind}": [
-            _frames(read_detections(path))[:150] for path in sorted((DATA / name).glob(f"*/det/{kind}.txt"))
+            _frames(read_detections(path))[:150]
+            for path in sorted((DATA / "mot" / name).glob(f"*/det/{kind}.txt"))
         ]
         for name, kind in SETS
     }

@@ -22,15 +22,15 @@ from zoo.tracking.single.run import Job, results, write_results
 SEQUENCE, CLIP, EVERY = DATA / "sot/val/uav123_bike1", DATA / "halmstad/val/V_DRONE_027.mp4", 30
 
 
-def _auc(weights: object, device: str, scratch: Path) -> float:
-    follower = zoo.follower(f"tracker.weights={weights}", f"tracker.device={device}", "loop=none")
+def _auc(weights: object, scratch: Path) -> float:
+    follower = zoo.follower(f"tracker.weights={weights}", "tracker.device=cpu", "loop=none")
     for sequence in find_sequences(DATA / "sot/test"):
         write_results(follower, Job.of(sequence), scratch / "boxes" / sequence.name, False, overwrite=True)
     return zoo.evaluate_sot(DATA / "sot/test", scratch / "boxes", True).total.scores()["auc"]
 
 
-def _ap50(weights: object, device: str, scratch: Path) -> float:
-    detector = zoo.detector(f"detector.weights={weights}", f"+detector.device={device}")
+def _ap50(weights: object, scratch: Path) -> float:
+    detector = zoo.detector(f"detector.weights={weights}", "+detector.device=cpu")
     scores = zoo.evaluate_detections(DATA / "halmstad/test", detector, per_class=True, every=EVERY).scores()
     return scores["classes"]["drone"]["ap50"]
 
@@ -44,7 +44,7 @@ def onnx(scratch: Path, names: list[str]) -> None:
                 zoo.export_onnx(name, exact),
                 zoo.export_onnx(name, rounded, precision="int8", calibration=DATA / footage),
             )
-            scores = (score(*how, scratch) for how in ((name, "cpu"), (exact, "cpu"), (rounded, "cpu")))
+            scores = (score(weights, scratch) for weights in (name, exact, rounded))
             sizes = (sum(file["bytes"] for file in report["files"].values()) / 1e6 for report in reports)
             row(f"`{name}`", *(f"{value:.4f}" for value in scores), *(f"{size:.1f}" for size in sizes))
 

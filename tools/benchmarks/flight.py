@@ -1,7 +1,6 @@
 """Whole simulated flights. `python tools/benchmarks/flight.py three delay` flies those conditions."""
 
 import argparse
-import os
 import time
 from collections.abc import Sequence
 from functools import partial
@@ -9,15 +8,13 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from _shared import DATA
 
 import zoo
 from zoo.cli.simulate import TRACKER
 from zoo.scenes.places import KINDS, place
 
-DATA, OUT = (
-    Path(os.environ.get("AEROZOO_DATA", Path(__file__).resolve().parents[3] / "shared/data")),
-    Path("runs/flights"),
-)
+OUT = Path("runs/flights")
 DELAY = ("link.delay=0.3", "link.loss=0.2")
 CONDITIONS: dict[str, tuple[int, Sequence[str]]] = {
     "three": (3, ()),

@@ -1,19 +1,17 @@
 """`aerozoo locate` on a real flight seen by six cameras, against its RTK track; then with wild pixels."""
 
 import json
-import os
 import tempfile
 import time
 from pathlib import Path
 
 import numpy as np
+from _shared import DATA
 
 from zoo.flight.cameras import bridged, interpolate
 from zoo.flight.locating.run import locate
 
-FOLDER = (
-    Path(os.environ.get("AEROZOO_DATA", Path(__file__).resolve().parents[3] / "shared/data")) / "multiview"
-)
+FOLDER = DATA / "multiview"
 
 
 def _spoilt(camera: str, resolution: list[int], path: Path) -> Path:

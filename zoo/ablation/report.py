@@ -4,6 +4,7 @@ import json
 import time
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -105,7 +106,7 @@ def _plot(rows: list[Row]) -> Figure:
     figure = Figure((7.5, 4.2), layout="constrained")
     axes = figure.subplots()
     for number, row in enumerate(rows):
-        style = {"color": "black", "zorder": 3} if row.name == BASELINE else {}
+        style: dict[str, Any] = {"color": "black", "zorder": 3} if row.name == BASELINE else {}
         axes.plot([row.fps] * len(row.ap), row.ap, "osD^v<>PX*"[number % 10], label=row.name, **style)
         if len(row.ap) > 1:
             axes.axhspan(min(row.ap), max(row.ap), color="0.9", label=f"its {len(row.ap)} seeds' range")

@@ -36,7 +36,7 @@ def serve(
 
     words = overrides or []
     if source and re.match(r"[+~]*[\w./@]+=", source) and not Path(source).exists():
-        source, words = None, [source, *words]
+        words, source = [source, *words], None
     with Live(source, words, host, port, os.environ.get("AEROZOO_TOKEN"), mavlink) as live:
         print(f"Serving {live.url}; Ctrl-C ends it.", flush=True)
         with suppress(KeyboardInterrupt):

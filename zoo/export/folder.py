@@ -22,7 +22,7 @@ Write = Callable[[str, Path], dict[str, float]]
 def write_export(original: Original, out: str | Path, overwrite: bool, head: Report, write: Write) -> Report:
     """Write every graph, or nothing. `head` begins the report, with `format`, `precision` and `versions`."""
     versions = {name: version(name) for name in ("aerozoo", "torch", "onnx")} | head["versions"]
-    report = head | {
+    report: Report = head | {
         "opset": OPSET,
         "checkpoint_sha256": original.digest,
         "description": original.info.to_metadata(),

@@ -36,7 +36,7 @@ def _spread(count: int, over: int) -> np.ndarray:
 def _pictures(root: Path, count: int) -> Iterator[Image]:
     sources = find_footage(root)
     for source, share in zip(sources, _spread(count, len(sources)), strict=True):
-        if share and isinstance(source, Source):
+        if isinstance(source, Source):
             for index in np.repeat(np.arange(len(source.images)), _spread(share, len(source.images))):
                 yield read_image(source.images[index])
         elif share:

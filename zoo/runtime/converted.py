@@ -4,6 +4,7 @@ import hashlib
 import logging
 import shutil
 import tempfile
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -62,8 +63,7 @@ def _write(original: "Original", folder: Path) -> None:
     for name in original.graphs:
         path = folder / f"{name}.onnx"
         path.write_bytes(original.traced(name).SerializeToString())
-        session = open_session(path)
-        original.check(name, lambda feed, session=session: session.run(None, feed))
+        original.check(name, partial(open_session(path).run, None))
 
 
 def _keep(scratch: Path, folder: Path) -> None:

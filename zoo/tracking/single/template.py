@@ -37,7 +37,7 @@ class TemplateMatcher(Steerable):
         momentum: float,
         memory: float,
         doubt: float,
-        near: float,
+        near: float = 1.0,
     ) -> None:
         if not (reach > 0 and all(0 <= share <= 1 for share in (size_rate, momentum, memory, doubt, near))):
             raise InputError(
@@ -92,7 +92,7 @@ class TemplateMatcher(Steerable):
 
     def _locate(self, image: Image, expected: Array, reach: float) -> Estimate:
         found = None
-        if self._steady:
+        if self._steady and self._near_size:
             found = self._search("near", self._near_size, image, expected, reach)
         if found is None or not self._is_near(found, expected):
             found = self._search("model", self._search_size, image, expected, reach)
