@@ -1,5 +1,6 @@
 """The exception that means "the user can mend this"."""
 
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -15,7 +16,8 @@ class Unavailable(InputError):
 
 def require_within(name: str, value: float, low: float, high: float) -> None:
     """Refuse a setting that is not a number from `low` to `high`."""
-    if isinstance(value, bool) or not isinstance(value, int | float) or not low <= value <= high:
+    is_number = isinstance(value, int | float) and not isinstance(value, bool) and math.isfinite(value)
+    if not (is_number and low <= value <= high):
         raise InputError(f"{name} must be a number from {low:g} to {high:g}, not {value!r}")
 
 

@@ -21,6 +21,7 @@ from timm.optim import muon
 
 from zoo.callbacks.progress_bar import ProgressBar
 from zoo.callbacks.save_model import SaveModel
+from zoo.callbacks.whole_checkpoints import WholeCheckpoints
 from zoo.config import build, explained
 from zoo.errors import InputError, first_line
 from zoo.io import run_folder
@@ -69,6 +70,8 @@ def train(config: DictConfig, folder: Path, words: Sequence[str] = (), sweep: bo
     )
     with explained(ValueError, TypeError, MisconfigurationException):
         trainer = trainer(logger=loggers, callbacks=callbacks)
+    if "plugins" not in config.trainer:
+        trainer.strategy.checkpoint_io = WholeCheckpoints()
     if config.resume:
         _check_resume(last, info, settings)
 

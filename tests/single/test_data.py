@@ -143,11 +143,13 @@ def test_each_layouts_boxes_lie_on_their_subjects(tmp_path, layout):
     assert next(iter(data.train_dataloader()))["search"].shape == (4, 3, 256, 256)
 
 
-def test_augmented_boxes_stay_on_their_subjects(tmp_path, monkeypatch):
+@pytest.mark.parametrize("small", [0, 1])
+def test_augmented_boxes_stay_on_their_subjects(tmp_path, monkeypatch, small):
     monkeypatch.setattr("zoo.datamodules.sot.synthetic.Stage.crowd", lambda self, shot: None)
     dtb70(tmp_path)
     plain = ("data.figures=0", "data.patches=0", "data.occluded=0", "data.absent=0", "data.batch_size=40")
-    batch = next(iter(module("dtb70", tmp_path, *plain).train_dataloader()))
+    batch = next(iter(module("dtb70", tmp_path, *plain, f"data.near={small}").train_dataloader()))
+    assert batch["search"].shape[-1] == 256 >> small
     centred = torch.cat([(128 - batch["size"]) / 2, batch["size"]], dim=1)
     for pictures, boxes in ((batch["search"], batch["box"]), (batch["template"], centred)):
         for image, (x, y, w, h) in zip(pictures.float().mean(1), boxes.round().int().tolist(), strict=True):

@@ -34,6 +34,21 @@ def test_it_follows_a_walker_and_doubts_a_blank(scene, name):
     assert 0 <= one.update(np.full_like(scene[0][0], 90)).confidence < 0.5 * found[-1].confidence <= 0.5
 
 
+def test_mamba_looks_near_first_and_wider_in_the_same_frame_if_the_subject_has_leapt(scene, monkeypatch):
+    one, (image, box), graphs = tracker("mamba"), scene[0], []
+    run = one.network.run
+    monkeypatch.setattr(
+        one.network, "run", lambda graph, *inputs: graphs.append(graph) or run(graph, *inputs)
+    )
+    one.start(image, box)
+    for _ in range(3):
+        one.update(image)
+    leap = round(1.6 * np.sqrt(box[2] * box[3]))
+    found = one.update(np.roll(image, leap, axis=1))
+    assert [graph for graph in graphs if graph != "template"] == ["model", "near", "near", "near", "model"]
+    assert iou(found.box, box + np.array([leap, 0, 0, 0])) > 0.5
+
+
 @pytest.mark.parametrize("name", ["csrdcf", "kcf"])
 def test_a_filter_finds_a_shift_finer_than_its_cells(name):
     world, box = ground(np.random.default_rng(2), 420, 420), np.array([140.0, 140, 120, 120])

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 from zoo.cli.hydra_app import run_hydra
 from zoo.cli.options import Overrides
+from zoo.errors import InputError
 
 if TYPE_CHECKING:
     from zoo.ablation.plan import Plan
@@ -27,7 +28,15 @@ def ablate(overrides: Overrides = None) -> None:
     own = [word for word in words if _group(word) in _OWN]
     plan = Plan.of(compose("ablate", own), [word for word in words if word not in own])
     if waiting := [name for name, run in plan.runs.items() if not is_done(run, plan.score)]:
-        run_hydra("ablate", [*own, f"run={','.join(waiting)}"], lambda config: _job(plan, config.run))
+        try:
+            run_hydra("ablate", [*own, f"run={','.join(waiting)}"], lambda config: _job(plan, config.run))
+        except RuntimeError as error:
+            if not type(error).__module__.startswith("submitit"):
+                raise
+            logs = plan.out / ".submitit"
+            raise InputError(
+                f"a job did not finish; see the logs in {logs}, then repeat this command"
+            ) from None
     print(write_report(plan, compose("train", next(iter(plan.runs.values())).words).logger), end="")
 
 

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.spatial.transform import Rotation, Slerp
 
 from zoo.boxes import Array
-from zoo.flight.settings import require_range
+from zoo.errors import require_within
 
 _LEVEL = np.array([[0, 0, 1], [-1, 0, 0], [0, -1, 0]])
 """Camera to world, for a camera that looks along +x."""
@@ -43,9 +43,9 @@ class Lens:
     @classmethod
     def ideal(cls, width: float, height: float, view_degrees: float) -> Self:
         """Square pixels, no distortion, and this horizontal field of view."""
-        require_range("camera.width", width, 64, 8192)
-        require_range("camera.height", height, 64, 8192)
-        require_range("camera.view_degrees", view_degrees, 1, 170)
+        require_within("camera.width", width, 64, 8192)
+        require_within("camera.height", height, 64, 8192)
+        require_within("camera.view_degrees", view_degrees, 1, 170)
         focal = width / 2 / np.tan(np.radians(view_degrees) / 2)
         return cls(
             (round(width), round(height)),

@@ -1,20 +1,11 @@
 """Checks on the values of `key=value` words."""
 
-from math import isfinite
 from typing import Any
 
 import numpy as np
 
 from zoo.boxes import Array
 from zoo.errors import InputError
-
-
-def require_range(name: str, value: object, low: float, high: float) -> None:
-    """Refuse a setting that is not a number from `low` to `high`."""
-    if isinstance(value, bool) or not isinstance(value, int | float) or not isfinite(value):
-        raise InputError(f"{name} must be a number, not {value!r}")
-    if not low <= value <= high:
-        raise InputError(f"{name} must be from {low:g} to {high:g}, not {value:g}")
 
 
 def numbers(name: str, value: Any, *shapes: tuple[int, ...]) -> Array:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from zoo.errors import InputError
+from zoo.io.output import result_files
 from zoo.io.tables import read_text
 
 CONFIG = "config.yaml"
@@ -36,9 +37,9 @@ def claim(folder: Path, overwrite: bool) -> None:
 
 def record(folder: Path, config: str, words: Sequence[str]) -> None:
     """Write the resolved config, and the command-line words that `resumed_words` repeats."""
-    folder.mkdir(parents=True, exist_ok=True)
-    (folder / WORDS).write_text(json.dumps([w for w in words if _key(w) not in _NOT_REPEATED]), "utf-8")
-    (folder / CONFIG).write_text(config, "utf-8")
+    with result_files(folder, [WORDS, CONFIG], overwrite=True) as paths:
+        paths[WORDS].write_text(json.dumps([w for w in words if _key(w) not in _NOT_REPEATED]), "utf-8")
+        paths[CONFIG].write_text(config, "utf-8")
 
 
 def resumed_words(folder: Path, words: Sequence[str]) -> list[str]:

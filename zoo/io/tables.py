@@ -91,9 +91,9 @@ def read_table(path: str | Path) -> Table:
 
 
 def _is_heading(line: str, cells: list[str]) -> bool:
-    # A first row with a stray separator also splits into words, and must get an error, not pass for a title.
+    # A first row with a stray separator or bad cells must get an error, and not pass for a title.
     parts = re.split(r"[;\t|,]", line)
-    if _is_number(parts[0]) and sum(map(_is_number, parts)) >= 4:
+    if _is_number(parts[0]) and len(parts) >= 4 and sum(map(_is_number, parts)) >= 2:
         return False
     return 2 * sum(_is_number(cell.replace(",", ".")) for cell in cells) <= len(cells)
 

@@ -7,11 +7,10 @@ from dataclasses import dataclass, fields, replace
 import numpy as np
 
 from zoo.boxes import Array
-from zoo.errors import InputError
+from zoo.errors import InputError, require_within
 from zoo.flight.locating.bearings import Bearings
 from zoo.flight.locating.rig import Camera
 from zoo.flight.prediction import Kalman, spline_velocity
-from zoo.flight.settings import require_range
 from zoo.flight.triangulation import Fixes, MedianOfMidpoints, Rays
 from zoo.progress import progress
 
@@ -49,10 +48,10 @@ class Locator:
 
     def __post_init__(self) -> None:
         for name, low in (("pixels", 0.01), ("max_gap", 0), ("agility", 0.01), ("ahead", 0)):
-            require_range(f"locator.{name}", getattr(self, name), low, 1000)
+            require_within(f"locator.{name}", getattr(self, name), low, 1000)
         for name in ("rate", "gate"):
             if getattr(self, name) is not None:
-                require_range(f"locator.{name}", getattr(self, name), 0.001, 1000)
+                require_within(f"locator.{name}", getattr(self, name), 0.001, 1000)
         if self.predictor not in ("kalman", "bspline"):
             raise InputError(f"locator.predictor must be kalman or bspline, not {self.predictor}")
 

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from zoo.errors import InputError
+from zoo.errors import InputError, require_within
 from zoo.flight.cameras import Lens, Poses, attitude
-from zoo.flight.settings import numbers, require_range
+from zoo.flight.settings import numbers
 from zoo.io.series import finite_numbers, read_columns, rising
 from zoo.io.tables import read_text
 
@@ -75,7 +75,7 @@ def _camera(entry: dict[str, Any], folder: Path) -> Camera:
         raise InputError("needs a positive resolution, and a camera_matrix [[fx,0,cx],[0,fy,cy],[0,0,1]]")
     distortion = numbers("distortion", entry.get("distortion") or [0] * 4, *_COEFFICIENTS).ravel()
     lens, offset = Lens((int(width), int(height)), matrix, distortion), entry.get("time_offset", 0)
-    require_range("time_offset", offset, -1e12, 1e12)
+    require_within("time_offset", offset, -1e12, 1e12)
     if "poses" in entry:
         if entry.keys() & {"position", "world_to_camera"}:
             raise InputError("has both a pose log and a fixed pose")

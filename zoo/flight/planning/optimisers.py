@@ -11,8 +11,7 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from zoo.boxes import Array
-from zoo.errors import InputError
-from zoo.flight.settings import require_range
+from zoo.errors import InputError, require_within
 
 
 class Problem(Protocol):
@@ -39,10 +38,10 @@ class Optimiser:
     evaluations: int
 
     def __post_init__(self) -> None:
-        require_range("the optimiser's population", self.population, 8, 1000)
-        require_range("the optimiser's evaluations", self.evaluations, self.population, 10**6)
+        require_within("the optimiser's population", self.population, 8, 1000)
+        require_within("the optimiser's evaluations", self.evaluations, self.population, 10**6)
         for name, value in vars(self).items():
-            require_range(f"the optimiser's {name}", value, 0, 10**6)
+            require_within(f"the optimiser's {name}", value, 0, 10**6)
         if not isinstance(self.population + self.evaluations, int):
             raise InputError("the optimiser's population and evaluations must be whole numbers")
 

@@ -8,9 +8,9 @@ from typing import Generic, NamedTuple, TypeVar
 from numpy.random import Generator
 
 from zoo.boxes import Array
+from zoo.errors import require_within
 from zoo.flight.limits import RATE
 from zoo.flight.planning.plan import Plan
-from zoo.flight.settings import require_range
 
 T = TypeVar("T")
 
@@ -23,8 +23,8 @@ class Radio:
     loss: float
 
     def __post_init__(self) -> None:
-        require_range("link.delay", self.delay, 0, 2)
-        require_range("link.loss", self.loss, 0, 1)
+        require_within("link.delay", self.delay, 0, 2)
+        require_within("link.loss", self.loss, 0, 1)
 
     @property
     def steps(self) -> int:

@@ -11,13 +11,13 @@ from omegaconf import DictConfig
 
 from zoo.boxes import Array
 from zoo.config import build
-from zoo.errors import InputError
+from zoo.errors import InputError, require_within
 from zoo.flight.limits import PERIOD, RATE
 from zoo.flight.obstacles import Obstacles
 from zoo.flight.planning.check import require_safe_starts
 from zoo.flight.planning.plan import Plan
 from zoo.flight.planning.planner import Cycle, Planner
-from zoo.flight.settings import numbers, require_range
+from zoo.flight.settings import numbers
 from zoo.flight.simulation.drone import Drone
 from zoo.flight.simulation.inputs import Route
 from zoo.flight.simulation.link import Channel, Orders, Telemetry
@@ -57,8 +57,8 @@ class Simulation:
         config: DictConfig,
         follower: "Callable[[], Follower] | None" = None,
     ) -> None:
-        require_range("--drones", drones, 1, MAX_DRONES)
-        require_range("--seed", seed, 0, math.inf)
+        require_within("--drones", drones, 1, MAX_DRONES)
+        require_within("--seed", seed, 0, math.inf)
         self.obstacles, self.route, self.seed = obstacles, route, seed
         self.limits, self.lens = build(config.limits), build(config.camera)
         self.camera, self.rendered = config.camera, follower is not None
@@ -70,7 +70,7 @@ class Simulation:
         if (dropped := config.dropout.drone) is not None:
             if dropped not in range(drones):
                 raise InputError(f"dropout.drone must be from 0 to {drones - 1}, not {dropped}")
-            require_range("dropout.after", config.dropout.after, 0, math.inf)
+            require_within("dropout.after", config.dropout.after, 0, math.inf)
             self.last_steps[int(dropped)] = config.dropout.after * RATE
 
         start = self.subject[0]

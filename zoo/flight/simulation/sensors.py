@@ -7,10 +7,10 @@ import numpy as np
 from numpy.random import Generator
 
 from zoo.boxes import Array
+from zoo.errors import require_within
 from zoo.flight.cameras import Lens, attitude
 from zoo.flight.limits import PERIOD
 from zoo.flight.obstacles import Obstacles
-from zoo.flight.settings import require_range
 from zoo.flight.simulation.drone import Drone
 from zoo.flight.simulation.link import Ray
 
@@ -29,7 +29,7 @@ class Noise:
 
     def __post_init__(self) -> None:
         for name, most in (("pixels", 100), ("position", 5), ("degrees", 20), ("drift", 1e6)):
-            require_range(f"noise.{name}", getattr(self, name), 0, most)
+            require_within(f"noise.{name}", getattr(self, name), 0, most)
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """The two ways to run one bmodel file: on a board, and in Sophgo's simulator."""
 
+import math
 import shutil
 import tempfile
 from collections.abc import Callable
@@ -46,6 +47,15 @@ def in_simulator(path: Path) -> Engine:
 
 
 def in_order(outputs: Arrays, shapes: dict[str, list[int]]) -> list[np.ndarray]:
-    """An engine's outputs by their names in `shapes`. The compiler adds the last operation to each name."""
-    named = {key.split("_")[0]: value for key, value in outputs.items()} | outputs
-    return [np.array(named[name], np.float32).reshape(shape) for name, shape in shapes.items()]
+    """An engine's outputs, as `shapes` lists them.
+
+    The compiler extends their names, and renames one whose last operation it has fused, so sizes come first.
+    """
+    ordered = []
+    for name, shape in shapes.items():
+        fitting = [key for key, value in outputs.items() if value.size == math.prod(shape)]
+        named = [key for key in fitting if len(fitting) == 1 or key.startswith(name)]
+        if len(named) != 1:
+            raise InputError(f"the bmodel has no output {name} of shape {shape}; it has {', '.join(outputs)}")
+        ordered.append(np.array(outputs[named[0]], np.float32).reshape(shape))
+    return ordered
