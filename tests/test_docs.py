@@ -1,6 +1,5 @@
 """The manual's links, commands and code, on small rendered stand-ins for the files that they name."""
 
-import json
 import re
 import shlex
 import shutil
@@ -22,7 +21,7 @@ ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob("checkpoints/*.md"))]
 SCRIPTS = {"train.py": "train", "tools/export.py": "export", "tools/ablate.py": "ablate"}
 ONLY_CHECKED = re.compile(
-    r"^(train|ablate|serve|setup-sophgo|demo)|bmodel|runs/NAME|halmstad|hit_uav|--start|--render"
+    r"^(train|ablate|serve|setup-sophgo|demo)|bmodel|runs/NAME|halmstad|hit_uav|--start|--render|json runs"
 )
 """What needs a data set, hardware or minutes. Other tests run those commands."""
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -89,11 +88,11 @@ def files(tmp_path_factory):
         (folder / "UAVSwarm-28" / kind).mkdir(parents=True)
         rows = (f"{frame},1,{frame},9,20,20,1,1,1\n" for frame in range(1, 9))
         (folder / "UAVSwarm-28" / kind / f"{kind}.txt").write_text("".join(rows))
-    (folder / "cameras.json").write_text(json.dumps(json.loads(blocks(ROOT / "docs/locating.md", "json")[0])))
+    (folder / "cameras.json").write_text(blocks(ROOT / "docs/locating.md", "json")[0].replace("12.4", "0"))
     (folder / "east.csv").write_text(
         "time,x,y,z,yaw,pitch\n" + "".join(f"{t},25,0,5,3.1416,0\n" for t in range(20))
     )
-    rows = (f"{t / 10 + 12.4},north,640,360\n{t / 10},east,640,360\n" for t in range(10))
+    rows = (f"{t / 10},north,640,360\n{t / 10},east,640,360\n" for t in range(10))
     (folder / "observations.csv").write_text("time,camera,u,v\n" + "".join(rows))
     route = place("wood", seed=1).save(folder)[1]
     route.write_text("".join(route.read_text().splitlines(keepends=True)[:12]))

@@ -21,6 +21,13 @@ def require_within(name: str, value: float, low: float, high: float) -> None:
         raise InputError(f"{name} must be a number from {low:g} to {high:g}, not {value!r}")
 
 
+def yes_or_no(name: str, value: object) -> bool:
+    """Hydra leaves `no` a string, which would count as true."""
+    if value not in (True, False):
+        raise InputError(f"{name} must be true or false, not {value!r}")
+    return bool(value)
+
+
 def first_line(error: BaseException) -> str:
     """The gist of another library's exception, to quote in an `InputError`."""
     return next((line.strip() for line in str(error).splitlines() if line.strip()), type(error).__name__)

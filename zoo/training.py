@@ -23,7 +23,7 @@ from zoo.callbacks.progress_bar import ProgressBar
 from zoo.callbacks.save_model import SaveModel
 from zoo.callbacks.whole_checkpoints import WholeCheckpoints
 from zoo.config import build, explained
-from zoo.errors import InputError, first_line
+from zoo.errors import InputError, first_line, yes_or_no
 from zoo.io import run_folder
 from zoo.io.checkpoints import ModelInfo
 from zoo.models.weights import copy_weights, read_lightning
@@ -40,6 +40,7 @@ def train(config: DictConfig, folder: Path, words: Sequence[str] = (), sweep: bo
         config.trainer.strategy = "ddp_spawn"  # running the command again would begin the sweep anew
     with explained():
         settings: Any = OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
+    overwrite = yes_or_no("overwrite", config.overwrite)
     _quieten()
     if not isinstance(config.seed, int) or not 0 <= config.seed < 2**32:
         raise InputError(f"seed must be a whole number from 0 to {2**32 - 1}, not {config.seed}")
@@ -77,7 +78,7 @@ def train(config: DictConfig, folder: Path, words: Sequence[str] = (), sweep: bo
 
     if rank_zero_only.rank == 0:  # type: ignore[attr-defined]
         if not config.resume:
-            run_folder.claim(folder, config.overwrite)
+            run_folder.claim(folder, overwrite)
         run_folder.record(folder, OmegaConf.to_yaml(settings), words)
     task.save_hyperparameters(settings)
     try:

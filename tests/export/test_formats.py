@@ -91,6 +91,8 @@ def test_the_detector_finds_the_same_drone(aerozoo, data, tmp_path, monkeypatch,
         ("precision=int8", "calibration="),
         ("precision=int8 calibration=nowhere", "nowhere"),
         ("size=[100,100]", "steps of 32"),
+        ("size=[[640],512]", "steps of 32"),
+        ("overwrite=no", "true or false"),
     ],
 )
 def test_what_cannot_be_made_is_refused(aerozoo, tmp_path, words, cause):

@@ -7,7 +7,7 @@ import torch
 
 import zoo
 from zoo.errors import InputError
-from zoo.io.checkpoints import ModelInfo
+from zoo.io.checkpoints import ModelInfo, locate
 from zoo.models.graphs import Graph
 from zoo.runtime import load_network
 from zoo.runtime.onnx import OnnxNetwork
@@ -96,3 +96,14 @@ def test_device_words_become_providers(tmp_path, monkeypatch):
     for device, cause in (("cuda:first", "number"), ("magic", "choose from")):
         with pytest.raises(InputError, match=cause):
             providers(device, path)
+
+
+def test_a_runs_own_export_gives_way_to_its_newer_weights(loads, tmp_path):
+    (weights := tmp_path / "checkpoints/model.safetensors").parent.mkdir()
+    weights.write_bytes(locate("goturn").read_bytes())
+    zoo.export_onnx(tmp_path, tmp_path)
+    load_network(tmp_path, "sot")
+    assert len(loads) == 1
+    weights.write_bytes(locate("mamba_tracker").read_bytes())
+    load_network(tmp_path, "sot")
+    assert len(loads) == 2

@@ -76,6 +76,22 @@ def test_it_never_advances_on_a_subject_that_is_no_farther_than_at_the_start(con
     assert all(command.forward <= 0 for _, command in steered(controller(), centred))
 
 
+def test_it_stops_advancing_in_the_frame_in_which_the_box_is_whole_again(controller):
+    *_, (_, partly), (_, whole) = steered(controller(), [(450, 0.7, STEP)] * 30 + [(450, 1.05, STEP)])
+    assert partly.forward > 1 and whole.forward <= 0
+
+
+@pytest.mark.parametrize("altitude", [3, 10, 18, 30])
+def test_from_any_height_it_does_not_close_on_a_person_who_approaches(controller, altitude):
+    steering, pitch, drone = controller(delay=0), math.atan2(altitude - 0.9, 12), 0.0
+    for number in range(300):
+        gap = 12 - np.clip(number * STEP - 1, 0, 3) - drone
+        head, foot = (270 + 685 * math.tan(math.atan2(altitude - z, gap) - pitch) for z in (1.75, 0))
+        command = steering.steer(number * STEP, number * STEP, [470, head, 20, foot - head], PICTURE)
+        drone += command.forward * STEP
+        assert drone < 0.1
+
+
 @given(looks)
 def test_commands_keep_their_limits(controller, looks):
     last = Command()

@@ -5,8 +5,10 @@ import json
 import logging
 import os
 import struct
+import threading
 import time
 from contextlib import ExitStack
+from unittest import mock
 
 import av
 import numpy as np
@@ -16,6 +18,7 @@ from hypothesis import strategies as st
 from pymavlink.dialects.v20 import common as mavlink
 from websockets import ConnectionClosed, InvalidStatus
 from websockets.sync.client import connect
+from websockets.sync.server import serve
 
 from zoo.errors import InputError
 from zoo.live import protocol
@@ -119,15 +122,49 @@ def test_mavlink_over_a_serial_port(serving, until):
         until(turns)
 
 
-def test_a_client_that_falls_silent_has_gone(serving, until):
+@pytest.mark.parametrize("backlog", [False, True])
+def test_a_client_that_falls_silent_has_gone(serving, until, backlog):
     live = serving(None, "silence=3")
     with Client(live.url) as camera, raw(live) as pilot:
         shown(camera)
         pilot.send(json.dumps({"type": "start", "box": RIGHT}))
         assert reply(pilot)["type"] == "done"
-        pilot.protocol.send_frame = lambda frame: None  # not even a pong leaves it now
+        if backlog:  # as when a picture is stuck on a dead link
+            (peer,) = (peer for peer in live._server._peers if peer is live._server._pilot)
+            live._loop.call_soon_threadsafe(peer.socket.pause_writing)
+        else:  # not even a pong leaves it now
+            pilot.protocol.send_frame = lambda frame: None
         until(lambda: shown(camera)["state"] == "idle")
         assert camera.command == Command() and camera.state["control"] == "free"
+
+
+def test_the_client_flies_neither_late_commands_nor_any_that_cross_its_stop():
+    def state(clock, frames):
+        command = {"forward": 1.0, "yaw_rate": 0.0, "valid_for": 50}
+        return json.dumps(
+            {"type": "state", "clock": clock, "frames": frames, "command": command, "latency": {}}
+        )
+
+    def script(socket):
+        socket.send('{"type": "news"}')
+        socket.send(state(0, 1))
+        socket.recv()
+        socket.send(state(0.001, 2))
+        socket.send('{"type": "done", "about": "stop"}')
+        socket.recv()
+        socket.send(state(0.002, 3))
+        socket.send('{"type": "done", "about": "gesture"}')
+        socket.recv()
+
+    with serve(script, "127.0.0.1", 0, subprotocols=["aerozoo.v1"]) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        with Client(f"http://127.0.0.1:{server.socket.getsockname()[1]}", timeout=60) as client:
+            assert client.wait() and client.command.forward == 1
+            client.stop()
+            assert client.state["frames"] == 2 and client.command == Command()
+            with mock.patch("zoo.live.client.monotonic", lambda: time.monotonic() + 100):
+                client.await_gesture()
+                assert client.state["frames"] == 3 and client.command == Command()
 
 
 def test_one_client_has_control_and_anybody_may_stop(serving):
@@ -185,9 +222,11 @@ def test_bad_messages_get_errors_and_disturb_nobody(serving):
 
 def test_a_cut_jpeg_and_a_time_that_goes_back_are_refused(serving):
     with raw(serving()) as camera:
-        camera.send(JPEG.pack()[:-2000])
-        assert "whole JPEG" in reply(camera)["message"]
-        camera.send(JPEG.pack())
+        for stamp in (1.0, 3.0):
+            camera.send(Picture.jpeg(IMAGE, stamp).pack()[:-2000])
+            assert "whole JPEG" in reply(camera)["message"]
+            assert json.loads(camera.recv(60))["source"] == ("client" if stamp > 1 else "simulated drone")
+            camera.send(Picture.jpeg(IMAGE, 2.0).pack())
         assert "later" in reply(camera)["message"]
 
 

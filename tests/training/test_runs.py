@@ -42,6 +42,7 @@ def test_a_run_folder_is_complete_repeatable_and_protected(aerozoo, brief, tmp_p
     with (run / "metrics/version_0/metrics.csv").open() as file:
         assert [row["step"] for row in csv.DictReader(file) if row["val/iou"]] == ["2"]
     assert aerozoo("train", *brief, f"out={run}").refused(run, "resume=")
+    assert aerozoo("train", *brief, f"out={run}", "overwrite=no").refused("true or false")
 
 
 def test_init_starts_from_a_checkpoints_weights_if_they_fit(aerozoo, brief, tmp_path):

@@ -46,15 +46,19 @@ class Plan:
     def of(cls, config: DictConfig, words: Sequence[str]) -> Self:
         """From `conf/ablate.yaml`, and the training words that all rows share."""
         with explained():
-            out, only = Path(config.out).absolute(), config.only
+            out, only = Path(str(config.out)).absolute(), config.only
         require_within("seeds", config.seeds, 1, 100)
-        names = list(config.rows) if only is None else [only] if isinstance(only, str) else list(only)
-        if unknown := [name for name in names if name not in config.rows or not re.fullmatch(r"\w+", name)]:
+        names = list(config.rows) if only is None else list(only) if OmegaConf.is_list(only) else [only]
+        if unknown := [
+            name for name in names if not re.fullmatch(r"\w+", str(name)) or name not in config.rows
+        ]:
             raise InputError(f"unknown row {unknown[0]}; choose from {', '.join(config.rows)}")
         if not any(word.partition("=")[0] in ("data", "experiment") for word in words):
             words = ["data=folder", *words]
+        first = compose("train", words).seed
+        require_within("seed", first, 0, 2**31)
         runs = [
-            _run(name, config.rows[name], seed, words, out)
+            _run(name, config.rows[name], first + seed, words, out)
             for name in dict.fromkeys([BASELINE, *names])
             for seed in range(int(config.seeds) if name == BASELINE else 1)
         ]

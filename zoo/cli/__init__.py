@@ -22,10 +22,15 @@ def main(arguments: list[str] | None = None) -> None:
     """Run a command."""
     from zoo.cli.app import app
 
-    # Being terminated unwinds as Ctrl-C does, which closes a partial video so that it plays.
-    earlier = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    # Being terminated, or losing the terminal, unwinds as Ctrl-C does: videos are closed, and a drone hovers.
+    numbers = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
+    earlier = {number: signal.getsignal(number) for number in numbers}
+    for number in numbers:
+        if earlier[number] != signal.SIG_IGN:  # as under nohup
+            signal.signal(number, lambda number, _: sys.exit(128 + number))
     try:
         with refusing():
             app(arguments, prog_name="aerozoo")
     finally:
-        signal.signal(signal.SIGTERM, earlier)
+        for number, handler in earlier.items():
+            signal.signal(number, handler)

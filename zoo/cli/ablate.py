@@ -13,7 +13,7 @@ _OWN = ("out", "score", "seeds", "only", "rows", "hydra")
 
 
 def ablate(overrides: Overrides = None) -> None:
-    """Train and score the occlusion paper's Tables 1 to 5: data.root=FOLDER out=DIR.
+    """Train and score the Mamba tracker with each part swapped in turn: data.root=FOLDER out=DIR.
 
     Also score=FOLDER, seeds=3, only=[ROW,...] and hydra/launcher=submitit_slurm. Other words go to every
     training. The same command goes on after a stop.

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from zoo.cli.options import Overrides, Overwrite
-from zoo.errors import InputError
+from zoo.errors import InputError, yes_or_no
 
 
 def export(overrides: Overrides = None, overwrite: Overwrite = False) -> None:
@@ -20,7 +20,9 @@ def export(overrides: Overrides = None, overwrite: Overwrite = False) -> None:
 
     config = compose("export", [quoted(word, "checkpoint", "out", "calibration") for word in overrides or []])
     with explained():
-        checkpoint, out, kind = config.checkpoint, Path(config.out), str(config.format).lower()
+        if config.checkpoint is None or config.out is None:
+            raise InputError("export needs checkpoint=NAME_OR_PATH and out=DIR")
+    checkpoint, out, kind = config.checkpoint, Path(config.out), str(config.format).lower()
     options = {
         "precision": str(config.precision).lower(),
         "calibration": config.calibration,
@@ -32,7 +34,7 @@ def export(overrides: Overrides = None, overwrite: Overwrite = False) -> None:
         if kind != "bmodel":
             raise InputError(f"chip={config.chip} needs format=bmodel")
         options["chip"] = str(config.chip).lower()
-    overwrite = overwrite or config.overwrite
+    overwrite = overwrite or yes_or_no("overwrite", config.overwrite)
     require_free(out, [f"model.{kind}", "report.json"], overwrite)
     if checkpoint == "embedder":
         checkpoint = config.embedder.weights or pretrained_embedder(

@@ -53,9 +53,8 @@ def prepare(
 
 def _on_canvas(original: Original, size: Sequence[int]) -> Original:
     multiple = original.settings["multiple"]
-    if np.shape(size) != (2,) or any(
-        side not in range(2 * multiple, MAX_SIDE + 1, multiple) for side in size
-    ):
+    sides = range(2 * multiple, MAX_SIDE + 1, multiple)
+    if not isinstance(size, Sequence) or len(size) != 2 or any(side not in sides for side in size):
         raise InputError(
             f"size={size}: must be [WIDTH,HEIGHT], in steps of {multiple} from {2 * multiple} to {MAX_SIDE}"
         )

@@ -4,7 +4,6 @@ import json
 import queue
 import threading
 from collections.abc import Callable
-from contextlib import suppress
 from time import monotonic
 from typing import Any, Self
 
@@ -15,6 +14,7 @@ from websockets.sync.client import connect
 
 from zoo.boxes import Image
 from zoo.errors import InputError, first_line
+from zoo.io.stream import Timeline
 from zoo.live.access import QUIET, checked_token
 from zoo.live.control import Command
 from zoo.live.latency import Latency
@@ -49,6 +49,7 @@ class Client:
         """The server's latest `state` message."""
         self.latency, self.timeout = Latency(), timeout
         self._command, self._changed = (Command(), 0.0), threading.Condition()
+        self._timeline, self._stopping = Timeline(), False
         self._error: str | None = None
         self._closed: str | None = None
         self._replies: queue.Queue[State] = queue.Queue()
@@ -81,7 +82,8 @@ class Client:
 
     def stop(self) -> None:
         """Hover, and give up control."""
-        self._command = Command(), 0.0
+        with self._changed:
+            self._command, self._stopping = (Command(), 0.0), True
         self._ask({"type": "stop"})
 
     def wait(self, condition: Callable[[State], object] = bool) -> State:
@@ -97,7 +99,8 @@ class Client:
 
     def close(self) -> None:
         """Leave, which stops a drone that this client steers or sends the frames of."""
-        self._command = Command(), 0.0
+        with self._changed:
+            self._command, self._stopping = (Command(), 0.0), True
         self._socket.close()
 
     def __enter__(self) -> Self:
@@ -139,29 +142,36 @@ class Client:
             raise (InputError if reply["type"] == "error" else ConnectionError)(reply["message"])
 
     def _read(self) -> None:
+        reason = "the server sent what this client cannot read"
         try:
-            with suppress(ConnectionClosed):
-                for text in self._socket:
-                    with self._changed:
-                        self._take(json.loads(text))
-                        self._changed.notify_all()
+            while True:
+                message = json.loads(self._socket.recv())
+                with self._changed:
+                    self._take(message)
+                    self._changed.notify_all()
+        except ConnectionClosed as error:
+            reason = str(error)
         finally:
             with self._changed:
-                self._command, self._closed = (Command(), 0.0), str(self._socket.protocol.close_exc)
-                self._replies.put({"type": "closed", "message": self._closed})
+                self._command, self._closed = (Command(), 0.0), reason
+                self._replies.put({"type": "closed", "message": reason})
                 self._changed.notify_all()
 
     def _take(self, message: State) -> None:
         if message["type"] == "state":
             now, command, self.state = monotonic(), message["command"], message
-            self._command = Command(command["forward"], command["yaw_rate"]), now + command["valid_for"]
+            # Time that a command has lost on its way counts against it.
+            expiry = self._timeline.due(message["clock"], now) + command["valid_for"]
+            if not self._stopping:
+                self._command = Command(command["forward"], command["yaw_rate"]), expiry
             if message["latency"] and (times := self._sent.pop(message["time"], None)):
                 (began, sent), server = times, message["latency"]["server"]["last"] / 1000
                 stages = {"acquisition": began - message["time"], "encoding": sent - began, "server": server}
                 self.latency.add(
                     **stages, communication=now - sent - server, round_trip=now - message["time"]
                 )
-        elif message["about"] == "frame":
+        elif message["type"] == "error" and message["about"] == "frame":
             self._error = message["message"]
-        else:
+        elif message["type"] in ("done", "error"):
+            self._stopping &= message["about"] != "stop"
             self._replies.put(message)

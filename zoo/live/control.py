@@ -18,7 +18,8 @@ SMOOTHING, BRAKE = 0.4, 3.0
 """The seconds over which sizes are averaged, and the most speed for each metre beyond the start, in 1/s."""
 FORGET, HISTORY = 1.5, 10.0
 """Seconds after which the subject's velocity is forgotten, and for which commands are remembered."""
-EDGE = 1.0
+EDGE, ROWS = 1.0, 0.01
+"""The pixels by which a whole box clears the edge, and the picture heights by which its foot may waver."""
 
 
 @dataclass(frozen=True)
@@ -78,7 +79,7 @@ class _Axis:
 
 
 class Controller:
-    """Keeps a subject in the picture's middle, at the distance at which it started and never flies nearer.
+    """Keeps a subject in the picture's middle, at the distance at which it started.
 
     Distance is judged by `h^height_weight · w^(1 − height_weight)` of the box; 0.5 is its area's root.
     `conf/serve.yaml` describes the other settings, which are in metres, degrees and seconds.
@@ -115,8 +116,8 @@ class Controller:
 
     def start(self) -> None:
         """Take a new subject, whose first boxes set the distance to hold."""
-        self._first: list[tuple[float, float, float]] = []
-        self._distance = self._size = self._excess = self._latest = 0.0
+        self._first: list[tuple[float, float, float, float]] = []
+        self._distance = self._size = self._foot = self._excess = self._latest = 0.0
         self._bearing.forget()
         self._range.forget()
 
@@ -128,23 +129,26 @@ class Controller:
         # The picture's edge makes a box smaller, which is no reason to come nearer.
         whole = min(x, y, picture[0] - x - w, picture[1] - y - h) >= EDGE and min(w, h) > 0
         scale = math.cos(bearing) / picture[0]
-        forward = self._forward(now, seen, w * scale, h * scale) if whole else 0.0
+        forward = self._forward(now, seen, w * scale, h * scale, (y + h) / picture[1]) if whole else 0.0
         return Command(self._range.command(now, forward), yaw_rate)
 
     def hover(self, now: float) -> Command:
         """Note that the drone is told to stand still from `now`."""
         return Command(self._range.command(now, 0.0), self._bearing.command(now, 0.0))
 
-    def _forward(self, now: float, seen: float, width: float, height: float) -> float:
+    def _forward(self, now: float, seen: float, width: float, height: float, foot: float) -> float:
         size = height**self.height_weight * width ** (1 - self.height_weight)
         step, self._latest = seen - self._latest, seen
         if not self._distance:
-            self._first.append((seen, size, math.sqrt(width * height)))
+            self._first.append((seen, size, math.sqrt(width * height), foot))
             if seen - self._first[0][0] >= SETTLE:
-                _, self._size, unit = map(median, zip(*self._first, strict=True))
+                _, self._size, unit, self._foot = map(median, zip(*self._first, strict=True))
                 self._distance = self._focal * self.subject_size / unit
             return 0.0
         excess = self._distance * (self._size / size - 1)
         self._excess += (1 - math.exp(-max(step, 0) / SMOOTHING)) * (excess - self._excess)
         # What was measured caps the speed, so that no prediction can take the drone nearer than it began.
-        return min(self._range.wanted(now, seen, excess), BRAKE * max(self._excess, 0))
+        # From steeply above a person shrinks as they come nearer, so their place on the ground must agree.
+        most = BRAKE * max(self._excess, 0) if excess > 0 and foot < self._foot + ROWS else 0.0
+        least = -math.inf if foot > self._foot - ROWS else 0.0
+        return max(least, min(self._range.wanted(now, seen, excess), most))

@@ -65,9 +65,8 @@ class Server:
                 compression=None,
                 max_size=protocol.MAX_BYTES,
                 max_queue=2,
-                ping_interval=self.silence / 4,
-                ping_timeout=self.silence * 0.6,
-                close_timeout=self.silence * 0.15,
+                ping_interval=None,
+                close_timeout=1,
                 server_header=None,
                 logger=QUIET,
             )
@@ -101,17 +100,31 @@ class Server:
         if len(self._peers) >= MAX_CLIENTS:
             return await socket.close(CloseCode.TRY_AGAIN_LATER, f"there are {MAX_CLIENTS} clients already")
         self._peers.add(peer := _Peer(socket))
-        telling = asyncio.create_task(self._tell(peer))
+        tasks = [asyncio.create_task(work(peer)) for work in (self._tell, self._watch)]
         try:
             with suppress(ConnectionClosed):
                 await self._listen(peer)
         finally:
             self._peers.remove(peer)
-            if peer in (self._pilot, self._camera):
-                self.session.stop()
-                self._pilot, self._camera = None, None if peer is self._camera else self._camera
-            telling.cancel()
-            self.announce()
+            self._forget(peer)
+            for task in tasks:
+                task.cancel()
+
+    def _forget(self, peer: _Peer) -> None:
+        if peer in (self._pilot, self._camera):
+            self.session.stop()
+            self._pilot, self._camera = None, None if peer is self._camera else self._camera
+        self.announce()
+
+    async def _watch(self, peer: _Peer) -> None:
+        """websockets' own keepalive starts its clock only once a ping is written, which a dead link blocks."""
+        with suppress(ConnectionClosed, TimeoutError):
+            while True:
+                await asyncio.sleep(self.silence / 4)
+                async with asyncio.timeout(3 * self.silence / 4):
+                    await (await peer.socket.ping())
+        self._forget(peer)
+        peer.socket.transport.abort()
 
     async def _listen(self, peer: _Peer) -> None:
         second, count = 0, 0
@@ -119,6 +132,7 @@ class Server:
             now = self.session.clock()
             second, count = int(now), count + 1 if int(now) == second else 1
             if count > protocol.MAX_RATE:
+                self._forget(peer)
                 reason = f"more than {protocol.MAX_RATE} messages in a second"
                 return await peer.socket.close(CloseCode.POLICY_VIOLATION, reason)
             about = "frame" if isinstance(message, bytes) else "message"
@@ -143,6 +157,7 @@ class Server:
         if picture.time <= peer.latest:
             raise InputError("each frame's time must be later than the one before")
         if self._camera is None:
+            picture.decode()  # a broken frame must not end what another source shows
             self._camera, self._pilot = peer, None
             self.session.switch(CLIENT)
 
@@ -182,7 +197,11 @@ class Server:
                     )
                 state, view = self.session.state()
                 control = "free" if self._pilot is None else "yours" if self._pilot is peer else "taken"
-                more = {"control": control, "gestures": self.session.lookout.sees_gestures}
+                more = {
+                    "clock": self.session.clock(),
+                    "control": control,
+                    "gestures": self.session.lookout.sees_gestures,
+                }
                 await peer.socket.send(json.dumps({"type": "state"} | state | more))
                 if peer.wants_picture and view and view is not shown:
                     peer.wants_picture, shown = False, view

@@ -4,7 +4,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -35,6 +35,8 @@ class Incoming:
     size: tuple[int, int]
     held_bytes: int
     decode: Callable[[], Image]
+    era: int = 0
+    """How often the session had changed its source, which `offer` notes."""
 
 
 @dataclass(frozen=True)
@@ -73,7 +75,7 @@ class Session:
         require_within("stale", stale, 0.05, 5)
         self.follower, self.controller, self.lookout = follower, controller, lookout
         self.stale, self.clock, self.latency = stale, clock, Latency()
-        self.source, self.frames, self.has_started = "", 0, False
+        self.source, self.frames, self.has_started, self._era = "", 0, False, 0
         self.view: View | None = None
         self._lock = threading.RLock()
         self._order: _Order | None = None
@@ -85,7 +87,7 @@ class Session:
         """Take frames from `source` alone. Boxes in another's pictures mean nothing, so following stops."""
         with self._lock:
             self.stop()
-            self.source, self.view = source, None
+            self.source, self.view, self._era = source, None, self._era + 1
             self._recent.clear()
             self._newest.take(0)
 
@@ -93,7 +95,7 @@ class Session:
         """A new frame, before which its source has dropped `skipped`."""
         with self._lock:
             if source == self.source:
-                self._skipped += skipped
+                self._skipped, incoming = self._skipped + skipped, replace(incoming, era=self._era)
                 self._recent.append(incoming)
                 while len(self._recent) > 1 and (
                     len(self._recent) > RECENT or sum(kept.held_bytes for kept in self._recent) > RECENT_BYTES
@@ -168,7 +170,7 @@ class Session:
             self.controller.start()
 
     def _work(self, incoming: Incoming, order: _Order | None) -> None:
-        taken, source = self.clock(), self.source
+        taken = self.clock()
         try:
             image = incoming.decode()
         except InputError:  # its sender has been told
@@ -179,7 +181,7 @@ class Session:
         decoded, frame = self.clock(), Frame(self.frames, incoming.time, image)
         view = self._look(incoming, frame, order)
         with self._lock:
-            if source != self.source:
+            if incoming.era != self._era:
                 return
             now, self.frames = self.clock(), self.frames + 1
             self.view = view if order is self._order else View(incoming, image)

@@ -7,7 +7,8 @@ from typing import Any, Protocol
 import numpy as np
 
 from zoo.errors import InputError
-from zoo.io.checkpoints import locate, shipped
+from zoo.io.cache import sha256
+from zoo.io.checkpoints import RUN_WEIGHTS, locate, shipped
 from zoo.runtime.devices import CONVERTING, SOPHGO, has_cuda, split
 
 EXPORTS = (".onnx", ".bmodel")
@@ -54,8 +55,14 @@ def load_network(weights: str | Path, task: str, device: str = "auto", convert: 
 
 def _main_file(weights: str | Path) -> Path:
     path = Path(str(weights)).expanduser()
-    if weights not in shipped():
+    if weights not in shipped() and not _is_outdated(path):
         for main in (path / f"model{suffix}" for suffix in EXPORTS):
             if main.is_file():
                 return main
     return path if path.suffix.lower() in EXPORTS else locate(weights)
+
+
+def _is_outdated(folder: Path) -> bool:
+    """Whether a run's folder holds an export of other weights than it has by now."""
+    weights, report = folder / RUN_WEIGHTS, folder / "report.json"
+    return weights.is_file() and report.is_file() and sha256(weights).encode() not in report.read_bytes()
