@@ -117,7 +117,7 @@ class Server:
         self.announce()
 
     async def _watch(self, peer: _Peer) -> None:
-        """websockets' own keepalive starts its clock only once a ping is written, which a dead link blocks."""
+        """websockets' keepalive starts its clock only once a ping is written, which a dead link blocks."""
         with suppress(ConnectionClosed, TimeoutError):
             while True:
                 await asyncio.sleep(self.silence / 4)
