@@ -81,15 +81,39 @@ def test_it_stops_advancing_in_the_frame_in_which_the_box_is_whole_again(control
     assert partly.forward > 1 and whole.forward <= 0
 
 
+def person(gap, altitude, first_gap):
+    """The box of one who stands `gap` ahead, for a gimbal that was set at `first_gap`."""
+    pitch = math.atan2(altitude - 0.9, first_gap)
+    head, foot = (270 + 685 * math.tan(math.atan2(altitude - z, gap) - pitch) for z in (1.75, 0))
+    return [470, head, 20, foot - head]
+
+
 @pytest.mark.parametrize("altitude", [3, 10, 18, 30])
 def test_from_any_height_it_does_not_close_on_a_person_who_approaches(controller, altitude):
-    steering, pitch, drone = controller(delay=0), math.atan2(altitude - 0.9, 12), 0.0
+    steering, drone = controller(delay=0), 0.0
     for number in range(300):
-        gap = 12 - np.clip(number * STEP - 1, 0, 3) - drone
-        head, foot = (270 + 685 * math.tan(math.atan2(altitude - z, gap) - pitch) for z in (1.75, 0))
-        command = steering.steer(number * STEP, number * STEP, [470, head, 20, foot - head], PICTURE)
-        drone += command.forward * STEP
+        box = person(12 - np.clip(number * STEP - 1, 0, 3) - drone, altitude, 12)
+        drone += steering.steer(number * STEP, number * STEP, box, PICTURE).forward * STEP
         assert drone < 0.1
+
+
+@pytest.mark.parametrize("altitude", [2, 6, 12])
+def test_it_settles_behind_a_person_on_level_ground(controller, altitude):
+    steering, drone, speed, gaps, link = controller(), 0.0, 0.0, [], deque([0.0] * 11)
+    for number in range(750):
+        gaps.append(15 + 1.4 * np.clip(number * STEP - 1, 0, 15) - drone)
+        box = person(gaps[-1], altitude, 15)
+        link.append(steering.steer(number * STEP, number * STEP, box, PICTURE).forward)
+        speed += 0.15 * (link.popleft() - speed)
+        drone += speed * STEP
+    assert np.abs(np.array(gaps) / 15 - 1).max() < 0.25
+    assert np.abs(np.array(gaps[-150:]) - 15).max() < 0.1
+
+
+@pytest.mark.parametrize("top", [20, 400])
+def test_tilting_the_gimbal_alone_does_not_move_it(controller, top):
+    steering, boxes = controller(), [[465, 200, 30, 80]] * 12 + [[465, top, 30, 80]] * 30
+    assert not any(steering.steer(n * STEP, n * STEP, box, PICTURE).forward for n, box in enumerate(boxes))
 
 
 @given(looks)

@@ -1,4 +1,4 @@
-"""The follow controller: yaw from the box's offset, forward speed from its size, and altitude left alone."""
+"""The follow controller: yaw from the box's offset, forward speed from its size and row, and no climbing."""
 
 import math
 from collections import deque
@@ -16,10 +16,12 @@ SETTLE = 0.5
 """Seconds over which the starting size is taken, since a drawn box is looser than the tracker's."""
 SMOOTHING, BRAKE = 0.4, 3.0
 """The seconds over which sizes are averaged, and the most speed for each metre beyond the start, in 1/s."""
+RISE, BLEND = 1.5, 1.35
+"""The weight of a radian by which the box's foot has risen, beside the size, and their sum's divisor."""
 FORGET, HISTORY = 1.5, 10.0
 """Seconds after which the subject's velocity is forgotten, and for which commands are remembered."""
-EDGE, ROWS = 1.0, 0.01
-"""The pixels by which a whole box clears the edge, and the picture heights by which its foot may waver."""
+EDGE, ROWS = 1.0, 0.006
+"""The pixels by which a whole box clears the edge, and the picture widths by which its foot may waver."""
 
 
 @dataclass(frozen=True)
@@ -129,7 +131,7 @@ class Controller:
         # The picture's edge makes a box smaller, which is no reason to come nearer.
         whole = min(x, y, picture[0] - x - w, picture[1] - y - h) >= EDGE and min(w, h) > 0
         scale = math.cos(bearing) / picture[0]
-        forward = self._forward(now, seen, w * scale, h * scale, (y + h) / picture[1]) if whole else 0.0
+        forward = self._forward(now, seen, w * scale, h * scale, (y + h) / picture[0]) if whole else 0.0
         return Command(self._range.command(now, forward), yaw_rate)
 
     def hover(self, now: float) -> Command:
@@ -150,5 +152,7 @@ class Controller:
         # What was measured caps the speed, so that no prediction can take the drone nearer than it began.
         # From steeply above a person shrinks as they come nearer, so their place on the ground must agree.
         most = BRAKE * max(self._excess, 0) if excess > 0 and foot < self._foot + ROWS else 0.0
-        least = -math.inf if foot > self._foot - ROWS else 0.0
-        return max(least, min(self._range.wanted(now, seen, excess), most))
+        least = -math.inf if excess < 0 and foot > self._foot - ROWS else 0.0
+        # A tracker's size drifts by a tenth, while a walker's place in the picture is good to a pixel or two.
+        risen = RISE * self._distance * (self._foot - foot) / self._focal
+        return max(least, min(self._range.wanted(now, seen, (excess + risen) / BLEND), most))
