@@ -41,4 +41,4 @@ def crop(image: Image, centre: ArrayLike, span: ArrayLike, size: int) -> Image:
 def as_batch(*images: Image) -> np.ndarray:
     """Pictures of one size as a network takes them: `(batch, 3, height, width)` floats from 0 to 255."""
     # Contiguous, since ONNX Runtime would otherwise make that copy itself, and far more slowly.
-    return np.stack(images).transpose(0, 3, 1, 2).astype(np.float32, "C")
+    return np.array(images).transpose(0, 3, 1, 2).astype(np.float32, "C")

@@ -5,6 +5,7 @@ import PIL.Image
 import pytest
 import torch
 
+from zoo.boxes import clip
 from zoo.config import build, compose
 from zoo.errors import InputError
 from zoo.io.video import read_image
@@ -152,11 +153,12 @@ def test_augmented_boxes_stay_on_their_subjects(tmp_path, monkeypatch, small):
     assert batch["search"].shape[-1] == 256 >> small
     centred = torch.cat([(128 - batch["size"]) / 2, batch["size"]], dim=1)
     for pictures, boxes in ((batch["search"], batch["box"]), (batch["template"], centred)):
-        for image, (x, y, w, h) in zip(pictures.float().mean(1), boxes.round().int().tolist(), strict=True):
+        shown = clip(boxes, (0, 0, *pictures.shape[2:])).round().astype(int).tolist()
+        for image, (x, y, w, h) in zip(pictures.float().mean(1), shown, strict=True):
             left, top = max(0, x - 12), max(0, y - 12)
             near = image[top : y + h + 12, left : x + w + 12]
             inside = image[y + h // 2, x + w // 2]
-            down, across = ((near - inside).abs() < (near[0, 0] - inside).abs() / 2).nonzero().float().mean(0)
+            down, across = ((near - inside).abs() < (near - inside).abs().max() / 2).nonzero().float().mean(0)
             assert (left + across + 0.5, top + down + 0.5) == pytest.approx((x + w / 2, y + h / 2), abs=3.5)
 
 

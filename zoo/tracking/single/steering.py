@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 
 import numpy as np
 
-from zoo.boxes import Array, Image, centres, clip, from_centres, iou, units
+from zoo.boxes import Array, Image, centres, from_centres, iou, units
 from zoo.crops import crop
 from zoo.tracking.single.base import Estimate, ShortTermTracker
 
@@ -18,13 +18,19 @@ def picture_size(image: Image) -> Array:
 
 def inside(box: Array, image: Image) -> Array:
     """`box` with its centre in the picture, and its sides from `MIN_SIDE` to the picture's."""
-    picture = picture_size(image)
-    return from_centres(np.clip(centres(box), 0, picture), np.minimum(np.maximum(box[2:], MIN_SIDE), picture))
+    # Plain floats, here and below: on four numbers, NumPy's overhead outweighs the work.
+    (x, y, w, h), (height, width) = box.tolist(), image.shape[:2]
+    x, y = min(max(x + w / 2, 0.0), width), min(max(y + h / 2, 0.0), height)
+    w, h = min(max(w, MIN_SIDE), width), min(max(h, MIN_SIDE), height)
+    return np.array([x - w / 2, y - h / 2, w, h])
 
 
 def visible_part(box: Array, image: Image) -> Array:
     """`box` cut to the picture."""
-    return clip(box, (0, 0, *picture_size(image)))
+    (x, y, w, h), (height, width) = box.tolist(), image.shape[:2]
+    left, right = (min(max(side, 0.0), width) for side in (x, x + w))
+    top, bottom = (min(max(side, 0.0), height) for side in (y, y + h))
+    return np.array([left, top, right - left, bottom - top], float)
 
 
 class Steerable(ABC):
@@ -38,7 +44,7 @@ class Steerable(ABC):
     def update(self, image: Image) -> Estimate:
         """The subject in the next picture, which may have another resolution."""
         picture = picture_size(image)
-        found, self._last = self.step(image, self._last * np.tile(picture / self._picture, 2))
+        found, self._last = self.step(image, self._last * (picture / self._picture)[[0, 1, 0, 1]])
         self._picture = picture
         return Estimate(visible_part(found.box, image), found.confidence)
 

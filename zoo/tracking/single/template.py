@@ -1,5 +1,6 @@
 """The stateful tracker around the template network."""
 
+import math
 from pathlib import Path
 
 import numpy as np
@@ -57,7 +58,7 @@ class TemplateMatcher(Steerable):
     def step(self, image: Image, last: Array) -> tuple[Estimate, Array]:
         expected = inside(from_centres(centres(last) + self.momentum * self._move, last[2:]), image)
         # Each missed frame widens the expected move, as a random walk's.
-        found = self._locate(image, expected, self.reach * np.sqrt(1 + self._missed))
+        found = self._locate(image, expected, self.reach * math.sqrt(1 + self._missed))
         if found.confidence < self.doubt:
             self._move, self._missed = np.zeros(2), self._missed + 1
             return Estimate(from_centres(centres(found.box), last[2:]), found.confidence), last
@@ -81,7 +82,7 @@ class TemplateMatcher(Steerable):
 
     def _zoom(self, box: Array) -> float:
         """The network's pixels to one of the picture's."""
-        return float(self._search_size / (self._factor * units(box)))
+        return float(self._search_size / (self._factor * math.sqrt(box[2] * box[3])))
 
     def _window(self, image: Image, box: Array, side: int) -> np.ndarray:
         return as_batch(crop(image, centres(box), side / self._zoom(box), side))
@@ -91,11 +92,11 @@ class TemplateMatcher(Steerable):
         return [size, *self.network.run("template", self._window(image, box, self._template_size), size)]
 
     def _locate(self, image: Image, expected: Array, reach: float) -> Estimate:
-        found = None
         if self._steady and self._near_size:
             found = self._search("near", self._near_size, image, expected, reach)
-        if found is None or not self._is_near(found, expected):
-            found = self._search("model", self._search_size, image, expected, reach)
+            if self._is_near(found, expected):
+                return found
+        found = self._search("model", self._search_size, image, expected, reach)
         self._steady = self._is_near(found, expected)
         return found
 
@@ -103,8 +104,9 @@ class TemplateMatcher(Steerable):
         """Whether the window's middle is enough to see `found`."""
         if self._near_size is None or found.confidence <= self.near:
             return False
-        moved = np.abs(centres(found.box) - centres(expected))
-        return bool((moved + found.box[2:] / 2).max() * self._zoom(expected) < self._near_size / 2)
+        (x, y, w, h), middle = found.box.tolist(), centres(expected).tolist()
+        farthest = max(middle[0] - x, x + w - middle[0], middle[1] - y, y + h - middle[1])
+        return bool(farthest * self._zoom(expected) < self._near_size / 2)
 
     def _search(self, graph: str, side: int, image: Image, expected: Array, reach: float) -> Estimate:
         search, unit, zoom = self._window(image, expected, side), units(expected), self._zoom(expected)
