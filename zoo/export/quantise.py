@@ -55,16 +55,22 @@ def _trunk(graph: onnx.GraphProto) -> list[str]:
     """The convolutions, and what joins them.
 
     The last ones stay in floats, since they mix boxes and logits, which have different ranges. So do the
-    scan and the attention, which INT8 makes slower.
+    scan and the attention, which INT8 makes slower, and the convolutions that read their tokens, in which a
+    few values are a hundred times the rest.
     """
     feeding: set[str] = set()
     for node in reversed(graph.node):
         if node.op_type == "Conv" or feeding.intersection(node.output):
             feeding.update(node.input)
     names, eight_bits = [], {constant.name for constant in graph.initializer} | {""}
+    tokens = {node.output[0] for node in graph.node if node.op_type in ("Transpose", "Reshape")}
     for node in graph.node:
         joins = node.op_type in _BETWEEN and eight_bits.issuperset(node.input)
-        if feeding.intersection(node.output) and (node.op_type == "Conv" or joins):
+        if (
+            feeding.intersection(node.output)
+            and (node.op_type == "Conv" or joins)
+            and node.input[0] not in tokens
+        ):
             names.append(node.name)
             eight_bits.update(node.output)
     return names
