@@ -53,7 +53,8 @@ def test_a_sweep_runs_through_submitit_resumes_and_reports(aerozoo, brief, root,
     subprocess.run([sys.executable, ABLATE, *words, *more], cwd=tmp_path, check=True)
     second = json.loads((out / "table.json").read_text())
     assert [path.stat().st_mtime_ns for path in weights] == times
-    assert second[1]["ap"] == first[1]["ap"] and len(set(second[0]["pair_iou"])) == 2
+    assert second[1]["ap"] == first[1]["ap"] and len(second[0]["pair_iou"]) == 2
+    assert weights[0].read_bytes() != (out / "baseline-1/checkpoints/model.safetensors").read_bytes()
     assert (out / "plot.png").is_file() and " to " in (out / "table.md").read_text()
     assert list(out.glob("wandb/offline-*/files/media/table/*")) and list(
         out.glob("wandb/offline-*/files/media/images/*")
