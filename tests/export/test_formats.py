@@ -13,6 +13,7 @@ import pytest
 import zoo
 from zoo.boxes import iou
 from zoo.errors import InputError
+from zoo.export.bmodel import _on_tokens
 from zoo.io.box_files import read_boxes
 from zoo.runtime import load_network
 from zoo.runtime.sophgo import toolchain
@@ -151,3 +152,13 @@ def test_a_board_is_driven_through_sail(fake_compiler, tmp_path, monkeypatch):
     (out / "model.bmodel").write_text("another")
     with pytest.raises(InputError, match="not the file"):
         load_network(out, "goturn", "tpu")
+
+
+def test_an_int8_bmodel_keeps_floats_from_its_first_tokens_on():
+    trunk, tokens = ["search", "a_Conv", "b_Relu"], ["c_Transpose", "d_LayerNormalization", "e_Conv"]
+
+    def table(names):
+        return "# name threshold min max\n\n" + "".join(f"{name} 1 -1 1\n" for name in names)
+
+    assert _on_tokens(table(trunk + tokens)) == tokens
+    assert _on_tokens(table([*trunk, "c_Transpose"])) == []

@@ -73,6 +73,9 @@ def _compile(
             calibration_table="ranges",
         )
         tables["calibration_table"] = "ranges"
+        if floats := _on_tokens((folder / "ranges").read_text()):
+            (folder / "floats").write_text("".join(f"{name} F32\n" for name in floats))
+            tables["quantize_table"] = "floats"
     call(
         "model_deploy",
         mlir="graph.mlir",
@@ -82,3 +85,14 @@ def _compile(
         **tables,
     )
     return folder / "graph.bmodel"
+
+
+def _on_tokens(ranges: str) -> list[str]:
+    """A calibration table's tensors from the first scan or attention on, which eight bits cannot hold."""
+    names = [line.split()[0] for line in ranges.splitlines() if line.strip() and not line.startswith("#")]
+    first = next((at for at, name in enumerate(names) if name.endswith("_LayerNormalization")), None)
+    if first is None:
+        return []
+    while first and not names[first - 1].endswith(("_Conv", "_Relu")):
+        first -= 1
+    return names[first:]
