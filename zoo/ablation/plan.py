@@ -55,14 +55,14 @@ class Plan:
             raise InputError(f"unknown row {unknown[0]}; choose from {', '.join(config.rows)}")
         if not any(word.partition("=")[0] in ("data", "experiment") for word in words):
             words = ["data=folder", *words]
-        first = compose("train", words).seed
-        require_within("seed", first, 0, 2**31)
+        shared = compose("train", words)
+        require_within("seed", shared.seed, 0, 2**31)
         runs = [
-            _run(name, config.rows[name], first + seed, words, out)
+            _run(name, config.rows[name], shared.seed + seed, words, out)
             for name in dict.fromkeys([BASELINE, *names])
             for seed in range(int(config.seeds) if name == BASELINE else 1)
         ]
-        root = compose("train", words).data.root
+        root = shared.data.root
         if not (config.score or root):
             raise InputError("name the labelled sequences to score on, with score=FOLDER")
         score = Path(config.score or Path(str(root), "val")).absolute()

@@ -82,7 +82,7 @@ class TemplateMatcher(Steerable):
 
     def _zoom(self, box: Array) -> float:
         """The network's pixels to one of the picture's."""
-        return float(self._search_size / (self._factor * math.sqrt(box[2] * box[3])))
+        return float(self._search_size / (self._factor * units(box)))
 
     def _window(self, image: Image, box: Array, side: int) -> np.ndarray:
         return as_batch(crop(image, centres(box), side / self._zoom(box), side))
