@@ -1,0 +1,69 @@
+"""What a user must know about how a run went: its devices, its fallbacks and its warnings.
+
+Library code reports them here. Fallbacks and warnings are logged at once, and all three are kept in the
+`run.json` of the result folder that is being written.
+"""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+MAX_KEPT = 100
+"""Messages of each kind that a run keeps, so that a long stream's record stays small."""
+
+_log = logging.getLogger("zoo")
+_collecting: list["Notices"] = []  # not a ContextVar: decoding threads report too
+
+
+@dataclass(eq=False)
+class Notices:
+    """What was reported during one `collect` block."""
+
+    devices: dict[str, str] = field(default_factory=dict)
+    fallbacks: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+
+@contextmanager
+def collect() -> Iterator[Notices]:
+    """Gather what is reported inside the block.
+
+    A nested block starts with the outer one's devices and fallbacks, since models outlive one source's run.
+    """
+    outer = current()
+    notices = Notices(dict(outer.devices), list(outer.fallbacks))
+    _collecting.append(notices)
+    try:
+        yield notices
+    finally:
+        _collecting.remove(notices)
+
+
+def current() -> Notices:
+    """The innermost block's notices; empty ones outside any block."""
+    return _collecting[-1] if _collecting else Notices()
+
+
+def device(model: str, name: str) -> None:
+    """Record where a model runs, such as `device("detector", "cuda (ONNX Runtime)")`."""
+    for notices in _collecting:
+        notices.devices[model] = name
+
+
+def fallback(message: str) -> None:
+    """Say that the run uses something other than what was asked for, and why."""
+    _report(message, [notices.fallbacks for notices in _collecting])
+
+
+def warn(message: str) -> None:
+    """Say something about the input that bears on the result, such as frames that could not be decoded."""
+    _report(message, [notices.warnings for notices in _collecting])
+
+
+def _report(message: str, records: list[list[str]]) -> None:
+    if not records or message not in records[-1]:
+        _log.warning("warning: %s", message)
+    for record in records:
+        if message not in record and len(record) < MAX_KEPT:
+            record.append(message)
