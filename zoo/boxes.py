@@ -38,6 +38,15 @@ def from_corners(corners: ArrayLike) -> Array:
     return np.concatenate([array[..., :2], array[..., 2:] - array[..., :2]], axis=-1)
 
 
+def enclose_rotated(boxes: ArrayLike, degrees: ArrayLike) -> Array:
+    """The upright boxes around `(..., 4)` boxes that are turned about their centres by `(...)` degrees."""
+    array, angles = np.asarray(boxes, dtype=float), np.radians(np.asarray(degrees, dtype=float))[..., None]
+    sizes = array[..., 2:]
+    # Rounding makes right angles exact.
+    enclosing = sizes * np.abs(np.cos(angles)).round(15) + sizes[..., ::-1] * np.abs(np.sin(angles)).round(15)
+    return np.concatenate([array[..., :2] + (sizes - enclosing) / 2, enclosing], axis=-1)
+
+
 def clip(boxes: ArrayLike, windows: ArrayLike) -> Array:
     """The part of each box that lies inside its window, broadcast like `intersection`."""
     limits = to_corners(windows)

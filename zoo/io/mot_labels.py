@@ -10,6 +10,7 @@ from zoo.boxes import Array
 from zoo.errors import InputError
 from zoo.io.mdmt import read_mdmt
 from zoo.io.mot import check_tracks, read_values, to_rows
+from zoo.io.tables import read_text
 from zoo.rows import UNKNOWN, Labels, Rows, join
 
 PROTOCOLS = {
@@ -30,10 +31,13 @@ VISDRONE_NAMES = (
 _UAVDT_FILE = re.compile(r"(.+)_gt(_whole)?", re.IGNORECASE)
 
 
-def read_labels(path: str | Path, protocol: str = "auto", xml_names: Iterable[str] = ()) -> Labels:
+def read_labels(
+    path: str | Path, protocol: str = "auto", xml_names: Iterable[str] = (), identities: bool = True
+) -> Labels:
     """Read a label file, or a sequence folder's `gt/gt.txt`. `auto` tells the benchmark from the file.
 
     XML has class names alone. They are numbered from 1 in alphabetical order, together with `xml_names`.
+    Detection needs no `identities`: without them, boxes may share an ID, such as CVAT's -1 outside a track.
     """
     if protocol != "auto" and protocol not in PROTOCOLS:
         raise InputError(f"unknown protocol {protocol}; choose from auto, {', '.join(PROTOCOLS)}")
@@ -41,7 +45,8 @@ def read_labels(path: str | Path, protocol: str = "auto", xml_names: Iterable[st
     if path.suffix.lower() == ".xml":
         return _mdmt_xml(path, xml_names)
     table, values = read_values(path)
-    protocol = _recognise(path, values) if protocol == "auto" else protocol
+    listed = _listed_names(path)
+    protocol = _recognise(path, values, bool(listed)) if protocol == "auto" else protocol
     counted, classes = values[:, 6] != 0, values[:, 7].copy()
     nothing = np.zeros(len(values), bool)
     distractors, regions, names = ~counted, nothing, tuple[str, ...]()
@@ -59,7 +64,11 @@ def read_labels(path: str | Path, protocol: str = "auto", xml_names: Iterable[st
         values[:, 7] = values[:, 8]
     elif protocol == "uavdt":
         values[:, 7] = UNKNOWN
-    check_tracks(table, values, counted)
+    if listed and not names:
+        names = listed
+        for row in np.flatnonzero(~np.isin(classes, (UNKNOWN, *range(1, len(names) + 1)))):
+            raise table.error(row, f"class {classes[row]:g}, but labels.txt names classes 1 to {len(names)}")
+    check_tracks(table, values, counted if identities else nothing)
     values[:, 6] = 1
     return Labels(
         to_rows(values[counted]),
@@ -94,7 +103,15 @@ def _mdmt_xml(path: Path, others: Iterable[str]) -> Labels:
     return Labels(rows, protocol="mdmt", names=dict(enumerate(names, start=1)))
 
 
-def _recognise(path: Path, values: Array) -> str:
+def _listed_names(path: Path) -> tuple[str, ...]:
+    """The class names in the `labels.txt` that CVAT writes beside `gt.txt`, one a line."""
+    beside = path.with_name("labels.txt")
+    if path.stem.lower() != "gt" or not beside.is_file():
+        return ()
+    return tuple(name for line in read_text(beside).split("\n") if (name := line.strip()))
+
+
+def _recognise(path: Path, values: Array, own_classes: bool) -> str:
     flags, classes = values[:, 6], values[:, 7]
     if _UAVDT_FILE.fullmatch(path.stem) and (path.stem.lower().endswith("_whole") or _ignore_file(path)):
         return "uavdt"
@@ -103,6 +120,8 @@ def _recognise(path: Path, values: Array) -> str:
     sequence = path.absolute().parent.parent.name if path.stem.lower() == "gt" else path.stem
     if (named := re.match(r"MOT(16|17|20)-", sequence, re.IGNORECASE)) and (classes >= 1).all():
         return "mot20" if named[1] == "20" else "mot17"
+    if own_classes:
+        return "plain"
     if not flags.any():
         return "mdmt"
     graded = np.isin(values[:, 8], (0, 1)).all() and np.isin(values[:, 9], (0, 1, 2)).all()
