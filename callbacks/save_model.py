@@ -31,8 +31,12 @@ class SaveModel(Callback):
             self._save(trainer, task)
 
     def on_train_end(self, trainer: Trainer, task: LightningModule) -> None:
+        self.save_unvalidated(trainer, task)
+
+    def save_unvalidated(self, trainer: Trainer, task: LightningModule) -> None:
+        """Write the present weights, if validation is off or has not run yet."""
         assert isinstance(task, Task)
-        if task.monitor not in trainer.callback_metrics and self.best == -math.inf:  # validation is off
+        if task.monitor not in trainer.callback_metrics and self.best == -math.inf:
             self._save(trainer, task)
 
     def _save(self, trainer: Trainer, task: Task) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from lightning.pytorch.plugins.io import TorchCheckpointIO
 
-from zoo.io.output import partial_path
+from zoo.io.ownership import partial_path
 
 
 class WholeCheckpoints(TorchCheckpointIO):

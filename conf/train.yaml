@@ -32,6 +32,9 @@ trainer:
   enable_model_summary: false
 
 callbacks:
+  progress:
+    _target_: zoo.callbacks.save_progress.SaveProgress
+    minutes: 10
   pictures:
     _target_: zoo.callbacks.pictures.Pictures
   speed:

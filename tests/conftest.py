@@ -55,6 +55,14 @@ def wheel(tmp_path_factory):
     return next(source.parent.glob("*.whl"))
 
 
+@pytest.fixture
+def version_1(tmp_path, monkeypatch):
+    """The working directory holds what the release of format version 1 wrote."""
+    shutil.unpack_archive(ROOT / "tests/data/version_1.zip", tmp_path)
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
+
+
 @dataclass
 class Outcome:
     status: int

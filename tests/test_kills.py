@@ -1,9 +1,12 @@
 """SIGKILL at the worst moment: when half of a file is written."""
 
 import json
+import os
+import re
 import signal
 import subprocess
 import sys
+import time
 
 import pytest
 import torch
@@ -37,7 +40,11 @@ def killed(function, call, *words):
 
 
 def whole(folder):
-    return {path.name: path.read_bytes() for path in folder.iterdir() if ".partial" not in path.name}
+    return {
+        path.name: path.read_bytes()
+        for path in folder.iterdir()
+        if not re.search(r"partial|run\.", path.name)
+    }
 
 
 def test_training_resumes(aerozoo, brief, tmp_path):
@@ -66,6 +73,7 @@ def test_tracking_leaves_the_older_result(aerozoo, tmp_path, words, function):
     before = whole(out)
     killed(function, 6, *command)
     assert whole(out) == before
+    assert (out / ("boxes.partial.txt" if words[0] == "follow" else "tracks.partial.txt")).is_file()
     assert aerozoo(*command).status == 0 and not list(out.glob("*.partial.*"))
 
 
@@ -74,6 +82,45 @@ def test_an_export_leaves_no_model(aerozoo, tmp_path):
     killed("zoo.export.onnx.open_session", 2, *words)
     assert whole(tmp_path) == {}
     assert aerozoo(*words).status == 0
-    assert {*json.loads(whole(tmp_path)["report.json"])["files"], "report.json"} == {
+    assert {*json.loads(whole(tmp_path)["report.json"])["files"], "report.json", "run.json"} == {
         p.name for p in tmp_path.iterdir()
     }
+
+
+@pytest.mark.parametrize(("number", "workers"), [(signal.SIGINT, 1), (signal.SIGTERM, 0)])
+def test_a_training_that_is_stopped_in_its_first_epoch_resumes(aerozoo, brief, tmp_path, number, workers):
+    words = [*brief, "data.steps=5000", f"data.workers={workers}", f"out={tmp_path}"]
+    code = "import signal; signal.signal(2, signal.default_int_handler); from zoo.cli import main; main()"
+    command = [sys.executable, "-c", code, "train", *words]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, start_new_session=True) as process:
+        assert any(line.startswith("Training on") for line in process.stderr)
+        time.sleep(1)
+        assert aerozoo("train", *words, "overwrite=true").refused("another run is writing")
+        os.killpg(process.pid, number)  # as a terminal does, to the loader's workers too
+        said = process.stderr.read()
+    assert process.returncode == 128 + number, said
+    step = torch.load(tmp_path / "checkpoints/last.ckpt", weights_only=True)["global_step"]
+    assert f"Stopped after step {step};" in said and zoo.load_model(tmp_path)[1].task == "sot"
+    assert aerozoo("train", f"resume={tmp_path}", f"trainer.max_steps={step + 2}").status == 0
+    assert torch.load(tmp_path / "checkpoints/last.ckpt", weights_only=True)["global_step"] == step + 2
+
+
+def test_a_long_epoch_is_saved_by_the_clock(aerozoo, brief, tmp_path):
+    words = [*brief, "data.steps=6", "trainer.max_epochs=1", "callbacks.progress.minutes=0"]
+    killed("torch.save", 3, "train", *words, f"out={tmp_path}")
+    for more, step in (([], 2), (["train", f"resume={tmp_path}"], 6)):
+        assert not more or aerozoo(*more).status == 0
+        assert torch.load(tmp_path / "checkpoints/last.ckpt", weights_only=True)["global_step"] == step
+
+
+def test_of_two_commands_with_one_folder_one_is_refused(tmp_path):
+    clip, out = tmp_path / "clip.mp4", tmp_path / "out"
+    with VideoWriter(clip, 30) as writer:
+        for number, (image, _) in enumerate(walk(length=60)):
+            writer.write(image, number / 30)
+    words = ["follow", clip, "--box", "300,200,20,40", "tracker=kcf", "loop=none", "--out", out]
+    runs = [
+        subprocess.Popen([sys.executable, "-c", "from zoo.cli import main; main()", *words]) for _ in "ab"
+    ]
+    assert sorted(run.wait() for run in runs) == [0, 2]
+    assert len((out / "boxes.txt").read_text().splitlines()) == 60

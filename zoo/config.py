@@ -11,7 +11,7 @@ import hydra
 from hydra.core.global_hydra import GlobalHydra
 from hydra.core.override_parser.types import Quote, QuotedString
 from hydra.errors import HydraException, InstantiationException, MissingConfigException
-from omegaconf import DictConfig
+from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
 
 from zoo.errors import InputError, first_line
@@ -72,6 +72,12 @@ def build(node: Any, **arguments: Any) -> Any:
     """Instantiate a node. Its lists and mappings arrive as plain Python ones."""
     with explained():
         return hydra.utils.instantiate(node, _convert_="all", **arguments)
+
+
+def resolved(config: DictConfig) -> Any:
+    """A composed config as plain values, for a run's record."""
+    with explained():
+        return OmegaConf.to_container(config, resolve=True)
 
 
 def quoted(word: str, *keys: str) -> str:

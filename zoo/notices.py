@@ -5,6 +5,7 @@ Library code reports them here. Fallbacks and warnings are logged at once, and a
 """
 
 import logging
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -49,6 +50,12 @@ def device(model: str, name: str) -> None:
     """Record where a model runs, such as `device("detector", "cuda (ONNX Runtime)")`."""
     for notices in _collecting:
         notices.devices[model] = name
+
+
+def print_devices() -> None:
+    """Say on standard error where the models that were loaded so far run."""
+    if devices := current().devices:
+        print("Running", ", ".join(f"{model} on {name}" for model, name in devices.items()), file=sys.stderr)
 
 
 def fallback(message: str) -> None:

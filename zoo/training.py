@@ -3,7 +3,7 @@
 import logging
 import warnings
 from collections.abc import Sequence
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, nullcontext
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -19,8 +19,10 @@ from llvmlite.binding import get_host_cpu_features
 from omegaconf import DictConfig, OmegaConf
 from timm.optim import muon
 
+from zoo import notices
 from zoo.callbacks.progress_bar import ProgressBar
 from zoo.callbacks.save_model import SaveModel
+from zoo.callbacks.start_message import StartMessage
 from zoo.callbacks.whole_checkpoints import WholeCheckpoints
 from zoo.config import build, explained
 from zoo.errors import InputError, first_line, yes_or_no
@@ -76,21 +78,22 @@ def train(config: DictConfig, folder: Path, words: Sequence[str] = (), sweep: bo
     if config.resume:
         _check_resume(last, info, settings)
 
-    if rank_zero_only.rank == 0:  # type: ignore[attr-defined]
-        if not config.resume:
-            run_folder.claim(folder, overwrite)
-        run_folder.record(folder, OmegaConf.to_yaml(settings), words)
+    device = f"{trainer.strategy.root_device.type} (PyTorch, {trainer.precision})"
+    trainer.callbacks.insert(0, StartMessage(f"Training on {device}"))
     task.save_hyperparameters(settings)
-    try:
-        with explained(*_logger_errors(loggers)), _muon_in(trainer.precision):
-            trainer.fit(task, datamodule=data, ckpt_path=last if config.resume else None, weights_only=True)
-    finally:
-        for logger in loggers:
-            # W&B keeps one run per process open, and would add a sweep's next job to it.
-            if isinstance(logger, WandbLogger) and trainer.is_global_zero:
+    with notices.collect(), ExitStack() as stack:
+        if rank_zero_only.rank == 0:  # type: ignore[attr-defined]
+            notices.device("model", device)
+            resolved, resume = OmegaConf.to_yaml(settings), bool(config.resume)
+            stack.enter_context(
+                run_folder.training_in(folder, resolved, words, resume, overwrite, settings=settings)
+            )
+            if any(isinstance(logger, WandbLogger) for logger in loggers):
                 import wandb
 
-                wandb.finish()
+                stack.callback(wandb.finish)  # or a sweep's next job would be added to this W&B run
+        with explained(*_logger_errors(loggers)), _muon_in(trainer.precision):
+            trainer.fit(task, datamodule=data, ckpt_path=last if config.resume else None, weights_only=True)
     return folder
 
 
@@ -148,5 +151,6 @@ def _muon_in(precision: str) -> AbstractContextManager[Any]:
 
 def _quieten() -> None:
     logging.getLogger("lightning.pytorch").setLevel(logging.WARNING)
-    for advice in ("have many workers", "exists and is not empty", "is smaller than the logging", "LeafSpec"):
+    advices = "have many workers", "exists and is not empty", "is smaller than the logging", "LeafSpec"
+    for advice in (*advices, "ended before the epoch ended", "ended mid-epoch"):
         warnings.filterwarnings("ignore", f".*{advice}.*")

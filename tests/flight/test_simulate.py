@@ -47,7 +47,8 @@ def hut(aerozoo, tmp_path):
 
 def test_the_command_writes_its_files_and_keeps_an_old_result(hut, tmp_path):
     assert "lost in 0.0% of 11 steps" in hut().out
-    names = {path.name for path in (tmp_path / "out").iterdir()}
+    names = set(json.loads((tmp_path / "out/run.json").read_text())["files"])
+    assert {path.name for path in (tmp_path / "out").iterdir()} == {*names, "run.json"}
     assert names == {"drones.csv", "target.csv", "report.json", "paths.png", "timeline.png", "video.mp4"}
     assert (tmp_path / "out/drones.csv").read_text().startswith("time,drone,x,y,z,yaw,pitch\n0.0,0,")
     assert sum(1 for _ in zoo.frames(tmp_path / "out/video.mp4")) == 11

@@ -45,6 +45,23 @@ def test_a_run_folder_is_complete_repeatable_and_protected(aerozoo, brief, tmp_p
     assert aerozoo("train", *brief, f"out={run}", "overwrite=no").refused("true or false")
 
 
+def test_overwriting_keeps_a_users_files_and_the_older_run_until_it_finishes(
+    aerozoo, brief, tmp_path, monkeypatch
+):
+    words = ["train", *brief, "trainer.max_steps=1", f"out={tmp_path}", "overwrite=true"]
+    aerozoo(*words)
+    older, mine = weights(tmp_path), [tmp_path / "checkpoints/best.safetensors", tmp_path / "pictures/a.jpg"]
+    for path in mine:
+        path.write_text("mine")
+    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+        patch.setattr("zoo.tasks.sot.SotTask.training_step", lambda *_: 1 / 0)
+        aerozoo(*words, "seed=1")
+    torch.testing.assert_close(weights(tmp_path / "replaced"), older)
+    assert aerozoo(*words, "seed=1").status == 0
+    assert not (tmp_path / "replaced").exists() and [path.read_text() for path in mine] == ["mine"] * 2
+    assert not torch.equal(weights(tmp_path)["marker"], older["marker"])
+
+
 def test_init_starts_from_a_checkpoints_weights_if_they_fit(aerozoo, brief, tmp_path):
     first, second = tmp_path / "first run", tmp_path / "second"
     words = ["train", *brief, "trainer.max_steps=1"]

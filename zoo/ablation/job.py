@@ -8,7 +8,8 @@ from zoo.ablation.plan import RESULT, Run
 from zoo.config import compose
 from zoo.evaluation.sot import evaluate_sot
 from zoo.io import run_folder
-from zoo.io.output import result_files
+from zoo.io.output import Output
+from zoo.io.ownership import Ownership
 from zoo.io.sot_layouts import find_sequences
 from zoo.models.weights import load_model, read_lightning
 from zoo.tracking.follower import follower
@@ -19,6 +20,7 @@ from zoo.training import Finished, train
 def is_done(run: Run, score: Path) -> bool:
     """Whether `run` has been scored on the sequences in `score`."""
     path = run.folder / RESULT
+    Ownership(run.folder).require_owned([RESULT])
     return path.is_file() and json.loads(path.read_bytes())["scored_on"] == str(score)
 
 
@@ -43,5 +45,5 @@ def complete(run: Run, score: Path) -> None:
         "parameters": sum(weight.numel() for weight in load_model(run.folder)[0].parameters()),
         "ap": evaluate_sot(score, run.folder / "boxes", visible_only=True).total.scores()["ap"],
     }
-    with result_files(run.folder, [RESULT], overwrite=True) as paths:
+    with Output(run.folder, "ablate", [RESULT], True, [score]).open(settings=list(run.words)) as paths:
         paths[RESULT].write_text(json.dumps(result, indent=2) + "\n", "utf-8")

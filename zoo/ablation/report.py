@@ -12,7 +12,7 @@ from omegaconf import DictConfig
 
 from zoo.ablation.plan import BASELINE, RESULT, Plan, Run
 from zoo.config import build
-from zoo.io.output import result_files
+from zoo.io.output import ResultFiles
 from zoo.runtime import load_network
 
 FILES = ("table.md", "table.json", "plot.png")
@@ -36,7 +36,7 @@ class Row:
     paper_fps: float | None
 
 
-def write_report(plan: Plan, loggers: DictConfig) -> str:
+def write_report(plan: Plan, loggers: DictConfig, paths: ResultFiles) -> str:
     """Write `FILES`, send them to W&B if that is among `loggers`, and return the table."""
     groups: dict[str, list[Run]] = {}
     for run in plan.runs.values():
@@ -45,15 +45,14 @@ def write_report(plan: Plan, loggers: DictConfig) -> str:
     rows = [_row(runs, fps) for runs, fps in zip(groups.values(), speeds, strict=True)]
     head, *cells = _cells(rows)
     table = "".join(f"| {' | '.join(line)} |\n" for line in (head, ["---"] * len(head), *cells))
-    with result_files(plan.out, FILES, overwrite=True) as paths:
-        paths["table.md"].write_text(table, "utf-8")
-        paths["table.json"].write_text(json.dumps([asdict(row) for row in rows], indent=2) + "\n", "utf-8")
-        _plot(rows).savefig(paths["plot.png"], dpi=110)
+    paths["table.md"].write_text(table, "utf-8")
+    paths["table.json"].write_text(json.dumps([asdict(row) for row in rows], indent=2) + "\n", "utf-8")
+    _plot(rows).savefig(paths["plot.png"], dpi=110)
     if "wandb" in loggers:
         group = loggers.wandb.group or plan.out.name
         logger = build(loggers.wandb, save_dir=str(plan.out), name="table", group=group)
         logger.log_table("ablation", columns=head, data=cells)
-        logger.log_image("speed against accuracy", [str(plan.out / "plot.png")])
+        logger.log_image("speed against accuracy", [str(paths["plot.png"])])
         logger.experiment.finish()
     return table
 

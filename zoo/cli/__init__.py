@@ -5,6 +5,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from zoo import notices
 from zoo.errors import InputError
 
 
@@ -29,7 +30,7 @@ def main(arguments: list[str] | None = None) -> None:
         if earlier[number] != signal.SIG_IGN:  # as under nohup
             signal.signal(number, lambda number, _: sys.exit(128 + number))
     try:
-        with refusing():
+        with refusing(), notices.collect():
             app(arguments, prog_name="aerozoo")
     finally:
         for number, handler in earlier.items():

@@ -18,15 +18,24 @@ def ablate(overrides: Overrides = None) -> None:
     Also score=FOLDER, seeds=3, only=[ROW,...] and hydra/launcher=submitit_slurm. Other words go to every
     training. The same command goes on after a stop.
     """
-    from zoo.ablation.job import is_done
     from zoo.ablation.plan import Plan
-    from zoo.ablation.report import write_report
+    from zoo.ablation.report import FILES, write_report
     from zoo.config import compose, quoted
+    from zoo.io.output import Output
     from zoo.io.run_folder import PATH_KEYS
 
     words = [quoted(word, *PATH_KEYS, "score") for word in overrides or []]
     own = [word for word in words if _group(word) in _OWN]
     plan = Plan.of(compose("ablate", own), [word for word in words if word not in own])
+    with Output(plan.out, "ablate", FILES, True, [plan.score]).open(settings=words) as paths:
+        _sweep(plan, own)
+        table = write_report(plan, compose("train", next(iter(plan.runs.values())).words).logger, paths)
+    print(table, end="")
+
+
+def _sweep(plan: "Plan", own: list[str]) -> None:
+    from zoo.ablation.job import is_done
+
     if waiting := [name for name, run in plan.runs.items() if not is_done(run, plan.score)]:
         try:
             run_hydra("ablate", [*own, f"run={','.join(waiting)}"], lambda config: _job(plan, config.run))
@@ -37,7 +46,6 @@ def ablate(overrides: Overrides = None) -> None:
             raise InputError(
                 f"a job did not finish; see the logs in {logs}, then repeat this command"
             ) from None
-    print(write_report(plan, compose("train", next(iter(plan.runs.values())).words).logger), end="")
 
 
 def _group(word: str) -> str:

@@ -18,6 +18,15 @@ def demo(
     overwrite: Overwrite = False,
 ) -> None:
     """Train, export, follow, track and fly on rendered scenes, with no download. Overrides go to training."""
+    from zoo.io.ownership import locked
+
+    if out.exists() and not overwrite and (out.is_file() or any(out.iterdir())):
+        raise InputError(f"{out} exists; choose another output folder, or pass --overwrite")
+    with locked(out):
+        _tour(out, overrides)
+
+
+def _tour(out: Path, overrides: list[str] | None) -> None:
     from zoo.cli.demo_flight import flight_demo
     from zoo.cli.demo_swarm import swarm_demo
     from zoo.cli.eval_sot import sot
@@ -26,8 +35,6 @@ def demo(
     from zoo.export.onnx import export_onnx
     from zoo.training import train
 
-    if out.exists() and not overwrite and (out.is_file() or any(out.iterdir())):
-        raise InputError(f"{out} exists; choose another output folder, or pass --overwrite")
     words = [*_TRAINING, *(overrides or [])]
     config = compose("train", [*words, "overwrite=true"])
 
@@ -50,11 +57,15 @@ def demo(
 
 def _write_scene(folder: Path) -> Path:
     from zoo.io.box_files import box_row
+    from zoo.io.output import Output
     from zoo.io.video_writer import VideoWriter
     from zoo.scenes.walk import RATE, walk
 
-    folder.mkdir(parents=True, exist_ok=True)
-    with VideoWriter(folder / "video.mp4", RATE) as writer, (folder / "groundtruth.txt").open("w") as labels:
+    with (
+        Output(folder, "demo", ["video.mp4", "groundtruth.txt"], overwrite=True).open() as paths,
+        VideoWriter(paths["video.mp4"], RATE) as writer,
+        paths["groundtruth.txt"].open("w") as labels,
+    ):
         for index, (image, box) in enumerate(walk()):
             writer.write(image, index / RATE)
             labels.write(box_row(box))

@@ -7,7 +7,10 @@ def flight_demo(folder: Path) -> str:
     """Fly into `folder`, replacing an earlier demo there. Returns a line for the user."""
     from zoo.cli.simulate import summary
     from zoo.flight.simulation.run import simulate
+    from zoo.io.output import Output
     from zoo.scenes.places import place
 
-    report = simulate(*place("wood", seed=0, seconds=15).save(folder), folder, overwrite=True)
+    with Output(folder, "demo", ["scene.obj", "route.csv"], overwrite=True).open() as paths:
+        place("wood", seed=0, seconds=15).write(paths["scene.obj"], paths["route.csv"])
+    report = simulate(folder / "scene.obj", folder / "route.csv", folder, overwrite=True)
     return f"Flew three simulated drones through a wood: {summary(report)}. See {folder / 'video.mp4'}"

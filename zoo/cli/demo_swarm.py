@@ -7,6 +7,7 @@ def swarm_demo(folder: Path) -> str:
     """Track a rendered swarm into `folder`, replacing an earlier demo there. Returns a line for the user."""
     from zoo.io.mot import format_rows, read_tracks
     from zoo.io.mot_sequences import Sequence, open_sequence
+    from zoo.io.output import Output
     from zoo.io.video_writer import VideoWriter
     from zoo.metrics.mot import count
     from zoo.scenes.swarm import SwarmScene, simulate_detections
@@ -14,11 +15,11 @@ def swarm_demo(folder: Path) -> str:
     from zoo.tracking.multi.tracker import tracker
 
     scene = SwarmScene(drones=12, sizes=(10.0, 24.0), shake=5.0)
-    folder.mkdir(parents=True, exist_ok=True)
-    with VideoWriter(folder / "scene.mp4", scene.rate) as writer:
-        for index in range(scene.length):
-            writer.write(scene.image(index), index / scene.rate)
-    (folder / "gt.txt").write_text(format_rows(scene.labels), "utf-8")
+    with Output(folder, "demo", ["scene.mp4", "gt.txt"], overwrite=True).open() as paths:
+        with VideoWriter(paths["scene.mp4"], scene.rate) as writer:
+            for index in range(scene.length):
+                writer.write(scene.image(index), index / scene.rate)
+        paths["gt.txt"].write_text(format_rows(scene.labels), "utf-8")
     given = simulate_detections(scene.labels)
     write_results(
         tracker("detector=none"), open_sequence(folder / "scene.mp4"), given, folder, overwrite=True

@@ -7,6 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
+from zoo import notices
 from zoo.cli.options import Json, Overwrite, PlotFolder
 from zoo.errors import InputError
 
@@ -28,7 +29,7 @@ def detect(
     ] = None,
     every: Annotated[int, typer.Option(help="Score one frame in this many.")] = 1,
     layout: Annotated[
-        str, typer.Option(help="auto, video_csv, mot, mdmt, visdrone, uavdt, coco or yolo.")
+        str, typer.Option(help="auto, video_csv, mot, mdmt, visdrone, uavdt, coco, yolo or cvat.")
     ] = "auto",
     as_json: Json = False,
     out: PlotFolder = None,
@@ -38,7 +39,7 @@ def detect(
     from zoo.detection.factory import detector
     from zoo.evaluation.detection import evaluate_detections
     from zoo.evaluation.detection_plots import plot_precision
-    from zoo.io.output import result_files
+    from zoo.io.output import Output
 
     run = all("=" in word and not Path(word).exists() for word in results)
     if not run and len(results) > 1:
@@ -47,14 +48,17 @@ def detect(
     with ExitStack() as stack:
         # The folder is claimed first, so that a long run does not end in a refusal to write.
         files = ("scores.json", "precision.png")
-        inputs = [truth, Path(results[0])]
-        paths = stack.enter_context(result_files(out, files, overwrite, inputs)) if out else None
+        inputs = [truth] if run else [truth, Path(results[0])]
+        settings = {"overrides": results if run else [], "names": listed, "every": every, "layout": layout}
+        output = Output(out, "eval", files, overwrite, inputs) if out else None
+        paths = stack.enter_context(output.open(settings=settings)) if output else None
         source = detector(*results) if run else results[0]
         report = evaluate_detections(truth, source, per_class, listed, every, layout)
         text = json.dumps(report.scores(), indent=2)
         if paths:
             paths["scores.json"].write_text(text + "\n", "utf-8")
             plot_precision(report, paths["precision.png"])
+    notices.print_devices()
     if as_json:
         print(text)
     else:

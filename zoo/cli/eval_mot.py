@@ -35,9 +35,11 @@ def mot(
     text = json.dumps(report.scores(), indent=2)
     if out is not None:
         from zoo.evaluation.mot_plots import plot_hota, plot_sequences
-        from zoo.io.output import result_files
+        from zoo.io.output import Output
 
-        with result_files(out, ("scores.json", "hota.png", "sequences.png"), overwrite) as paths:
+        names = ("scores.json", "hota.png", "sequences.png")
+        output = Output(out, "eval", names, overwrite, [truth, results])
+        with output.open(settings={"protocol": protocol, "per_class": per_class}) as paths:
             paths["scores.json"].write_text(text + "\n", "utf-8")
             plot_hota(report, paths["hota.png"])
             plot_sequences(report, paths["sequences.png"])

@@ -40,9 +40,11 @@ def sot(
     text = json.dumps(scores, indent=2)
     if out is not None:
         from zoo.evaluation.sot_plots import plot_curves
-        from zoo.io.output import result_files
+        from zoo.io.output import Output
 
-        with result_files(out, ["scores.json", *(f"{kind}.png" for kind in _PLOTS)], overwrite) as paths:
+        names = ["scores.json", *(f"{kind}.png" for kind in _PLOTS)]
+        output = Output(out, "eval", names, overwrite, [truth, results])
+        with output.open(settings={"protocol": report.protocol}) as paths:
             paths["scores.json"].write_text(text + "\n", "utf-8")
             for kind in _PLOTS:
                 plot_curves(report, kind, paths[f"{kind}.png"])

@@ -15,7 +15,7 @@ def export(overrides: Overrides = None, overwrite: Overwrite = False) -> None:
 
     import zoo
     from zoo.config import compose, explained, quoted
-    from zoo.io.output import require_free
+    from zoo.io.output import Output
     from zoo.runtime.pretrained import pretrained_embedder
 
     config = compose("export", [quoted(word, "checkpoint", "out", "calibration") for word in overrides or []])
@@ -35,7 +35,7 @@ def export(overrides: Overrides = None, overwrite: Overwrite = False) -> None:
             raise InputError(f"chip={config.chip} needs format=bmodel")
         options["chip"] = str(config.chip).lower()
     overwrite = overwrite or yes_or_no("overwrite", config.overwrite)
-    require_free(out, [f"model.{kind}", "report.json"], overwrite)
+    Output(out, "export", [f"model.{kind}", "report.json"], overwrite).check()
     if checkpoint == "embedder":
         checkpoint = config.embedder.weights or pretrained_embedder(
             config.embedder.name, config.embedder.size

@@ -1,11 +1,13 @@
 """`aerozoo follow`."""
 
 import time
+from contextlib import nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from zoo import notices
 from zoo.cli.options import Out, Overrides, Overwrite, Video
 from zoo.cli.streams import until_interrupted
 from zoo.errors import InputError
@@ -31,34 +33,39 @@ def follow(
     overwrite: Overwrite = False,
 ) -> None:
     """Follow one subject. Overrides: tracker=csrdcf, loop=paper, detector.weights=FILE, ..."""
+    from zoo.config import resolved
     from zoo.io.addresses import live_address
-    from zoo.io.output import require_free
+    from zoo.io.ownership import locked
     from zoo.io.stream import Stream
     from zoo.io.video import existing
-    from zoo.tracking.follower import follower
-    from zoo.tracking.single.run import FILES, Job
+    from zoo.tracking.follower import build_follower, follow_config
+    from zoo.tracking.single.run import Job, output
 
+    config = follow_config(overrides or [])
     if address := live_address(source):
         subject = _subject(address.name, box, start)
-        require_free(out, FILES, overwrite)
+        output(out, video, overwrite).check()
         with Stream(address) as stream:
-            chosen = follower(*overrides or [])
+            chosen = build_follower(config)
             with until_interrupted(stream):
-                _run(chosen, Job(stream, *subject), out, video, overwrite)
+                _run(chosen, Job(stream, *subject), out, video, overwrite, resolved(config))
         return
     jobs = _jobs(existing(source), box, start, out)
-    for folder in jobs:
-        require_free(folder, FILES, overwrite)
-    chosen = follower(*overrides or [])
-    for folder, job in jobs.items():
-        _run(chosen, job, folder, video, overwrite)
+    # A data set's folder is held throughout, or two runs could take turns at its sequences.
+    with nullcontext() if out in jobs else locked(out):
+        for folder, job in jobs.items():
+            output(folder, video, overwrite, job).check()
+        chosen = build_follower(config)
+        for folder, job in jobs.items():
+            _run(chosen, job, folder, video, overwrite, resolved(config))
+    notices.print_devices()
 
 
-def _run(follower: "Follower", job: "Job", folder: Path, video: bool, overwrite: bool) -> None:
+def _run(follower: "Follower", job: "Job", folder: Path, video: bool, overwrite: bool, settings: Any) -> None:
     from zoo.tracking.single.run import FILES, write_results
 
     began = time.perf_counter()
-    states = write_results(follower, job, folder, video, overwrite)
+    states = write_results(follower, job, folder, video, overwrite, settings=settings)
     speed = states.total() / (time.perf_counter() - began)
     print(f"{folder / FILES[0]}: {states.total()} frames, {states['lost']} lost, {speed:.0f} a second")
 

@@ -7,6 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
+from zoo import notices
 from zoo.cli.options import Out, Overrides, Overwrite, Video
 
 TRACKER = ("tracker=mamba", "loop=none")
@@ -39,7 +40,9 @@ def simulate(
         # Of two choices for one group, Hydra takes the last.
         follower = partial(zoo.follower, *TRACKER, *theirs)
     options = {"drones": drones, "seed": seed, "follower": follower, "video": video, "overwrite": overwrite}
-    print(f"{out / 'report.json'}: {summary(zoo.simulate(scene, route, out, *words, **options))}")
+    report = zoo.simulate(scene, route, out, *words, **options)
+    notices.print_devices()
+    print(f"{out / 'report.json'}: {summary(report)}")
 
 
 def summary(report: dict[str, Any]) -> str:

@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
+from zoo import notices
+
 if TYPE_CHECKING:
     from zoo.io.stream import Stream
 
@@ -27,6 +29,7 @@ def until_interrupted(stream: "Stream") -> Iterator[None]:
 
     for number in _ENDINGS:
         signal.signal(number, end)
+    notices.print_devices()
     print(f"Reading {stream.name}; Ctrl-C ends the run.", file=sys.stderr, flush=True)
     try:
         yield

@@ -1,6 +1,5 @@
 """`aerozoo track`."""
 
-import sys
 from collections import Counter
 from contextlib import ExitStack
 from pathlib import Path
@@ -8,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from zoo import notices
 from zoo.cli.options import Out, Overrides, Overwrite, Video
 from zoo.cli.streams import until_interrupted
 from zoo.errors import InputError
@@ -29,15 +29,15 @@ def track(
     overwrite: Overwrite = False,
 ) -> None:
     """Detect and track many objects. Overrides: classes=drone, association=bytetrack, detector=detr, ..."""
+    from zoo.config import resolved
     from zoo.detection.base import NoDetector
     from zoo.io.addresses import live_address
     from zoo.io.mot import read_detections
     from zoo.io.mot_sequences import Sequence, open_sequence
-    from zoo.io.output import require_free
     from zoo.io.stream import Stream
     from zoo.io.video import Source
-    from zoo.tracking.multi.run import FILES, write_results
-    from zoo.tracking.multi.tracker import tracker
+    from zoo.tracking.multi.run import output, write_results
+    from zoo.tracking.multi.tracker import build_tracker, track_config
 
     words = overrides or []
     if not 0 <= fill_gaps < float("inf"):
@@ -58,18 +58,23 @@ def track(
     inputs = [] if address else [Path(source), *([] if detections is None else [detections])]
     inputs += [sequence.footage.path] if isinstance(sequence.footage, Source) else []
 
-    chosen = tracker(*words)
+    config = track_config(words)
+    output(out, video and bool(address or sequence.footage), overwrite, inputs).check()
+    chosen = build_tracker(config)
     if detections is None and isinstance(chosen.detector, NoDetector):
         raise InputError("detector=none finds nothing; pass --detections FILE")
+    details = {
+        "source": address.name if address else str(Path(source).absolute()),
+        "settings": resolved(config),
+    }
     with ExitStack() as live:
         if address:
-            require_free(out, FILES, overwrite)
             stream = live.enter_context(Stream(address))
             live.enter_context(until_interrupted(stream))
             sequence = Sequence(stream, stream.rate)
-        summary = write_results(chosen, sequence, given, out, video, fill_gaps, overwrite, inputs)
-    for warning in summary.warnings():
-        print(f"warning: {warning}", file=sys.stderr)
+        summary = write_results(chosen, sequence, given, out, video, fill_gaps, overwrite, inputs, **details)
+    if not address:
+        notices.print_devices()
     names, counts = chosen.detector.names, Counter(summary.classes.values())
     kinds = "".join(f"; {names[label]} (class {label}): {n}" for label, n in counts.most_common() if names)
     print(f"{out / 'tracks.txt'}: {summary.frames} frames, {len(summary.classes)} IDs{kinds}")

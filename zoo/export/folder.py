@@ -8,9 +8,8 @@ from typing import Any
 
 from zoo.export.preprocessing import preprocessing
 from zoo.io.cache import sha256
-from zoo.io.output import result_files
+from zoo.io.output import Output
 from zoo.progress import progress
-from zoo.runtime import EXPORTS
 from zoo.runtime.original import OPSET, TOLERANCES, Original
 
 REPORT = "report.json"
@@ -32,25 +31,18 @@ def write_export(original: Original, out: str | Path, overwrite: bool, head: Rep
         "versions": versions,
         "files": {},
     }
-    # Both formats' names, since one report cannot describe two exports.
-    names = [f"{graph}{suffix}" for graph in original.graphs for suffix in EXPORTS]
-    with result_files(out, [*names, REPORT], overwrite) as paths:
-        try:
-            for graph in progress(original.graphs, "Exporting"):
-                name, feed = f"{graph}.{head['format']}", original.trials[0][graph]
-                errors = write(graph, paths[name])
-                report["files"][name] = {
-                    "bytes": paths[name].stat().st_size,
-                    "sha256": sha256(paths[name]),
-                    "inputs": {key: list(feed[key].shape) for key in original.graphs[graph].inputs},
-                    "outputs": {
-                        key: list(value.shape) for key, value in original.answer(graph, feed).items()
-                    },
-                    "errors": errors,
-                }
-        except BaseException:
-            for path in paths.values():
-                path.unlink(missing_ok=True)
-            raise
+    names = [f"{graph}.{head['format']}" for graph in original.graphs]
+    output = Output(Path(out), "export", [*names, REPORT], overwrite)
+    with output.open(checkpoint_sha256=original.digest, settings=head) as paths:
+        for graph in progress(original.graphs, "Exporting"):
+            name, feed = f"{graph}.{head['format']}", original.trials[0][graph]
+            errors = write(graph, paths[name])
+            report["files"][name] = {
+                "bytes": paths[name].stat().st_size,
+                "sha256": sha256(paths[name]),
+                "inputs": {key: list(feed[key].shape) for key in original.graphs[graph].inputs},
+                "outputs": {key: list(value.shape) for key, value in original.answer(graph, feed).items()},
+                "errors": errors,
+            }
         paths[REPORT].write_text(json.dumps(report, indent=2) + "\n", "utf-8")
     return report

@@ -1,52 +1,155 @@
-"""Result files that appear whole or not at all."""
+"""Result files that appear whole or not at all, in a folder that may also hold a user's own."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
+from zoo import notices
 from zoo.errors import InputError, file_errors
+from zoo.io.ownership import Ownership, environment, locked, partial_path
+from zoo.io.run_record import RunRecord
 
 
-def partial_path(path: Path) -> Path:
-    """Where a file lies while it is written: `boxes.txt` is `boxes.partial.txt`."""
-    return path.with_name(f"{path.stem}.partial{path.suffix}")
+@dataclass(frozen=True)
+class Output:
+    """What one run of `command` may write into `folder`.
 
-
-def require_free(folder: Path, names: Sequence[str], overwrite: bool) -> None:
-    """Refuse to replace an older result unasked."""
-    for name in names:
-        if (folder / name).exists() and not overwrite:
-            raise InputError(f"{folder / name} exists; choose another output folder, or pass --overwrite")
-
-
-@contextmanager
-def result_files(
-    folder: str | Path, names: Sequence[str], overwrite: bool = False, inputs: Iterable[Path] = ()
-) -> Iterator[dict[str, Path]]:
-    """Give a path to write for each name, and move the files into place if the block succeeds.
-
-    `names` lists all that the command can write: an older file whose name this run does not write is
-    removed, so that a folder never mixes two runs. After a failure the `.partial` files stay, with
-    whatever was finished, and the older result is untouched. No file in `inputs` is ever replaced.
+    With `overwrite` it replaces the command's older result there, whole, and other runs' files of the same
+    `names`. It never replaces one of its `inputs`, or a file that no run wrote.
     """
-    folder = Path(folder)
-    staged = {name: partial_path(folder / name) for name in names}
-    with file_errors():
-        existing = [path for path in (*(folder / name for name in names), *staged.values()) if path.exists()]
-    for source in inputs:
-        if source.exists() and any(path.samefile(source) for path in existing):
-            raise InputError(f"{source} is an input and would be replaced; choose another output folder")
-    require_free(folder, names, overwrite)
+
+    folder: Path
+    command: str
+    names: Sequence[str]
+    overwrite: bool = False
+    inputs: Sequence[Path] = ()
+    keep_partial: bool = False
+    """Whether the `.partial` files of an interrupted run are results in their own right."""
+
+    def check(self) -> None:
+        """Refuse now what `open` would refuse, before models are loaded or a stream is connected."""
+        with file_errors(self.folder):
+            if self.folder.exists():
+                with self.open():
+                    return
+
+    @contextmanager
+    def open(self, **details: Any) -> Iterator["ResultFiles"]:
+        """Lock the folder, and publish the files if the block succeeds. `details` go into `run.json`."""
+        with locked(self.folder), file_errors(self.folder), notices.collect() as reported:
+            folder = Ownership(self.folder)
+            for run in [run for run in folder.runs if run.status == "publishing"]:
+                _publish(folder, run)
+            self._check(folder)
+            inputs = [str(path.absolute()) for path in self.inputs]
+            files = ResultFiles(self, folder, {"inputs": inputs} | details, reported)
+            try:
+                yield files
+            except BaseException:
+                files.interrupt()
+                raise
+            files.publish()
+
+    def _check(self, folder: Ownership) -> None:
+        written = [*self.names, *map(_partial, self.names)]
+        older = [name for run in folder.runs if run.command == self.command for name in run.files]
+        existing = [name for name in (*written, *older) if (self.folder / name).exists()]
+        for source in self.inputs:
+            if source.exists() and any(source.samefile(self.folder / name) for name in existing):
+                raise InputError(f"{source} is an input and would be replaced; choose another output folder")
+        folder.require_owned(written)
+        for name in [] if self.overwrite else existing:
+            path, run = self.folder / name, folder.owner(name)
+            if run and run.status == "finished":
+                raise InputError(f"{path} exists; choose another output folder, or pass --overwrite")
+            if self.keep_partial and path.stat().st_size:
+                raise InputError(
+                    f"{path} holds an interrupted run's results; choose another output folder, "
+                    "or pass --overwrite"
+                )
+
+
+class ResultFiles:
+    """`files[name]` is the path to write that file at. The folder is as it was until one is asked for."""
+
+    def __init__(
+        self, output: Output, folder: Ownership, details: dict[str, Any], reported: notices.Notices
+    ) -> None:
+        self.details = details
+        """What `run.json` says of this run. A command may add to it."""
+        self._output, self._folder, self._reported = output, folder, reported
+        self._run = RunRecord(output.command, "running")
+
+    def __getitem__(self, name: str) -> Path:
+        if name not in self._output.names:
+            raise KeyError(name)
+        folder, run = self._folder, self._run
+        if _partial(name) not in run.files:
+            folder.require_owned([_partial(name)])
+            if run not in folder.runs:
+                # All at once, so that the partial files of two runs never mix.
+                stale = [r for r in folder.runs if r.command == run.command and r.status != "finished"]
+                folder.remove(file for older in stale for file in older.files)
+                folder.runs.insert(0, run)
+            folder.remove([_partial(name)])
+            run.files[_partial(name)] = None
+            self._save()
+        return folder.folder / _partial(name)
+
+    def interrupt(self) -> None:
+        """Keep what is worth keeping of an unfinished run."""
+        folder, run = self._folder, self._run
+        if run not in folder.runs:
+            return
+        folder.refresh(run)
+        sizes = {name: (folder.folder / name).stat().st_size for name in run.files}
+        if not (self._output.keep_partial and any(sizes.values())):
+            folder.remove(sizes)
+        with suppress(OSError):  # on a full disk the earlier record stands, and the run's own error is raised
+            self._save()
+
+    def publish(self) -> None:
+        """Give the files their names."""
+        folder, run = self._folder, self._run
+        if run not in folder.runs:
+            return
+        for one in folder.runs:  # a user may have changed an older result meanwhile
+            folder.refresh(one)
+        run.status = "publishing"
+        self._save()
+        _publish(folder, run)
+
+    def _save(self) -> None:
+        self._run.details = self.details | environment(self._reported)
+        self._folder.save()
+
+
+def _publish(folder: Ownership, run: RunRecord) -> None:
+    """Remove what `run` replaces, then rename its files. After a kill, the next run goes on from any step."""
+    finals = {name: _final(name) for name in run.files if _final(name) != name}
     try:
-        folder.mkdir(parents=True, exist_ok=True)
-        for path in staged.values():
-            path.unlink(missing_ok=True)
-    except OSError as error:
-        raise InputError(f"{folder}: cannot write there: {error.strerror}") from None
-    with file_errors(folder):
-        yield staged
-        for name, path in staged.items():
-            if path.exists():
-                path.replace(folder / name)
-            else:
-                (folder / name).unlink(missing_ok=True)
+        folder.require_owned(finals.values())
+    except InputError as error:
+        run.status = "interrupted"
+        folder.save()
+        raise InputError(f"{error}. This run's results are in its .partial files") from None
+    for older in folder.runs:
+        if older is not run:
+            folder.remove(n for n in older.files if older.command == run.command or n in finals.values())
+    run.files |= {final: run.files[name] for name, final in finals.items()}
+    folder.save()
+    for name, final in finals.items():
+        (folder.folder / name).replace(folder.folder / final)
+        del run.files[name]
+    run.status = "finished"
+    folder.save()
+
+
+def _partial(name: str) -> str:
+    return partial_path(Path(name)).as_posix()
+
+
+def _final(name: str) -> str:
+    return name.replace(".partial.", ".")

@@ -33,9 +33,13 @@ class Place:
     def save(self, folder: Path) -> tuple[Path, Path]:
         """Write `scene.obj` and `route.csv`, and return their paths."""
         folder.mkdir(parents=True, exist_ok=True)
-        self.mesh.export(folder / "scene.obj", header=None)
-        np.savetxt(folder / "route.csv", self.route, "%.4f", ",", header="time,x,y,z", comments="")
+        self.write(folder / "scene.obj", folder / "route.csv")
         return folder / "scene.obj", folder / "route.csv"
+
+    def write(self, scene: Path, route: Path) -> None:
+        """Write the mesh and the route's table."""
+        self.mesh.export(scene, header=None)
+        np.savetxt(route, self.route, "%.4f", ",", header="time,x,y,z", comments="")
 
 
 def place(kind: str, seed: int, seconds: float = 60.0) -> Place:

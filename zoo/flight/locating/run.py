@@ -6,12 +6,12 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 
-from zoo.config import build, compose
+from zoo.config import build, compose, resolved
 from zoo.errors import InputError
 from zoo.flight.locating.locator import Track
 from zoo.flight.locating.observations import read_observations
 from zoo.flight.locating.rig import Camera, read_cameras
-from zoo.io.output import require_free, result_files
+from zoo.io.output import Output
 from zoo.io.series import columns, write_table
 
 FILES = ("positions.csv", "skipped.csv", "positions.png")
@@ -21,8 +21,10 @@ def locate(
     cameras: str | Path, observations: str | Path, out: str | Path, *overrides: str, overwrite: bool = False
 ) -> Track:
     """Write `FILES` into `out`. `observations` is a table, or a folder with each camera's `follow`."""
-    require_free(Path(out), FILES, overwrite)
-    locator, rig = build(compose("locate", overrides).locator), read_cameras(Path(cameras))
+    output = Output(Path(out), "locate", FILES, overwrite, [Path(cameras), Path(observations)])
+    output.check()
+    config = compose("locate", overrides)
+    locator, rig = build(config.locator), read_cameras(Path(cameras))
     track = locator(rig, read_observations(Path(observations), rig))
     fixes, found = track.fixes, track.fixes.located
     if not found.any():
@@ -35,7 +37,7 @@ def locate(
     table |= columns(("xx", "xy", "xz", "yy", "yz", "zz"), covariances[:, *np.triu_indices(3)], "cov_")
     if track.predictions is not None:
         table |= columns("xyz", track.predictions[found], "ahead_")
-    with result_files(out, FILES, overwrite, [Path(cameras), Path(observations)]) as paths:
+    with output.open(settings=resolved(config)) as paths:
         write_table(paths["positions.csv"], table, digits=8)
         write_table(paths["skipped.csv"], {"time": track.times[~found], "outcome": fixes.outcomes[~found]})
         _plot(table, rig, paths["positions.png"])

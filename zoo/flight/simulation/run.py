@@ -7,9 +7,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from omegaconf import OmegaConf
 
-from zoo.config import compose
+from zoo.config import compose, resolved
 from zoo.flight.limits import RATE
 from zoo.flight.obstacles import Obstacles
 from zoo.flight.simulation.film import filmed
@@ -17,7 +16,7 @@ from zoo.flight.simulation.inputs import read_obstacles, read_route
 from zoo.flight.simulation.loop import Simulation
 from zoo.flight.simulation.plots import plot_paths, plot_timeline
 from zoo.flight.simulation.record import DIGITS, Record
-from zoo.io.output import require_free, result_files
+from zoo.io.output import Output, ResultFiles
 from zoo.io.series import columns, write_table
 from zoo.io.video_writer import VideoWriter
 from zoo.progress import progress
@@ -43,25 +42,29 @@ def simulate(
 
     `follower` makes a tracker, such as `zoo.follower`. With it, each drone tracks in its own rendered view.
     """
-    require_free(Path(out), FILES, overwrite)
+    inputs = [Path(path) for path in (scene, route) if path is not None]
+    unused = {"video.mp4": not video, "boxes.csv": follower is None}
+    names = [name for name in FILES if not unused.get(name)]
+    output = Output(Path(out), "simulate", names, overwrite, inputs, keep_partial=True)
+    output.check()
     config, way = compose("simulate", overrides), read_route(Path(route))
     obstacles = Obstacles([]) if scene is None else read_obstacles(Path(scene))
     simulation = Simulation(obstacles, way, drones, seed, config, follower)
-    inputs = [Path(path) for path in (scene, route) if path is not None]
-    with result_files(out, FILES, overwrite, inputs) as paths, ExitStack() as files:
+    settings = resolved(config)
+    with output.open(settings=settings, drones=drones, seed=seed) as paths, ExitStack() as files:
         moments = iter(simulation)
         if video:
             moments = filmed(simulation, files.enter_context(VideoWriter(paths["video.mp4"], RATE)))
         record = Record.of(simulation, progress(moments, "Flying", len(simulation.subject)))
         _write_tables(record, paths, simulation.rendered)
-        report = record.report | {"settings": OmegaConf.to_container(config, resolve=True)}
+        report = record.report | {"settings": settings}
         paths["report.json"].write_text(json.dumps(report, indent=2) + "\n", "utf-8")
         plot_paths(record, obstacles.triangles, paths["paths.png"])
         plot_timeline(record, paths["timeline.png"])
     return report
 
 
-def _write_tables(record: Record, paths: dict[str, Path], rendered: bool) -> None:
+def _write_tables(record: Record, paths: ResultFiles, rendered: bool) -> None:
     log = record.log
     rows, drones = np.indices(log.positions.shape[:2]).reshape(2, -1)
     # As text, so that each is the route's own time to the last digit.

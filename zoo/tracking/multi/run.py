@@ -4,15 +4,17 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
+from zoo import notices
 from zoo.detection import Detections
 from zoo.errors import InputError
 from zoo.io.background import Behind, ahead
 from zoo.io.mot import format_rows
 from zoo.io.mot_sequences import Sequence
-from zoo.io.output import result_files
+from zoo.io.output import Output
 from zoo.io.video import Frame
 from zoo.io.video_writer import VideoWriter
 from zoo.progress import progress
@@ -97,6 +99,11 @@ def track_rows(tracker: Tracker, sequence: Sequence, given: Rows | None = None) 
     return join(step.tracks.rows(step.number) for step in steps(tracker, sequence, given))
 
 
+def output(out: Path, video: bool, overwrite: bool, inputs: Iterable[Path] = ()) -> Output:
+    """The files that tracking writes."""
+    return Output(out, "track", FILES if video else FILES[:2], overwrite, list(inputs), keep_partial=True)
+
+
 def write_results(
     tracker: Tracker,
     sequence: Sequence,
@@ -106,14 +113,20 @@ def write_results(
     longest_gap: float = 0.0,
     overwrite: bool = False,
     inputs: Iterable[Path] = (),
+    **details: Any,
 ) -> Summary:
-    """Write `FILES` into `out`. A `longest_gap` in seconds turns on offline gap filling."""
+    """Write `FILES` into `out`, and `details` into `run.json`.
+
+    A `longest_gap` in seconds turns on offline gap filling.
+    """
     summary, trails, held = Summary(), Trails(tracker.detector.names), _Held()
-    with result_files(out, FILES, overwrite, inputs) as paths, ExitStack() as files:
+    footage = sequence.footage if video else None
+    details |= {"class_names": list(tracker.detector.names), "fill_gaps": longest_gap}
+    with output(out, footage is not None, overwrite, inputs).open(**details) as paths, ExitStack() as files:
+        # Frame by frame, so that a killed process loses none.
         tracks, detections = (
-            files.enter_context(paths[name].open("w", encoding="utf-8")) for name in FILES[:2]
+            files.enter_context(paths[name].open("w", buffering=1, encoding="utf-8")) for name in FILES[:2]
         )
-        footage = sequence.footage if video else None
         writer = files.enter_context(VideoWriter(paths["video.mp4"], sequence.rate)) if footage else None
         behind = files.enter_context(Behind())
         for step in steps(tracker, sequence, given):
@@ -135,12 +148,15 @@ def write_results(
         if longest_gap:
             # The online rows were written all the same, so that an interrupted run keeps them.
             filled = held.filled(sequence.rate, longest_gap)
+            text = format_rows(filled)
             tracks.seek(0)
+            tracks.write(text)
             tracks.truncate()
-            tracks.write(format_rows(filled))
             if writer and footage:
                 for number, frame in enumerate(progress(footage, "Drawing", summary.frames), start=1):
                     behind.do(_film, writer, trails, frame, filled.at(number))
+        for warning in summary.warnings():
+            notices.warn(warning)
     return summary
 
 
@@ -164,7 +180,7 @@ class _Held:
 
 
 def _film(writer: VideoWriter, trails: Trails, frame: Frame, rows: Rows) -> None:
-    writer.write(trails.draw(frame, rows), frame.time)
+    writer.write(trails.draw(frame, rows), frame.time, frame.pixel_aspect)
 
 
 def _at(rows: Rows, number: int) -> Detections:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from zoo.errors import InputError
 from zoo.io.background import Behind, ahead
 from zoo.io.box_files import box_row
 from zoo.io.drawing import AMBER, GREEN, draw_box, draw_caption
-from zoo.io.output import result_files
+from zoo.io.output import Output
 from zoo.io.sot_labels import Sequence
 from zoo.io.stream import Stream
 from zoo.io.video import Frame, Source, frames
@@ -77,16 +77,23 @@ def _check_start(footage: Source, box: Array, start: int) -> None:
         raise InputError(f"{footage.path}, frame {start + 1}: {error}") from None
 
 
+def output(out: Path, video: bool, overwrite: bool, job: Job | None = None) -> Output:
+    """The files that following writes."""
+    inputs = [job.footage.path] if job and isinstance(job.footage, Source) else []
+    return Output(out, "follow", FILES if video else FILES[:2], overwrite, inputs, keep_partial=True)
+
+
 def write_results(
-    follower: Follower, job: Job, out: Path, video: bool = True, overwrite: bool = False
+    follower: Follower, job: Job, out: Path, video: bool = True, overwrite: bool = False, **details: Any
 ) -> Counter[str]:
-    """Write `FILES` into `out`. Returns how many frames were in each state."""
+    """Write `FILES` into `out`, and `details` into `run.json`. Returns how many frames were in each state."""
     states: Counter[str] = Counter()
-    steps = results(follower, job)
-    # A bad box is refused before any file is made.
-    steps = itertools.chain([next(steps)], steps)
-    inputs = [job.footage.path] if isinstance(job.footage, Source) else []
-    with result_files(out, FILES, overwrite, inputs) as paths, ExitStack() as files:
+    source = job.footage.name if isinstance(job.footage, Stream) else str(job.footage.path.absolute())
+    details = {"source": source, "box": job.box.tolist(), "start": job.start + 1} | details
+    with output(out, video, overwrite, job).open(**details) as paths, ExitStack() as files:
+        steps = results(follower, job)
+        # A bad box is refused before any file is made.
+        steps = itertools.chain([next(steps)], steps)
         # Row by row, so that a killed process loses none.
         boxes, log = (
             files.enter_context(paths[name].open("w", buffering=1, encoding="utf-8")) for name in FILES[:2]
@@ -117,4 +124,4 @@ def _film(writer: VideoWriter, frame: Frame, result: Result) -> None:
         draw_box(image, result.box, GREEN if result.confidence >= 0.5 else AMBER, f"{result.confidence:.2f}")
     elif result.state == "lost":
         draw_caption(image, "lost", (8, 24), AMBER)
-    writer.write(image, frame.time)
+    writer.write(image, frame.time, frame.pixel_aspect)
