@@ -5,5 +5,5 @@ defaults:
 _target_: zoo.datamodules.detect.module.LabelledData
 layout: coco
 root: ???
-train: annotations/instances_train2017.json
-val: annotations/instances_val2017.json
+train: train  # a JSON file under root, or a split's name
+val: val

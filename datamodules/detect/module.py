@@ -10,15 +10,18 @@ import torch
 from lightning import LightningDataModule
 from torch.utils.data import DataLoader, Subset
 
+from zoo import notices
 from zoo.errors import InputError
 from zoo.io.detection_clip import Clip, class_names
-from zoo.io.detection_sets import read_set
+from zoo.io.detection_sets import read_set, read_split
 
 from .mosaic import Augmentation, Mosaics
 from .pictures import ClipPictures, Picture, Pictures, RenderedPictures
 
 HELD_OUT = 5
-"""Without a validation split, one in this many clips or pictures is kept for it."""
+"""Without a validation split, one in this many clips or images is kept for it."""
+_EXPORTS = ("yolo", "coco", "cvat", "mot")
+"""The layouts that labelling tools write, often without splits."""
 
 
 class DetectionData(LightningDataModule):
@@ -76,16 +79,16 @@ class RenderedData(DetectionData):
 
 
 class LabelledData(DetectionData):
-    """The splits `root/train` and `root/val` in one of `zoo.io.detection_sets.LAYOUTS`.
+    """The splits `train` and `val` of the set at `root`, in one of `zoo.io.detection_sets.LAYOUTS`.
 
     `names` chooses and orders the classes; by default they are those of the training labels.
-    With `val=None`, a fifth of the training split is held out.
+    With `val=None`, a fifth of the training split is held out, as it is for an export without a `val`.
     """
 
     def __init__(self, layout: str, root: str, train: str, val: str | None, **options: Any) -> None:
         super().__init__(**options)
         self.layout, self.root, self.splits = layout, Path(str(root)).expanduser(), (train, val)
-        if not self.root.is_dir():
+        if not self.root.exists():
             raise InputError(f"{self.root}: no such folder; set data.root to the data set's")
         labelled = class_names(self._clips[0])
         if unknown := [name for name in self.names if name not in labelled]:
@@ -96,7 +99,29 @@ class LabelledData(DetectionData):
 
     @cached_property
     def _clips(self) -> list[list[Clip]]:
-        return [read_set(self.root / str(split), self.layout) for split in self.splits if split is not None]
+        train, val = (None if split is None else str(split) for split in self.splits)
+        exported = self.layout in _EXPORTS
+        validation = [] if val is None else read_split(self.root, val, self.layout)
+        training = read_split(self.root, str(train), self.layout)
+        if not training and exported and train == "train" and not validation:
+            if any(read_split(self.root, other, self.layout) for other in ("val", "test")):
+                raise InputError(f"{self.root}: has other splits, and none to train on; set data.train")
+            training = read_set(self.root, self.layout)
+        if not training:
+            raise InputError(f"{self.root / str(train)}: no such file, folder or split; set data.train")
+        if val is not None and not validation:
+            if not (exported and val == "val"):
+                raise InputError(f"{self.root / val}: no such file, folder or split; set data.val")
+            notices.fallback(
+                f"{self.root}: has no validation split, so a fifth of the training split is held out"
+            )
+        trained = {name.casefold() for name in class_names(training)}
+        used = (clip.names[kind] for clip in validation for kind in np.unique(clip.objects.classes))
+        if others := sorted({name for name in used if name.casefold() not in trained}):
+            notices.warn(
+                f"{self.root / str(val)}: classes that training lacks are left out: {', '.join(others)}"
+            )
+        return [training, validation] if validation else [training]
 
     def setup(self, stage: str) -> None:
         train, *val = ([clip.with_names(tuple(self.names)) for clip in clips] for clips in self._clips)

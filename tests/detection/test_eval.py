@@ -123,7 +123,7 @@ def test_bad_results_are_named(tiny_set, aerozoo, tmp_path):
     results = write_rows(tmp_path / "rows.txt", [*perfect(tiny), (0, (1, 1, 5, 5), 1, 0)])
     assert aerozoo("eval", "detect", tiny.train, results).refused("rows.txt, line 4", "from 1")
     write_rows(results, [(3, (1, 1, 5, 5), 1, 0)])
-    assert aerozoo("eval", "detect", tiny.train, results).refused("frame 3", "2 pictures")
+    assert aerozoo("eval", "detect", tiny.train, results).refused("frame 3", "2 images")
     assert aerozoo("eval", "detect", tiny.train, tmp_path / "missing").refused("missing")
 
 

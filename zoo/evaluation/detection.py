@@ -9,12 +9,13 @@ from typing import Any
 
 import numpy as np
 
+from zoo import notices
 from zoo.boxes import has_area
 from zoo.detection import Detector
 from zoo.errors import InputError
 from zoo.io.checkpoints import locate, read_info
-from zoo.io.detection_clip import Clip, box_rows, class_names
-from zoo.io.detection_results import read_results
+from zoo.io.detection_clip import Clip, ClipResults, box_rows, class_names
+from zoo.io.detection_results import SavedResults
 from zoo.io.detection_sets import read_set, recognise
 from zoo.metrics.detection import AveragePrecision, DetectionScores
 from zoo.progress import progress
@@ -53,7 +54,7 @@ def evaluate_detections(
     """Score saved results, or a detector that is run here, on one frame in `every`.
 
     `names` says what the class numbers 0, 1, … of saved results mean. Without it they are the labels' own
-    numbers, or the shipped detector's where the labels have names alone.
+    numbers (for Ultralytics' files, their order), or the shipped detector's where labels have names alone.
     """
     if every < 1:
         raise InputError(f"--every must be at least 1, not {every}")
@@ -62,20 +63,21 @@ def evaluate_detections(
     labelled = class_names(clips)
     if not any(len(_scored(clip.objects, every)) for clip in clips):
         raise InputError(f"{truth}: holds no labelled object in the frames to score")
-    saved = isinstance(results, str | Path)
-    if names is not None and not (saved and per_class):
+    source = SavedResults(Path(results).expanduser(), clips) if isinstance(results, str | Path) else results
+    if names is not None and not (isinstance(source, SavedResults) and per_class):
         raise InputError("--names has an effect only on saved results, with --per-class")
-    if not isinstance(results, str | Path):
-        names = results.names
-    numbering = _numbering(clips, labelled, names, truth) if per_class else {}
+    if not isinstance(source, SavedResults):
+        names = source.names
+    numbering = own = _numbering(clips, labelled, names, truth) if per_class else {}
+    numbered = names is None and any(clip.class_ids for clip in clips)
 
     total, by_class, sequences = AveragePrecision(["all"]), AveragePrecision(labelled), {}
     left_out: Counter[int] = Counter()
     for clip in progress(clips, "Scoring"):
-        if isinstance(results, str | Path):
-            found = read_results(Path(results).expanduser(), clip, layout, len(clips) == 1)
-        else:
-            found = _detect(results, clip, every)
+        read = source.read(clip) if isinstance(source, SavedResults) else _detect(source, clip, every)
+        found = read.rows
+        if unusable := len(found) - len(_scored(found, 1)):
+            notices.warn(f"{clip.name}: results without area or a finite score are left out: {unusable:,}")
         clip = clip.with_names(labelled)
         found, objects, ignored = (_scored(rows, every) for rows in (found, clip.objects, clip.ignored))
         pooled = [replace(rows, classes=np.zeros_like(rows.classes)) for rows in (found, objects, ignored)]
@@ -85,6 +87,9 @@ def evaluate_detections(
         if len(clips) > 1:
             total.add_frames(*pooled)
         if per_class:
+            if read.doubt and names is None:
+                raise InputError(read.doubt)
+            numbering = dict(enumerate(own[n] for n in sorted(own))) if read.from_zero and numbered else own
             if len(labelled) > 1 and len(found) and (found.classes == UNKNOWN).all():
                 raise InputError(
                     f"{results}: has no classes for {clip.name}, so it cannot be scored by class"
@@ -94,6 +99,8 @@ def evaluate_detections(
             left_out.update(found.classes[np.equal(kinds, UNKNOWN)].tolist())
             found = replace(found, classes=np.array(kinds, np.int64))
             by_class.add_frames(found[found.classes != UNKNOWN], objects, ignored)
+    if isinstance(source, SavedResults):
+        source.warn_of_unused()
 
     protocol = f"COCO AP on {layout} labels, with {sum(len(c.ignored) for c in clips)} ignored areas"
     protocol += f", on one frame in {every}" if every > 1 else ""
@@ -116,14 +123,14 @@ def _scored(rows: Rows, every: int) -> Rows:
     return rows[((rows.frames - 1) % every == 0) & has_area(rows.boxes) & np.isfinite(rows.scores)]
 
 
-def _detect(detector: Detector, clip: Clip, every: int) -> Rows:
+def _detect(detector: Detector, clip: Clip, every: int) -> ClipResults:
     parts, number = [], 0
     for number, frame in enumerate(clip.source(), start=1):
         if frame.index % every == 0:
             found = detector(frame.image)
             parts.append(box_rows(number, found.boxes, found.classes, found.scores))
     clip.require_frames(number)
-    return join(parts)
+    return ClipResults(join(parts))
 
 
 def _numbering(

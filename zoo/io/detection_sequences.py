@@ -7,6 +7,7 @@ import numpy as np
 
 from zoo.errors import InputError
 from zoo.io.detection_clip import Clip, box_rows, class_names
+from zoo.io.detection_images import warn_of
 from zoo.io.halmstad import find_clips, read_labelled_boxes
 from zoo.io.mdmt import find_mdmt, read_mdmt
 from zoo.io.mot_labels import read_labels
@@ -19,6 +20,8 @@ def read_video_csv(path: Path) -> list[Clip]:
     """A folder of videos that each have a CSV file of the same name, or one such CSV file."""
     if path.is_dir():
         videos = {labels: video for video, labels in find_clips(path)}
+        others = sorted({*list_files(path, VIDEO_SUFFIXES)} - {*videos.values()})
+        warn_of(path, "videos without a CSV file are left out", [video.name for video in others])
         return [_csv_clip(labels, videos.get(labels)) for labels in list_files(path, {".csv"})]
     beside = [video for video in list_files(path.parent, VIDEO_SUFFIXES) if video.stem == path.stem]
     return [_csv_clip(path, beside[0] if beside else None)]
@@ -65,7 +68,7 @@ def read_uavdt(path: Path) -> list[Clip]:
 
 
 def _mot_clip(name: str, file: Path, folder: Path | None, protocol: str = "auto") -> Clip:
-    labels = read_labels(file, protocol)
+    labels = read_labels(file, protocol, identities=False)
     numbers = sorted({*labels.names, *labels.objects.classes.tolist()})
     objects = replace(labels.objects, classes=np.searchsorted(numbers, labels.objects.classes))
     ignored = join([labels.regions, labels.distractors])
@@ -81,14 +84,20 @@ def _mot_clip(name: str, file: Path, folder: Path | None, protocol: str = "auto"
 
 
 def read_mdmt_split(path: Path) -> list[Clip]:
-    """A split of MDMT, whose labels lie in `new_xml` beside it, or one of those XML files."""
+    """A split of MDMT, whose labels lie in `new_xml` beside it, or one XML file of tracks, such as CVAT's."""
+    path = path / "annotations.xml" if (path / "annotations.xml").is_file() else path
     if path.is_file():
-        return [_mdmt_clip(path, None)]
+        folder = path.absolute().parent
+        exported = path.name == "annotations.xml" and (
+            list_images(folder) or list_files(folder, VIDEO_SUFFIXES)
+        )
+        return [_mdmt_clip(path, folder if exported else None)]
     return [_mdmt_clip(file, folder) for folder, file in find_mdmt(path.parent, path.name)]
 
 
 def _mdmt_clip(file: Path, folder: Path | None) -> Clip:
     tracks = read_mdmt(file)
     names = sorted({track.label for track in tracks})
-    rows = join(box_rows(track.frames + 1, track.boxes, names.index(track.label)) for track in tracks)
-    return Clip(file.stem, tuple(names), rows, footage=folder)
+    parts = [(box_rows(t.frames + 1, t.boxes, names.index(t.label)), t.ignored) for t in tracks]
+    objects, ignored = join(rows[~flags] for rows, flags in parts), join(rows[flags] for rows, flags in parts)
+    return Clip(file.stem, tuple(names), objects, ignored, folder)
