@@ -2,21 +2,33 @@
 PYTHON ?= python3
 UV := .uv/bin/uv
 BIN := .venv/bin
+# After `make gpu`, onnxruntime stays out: it would overwrite onnxruntime-gpu's files.
+WITH_GPU := --group gpu --no-install-package onnxruntime
+SYNC = $(UV) sync --quiet --frozen --inexact $(if $(wildcard .venv/lib/*/site-packages/onnxruntime_gpu-*),$(WITH_GPU))
 # Without cached bytecode, every process spends twenty seconds on importing torch.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: setup oracles contrib programs sophgo demo test quick lint benchmark
+.PHONY: setup gpu graphs oracles contrib programs sophgo demo test quick lint benchmark
 
 $(UV):
 	$(PYTHON) -m venv .uv
 	.uv/bin/pip install --quiet uv
 
 setup: $(UV)
-	$(UV) sync --quiet --frozen --inexact
+	$(SYNC)
+
+# ONNX models on an NVIDIA GPU, with CUDA 13.
+gpu: setup
+	$(UV) pip uninstall --quiet --python $(BIN)/python onnxruntime onnxruntime-gpu
+	$(UV) sync --quiet --frozen --inexact $(WITH_GPU)
+
+# The ONNX graphs that the edge install runs. Needed after a change to a shipped checkpoint or its network.
+graphs: setup
+	$(BIN)/python -m zoo.export.weightless
 
 # What the tests and benchmarks compare with. mamba-ssm is built without its kernel, for its reference scan.
 oracles: $(UV)
-	$(UV) sync --quiet --frozen --inexact --extra cluster --extra pykan --extra detr --extra ultralytics --group halmstad --group peers
+	$(SYNC) --extra cluster --extra pykan --extra detr --extra ultralytics --group halmstad --group peers
 	MAMBA_SKIP_CUDA_BUILD=TRUE MAMBA_FORCE_BUILD=TRUE \
 		$(UV) pip install --quiet --python $(BIN)/python --no-deps --no-build-isolation mamba-ssm==2.3.2.post1
 

@@ -6,12 +6,17 @@ import numpy as np
 import onnx
 import pytest
 import torch
+from omegaconf import OmegaConf
 from onnx import TensorProto, helper, numpy_helper
 
 import zoo
+from zoo import notices
 from zoo.boxes import centres, iou
+from zoo.config import build, compose
 from zoo.errors import InputError
+from zoo.io.checkpoints import ModelInfo
 from zoo.io.detection_sets import read_set
+from zoo.models.weights import save_model
 
 
 @pytest.fixture(scope="module")
@@ -60,6 +65,43 @@ def test_the_export_agrees_and_runs_without_torch(drones, sky, tmp_path):
         "assert 'torch' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", script, str(tmp_path)], check=True)
+
+
+def takes_the_shared_settings(words, count, image, device):
+    """Every setting of docs/detection.md, on a model of `count` classes that finds something in `image`."""
+    names = [f"c{index}" for index in range(count)]
+    shared = [
+        *("detector.nms=0.4", "detector.tile=auto", "+detector.overlap=32", "+detector.limit=1"),
+        *(
+            "+detector.device=cpu",
+            f"+detector.names=[{','.join(names)}]",
+            f"detector.classes=[{','.join(names)}]",
+        ),
+    ]
+    with notices.collect() as noted:
+        detector = zoo.detector(*words, *shared)
+    assert (detector.names, detector.nms, len(detector(image))) == (tuple(names), 0.4, 1)
+    assert noted.devices == {"detector": device}
+    with pytest.raises(InputError, match=r"detector\.nms"):
+        zoo.detector(*words, "detector.nms=2")
+    with pytest.raises(InputError, match="magic"):
+        zoo.detector(*words, "+detector.device=magic")
+
+
+def test_yolox_takes_the_shared_settings(sky):
+    takes_the_shared_settings([], 4, sky[0], "cpu (PyTorch)")
+    assert len(zoo.detector("detector.nms=null")(sky[0])) > len(zoo.detector()(sky[0]))
+
+
+def test_faster_rcnn_takes_the_shared_settings(tmp_path):
+    torch.manual_seed(0)
+    overrides = ["task=detect", "detector=faster_rcnn", "model.width=8", "model.proposals=20"]
+    node = OmegaConf.to_container(compose("train", [*overrides, "model.names=[a,b]"]).model, resolve=True)
+    save_model(build(node), ModelInfo("detect", node), tmp_path / "m.safetensors")
+    words = ["detector=faster_rcnn", f"detector.weights={tmp_path / 'm.safetensors'}"]
+    image = np.random.default_rng(0).integers(0, 256, (64, 64, 3), np.uint8)
+    takes_the_shared_settings(words, 2, image, "cpu (PyTorch)")
+    assert len(zoo.detector(*words, "detector.nms=0.1")(image)) < len(zoo.detector(*words)(image))
 
 
 def megvii_file(path, decoded, transposed=False):
@@ -114,6 +156,9 @@ def test_another_onnx_model_is_refused(tmp_path):
         (["detector.classes=[cat]"], "no class 'cat'"),
         (["detector.threshold=50"], "from 0 to 1"),
         (["detector.tile=100"], "overlap"),
+        (["detector.tile=big"], "auto or null"),
+        (["detector.nms=0"], "above 0"),
+        (["+detector.names=[cat]"], "has 4 classes"),
     ],
 )
 def test_bad_settings_are_refused(words, cause):
@@ -148,6 +193,7 @@ def test_ultralytics_gives_its_own_boxes(tmp_path, monkeypatch):
     own = import_yolo()(tmp_path / "m.pt").predict(tmp_path / "p.png", imgsz=128, conf=1e-5)[0].boxes
     np.testing.assert_allclose(found.scores[:3], own.conf[:3], rtol=1e-4)
     np.testing.assert_allclose(centres(found.boxes[:3]), own.xywh[:3, :2], atol=1e-3)
+    takes_the_shared_settings(["detector=ultralytics", *words], 80, image, "cpu (Ultralytics)")
 
 
 @pytest.mark.slow
@@ -172,6 +218,10 @@ def test_detr_gives_its_own_boxes(tmp_path):
     np.testing.assert_allclose(
         centres(found.boxes[0]), own.pred_boxes[0, scores.argmax(), :2].numpy() * (60, 40), atol=0.1
     )
+    words = ["detector=detr", f"detector.weights={tmp_path}", "detector.threshold=0"]
+    takes_the_shared_settings(words, 2, image, "cpu (PyTorch)")
+    # An untrained DETR's queries all give about one box, as a trained one's sometimes do for one person.
+    assert (len(found), len(zoo.detector(*words, "detector.nms=0.5")(image))) == (4, 1)
     model.model.save_pretrained(tmp_path)
     with pytest.raises(InputError, match="untrained"):
         zoo.detector("detector=detr", f"detector.weights={tmp_path}")

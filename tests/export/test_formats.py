@@ -15,7 +15,9 @@ from zoo.boxes import iou
 from zoo.errors import InputError
 from zoo.export.bmodel import _on_tokens
 from zoo.io.box_files import read_boxes
+from zoo.io.output import Output
 from zoo.runtime import load_network
+from zoo.runtime.int8 import is_symmetric
 from zoo.runtime.sophgo import toolchain
 
 
@@ -60,6 +62,7 @@ def test_the_tracker_in_int8_keeps_its_subject(aerozoo, bike, tmp_path, monkeypa
     assert aerozoo("export", *words).status == 0
     model = onnx.load(tmp_path / "model.onnx")
     assert "QuantizeLinear" in {node.op_type for node in model.graph.node}
+    assert is_symmetric(model)
     assert {node.domain for node in model.graph.node} == {""}
     assert (
         json.loads({entry.key: entry.value for entry in model.metadata_props}["preprocessing"])["colour"]
@@ -114,12 +117,13 @@ def fake_compiler(tmp_path, monkeypatch):
 def test_a_compiler_that_aborts_names_its_stage_and_log_and_leaves_the_old_model(
     fake_compiler, aerozoo, tmp_path
 ):
-    (out := tmp_path / "out").mkdir()
-    (out / "model.bmodel").write_text("old")
+    with Output(out := tmp_path / "out", "export", ["model.bmodel"]).open() as paths:
+        paths["model.bmodel"].write_text("old")
+    before = {path.name: path.read_text() for path in out.iterdir()}
     outcome = aerozoo("export", "checkpoint=goturn", "format=bmodel", f"out={out}", "--overwrite")
     assert outcome.refused("model_transform failed") and not outcome.out
     assert "unsupported op" in Path(outcome.err.split()[-1]).read_text()
-    assert [(path.name, path.read_text()) for path in out.iterdir()] == [("model.bmodel", "old")]
+    assert {path.name: path.read_text() for path in out.iterdir()} == before
 
 
 def test_a_board_is_driven_through_sail(fake_compiler, tmp_path, monkeypatch):

@@ -6,6 +6,7 @@ import pytest
 import torch
 
 import zoo
+from zoo import notices
 from zoo.errors import InputError
 from zoo.io.checkpoints import ModelInfo, locate
 from zoo.models.graphs import Graph
@@ -25,10 +26,14 @@ def test_a_folder_does_not_take_a_shipped_names_place(tmp_path, monkeypatch, cap
         load_network("./mamba_tracker", "sot")
 
 
-def test_a_checkpoint_without_torch_asks_for_an_export(monkeypatch):
+def test_a_checkpoint_without_torch_asks_for_an_export(monkeypatch, tmp_path):
+    """A shipped one runs as it is; see test_edge.py."""
+    (path := tmp_path / "mamba_tracker.safetensors").write_bytes(
+        locate("mamba_tracker").read_bytes()[:-1] + b"?"
+    )
     monkeypatch.setitem(sys.modules, "torch", None)
     with pytest.raises(InputError, match="PyTorch is not installed"):
-        load_network("mamba_tracker", "sot")
+        load_network(path, "sot")
 
 
 class Gain(torch.nn.Module):
@@ -65,7 +70,7 @@ def test_a_failed_export_leaves_none_of_its_graphs(loads, tmp_path, monkeypatch)
     monkeypatch.setattr(Gain, "frozen", True)
     with pytest.raises(InputError, match="differs from PyTorch"):
         zoo.export_onnx("mamba_tracker", tmp_path / "out")
-    assert list((tmp_path / "out").iterdir()) == []
+    assert list(tmp_path.glob("out/*")) == []
 
 
 def test_a_conversion_is_kept_until_its_weights_change_or_it_is_damaged(loads, tmp_path):
@@ -79,7 +84,12 @@ def test_a_conversion_is_kept_until_its_weights_change_or_it_is_damaged(loads, t
 
 def test_what_does_not_convert_stays_on_pytorch(loads, monkeypatch, caplog):
     monkeypatch.setattr(Gain, "frozen", True)
-    assert isinstance(load_network("mamba_tracker", "sot"), TorchNetwork) and "runs on PyTorch" in caplog.text
+    with notices.collect() as noted:
+        assert (
+            isinstance(load_network("mamba_tracker", "sot"), TorchNetwork)
+            and "runs on PyTorch" in caplog.text
+        )
+    assert "runs on PyTorch" in noted.fallbacks[0] and noted.devices == {"tracker": "cpu (PyTorch)"}
     with pytest.raises(InputError, match="does not convert"):
         load_network("mamba_tracker", "sot", "onnx")
 
@@ -91,7 +101,7 @@ def test_device_words_become_providers(tmp_path, monkeypatch):
     monkeypatch.setattr(onnxruntime, "get_available_providers", onnxruntime.get_all_providers)
     chosen = providers("TensorRT:1", path)
     assert [name.removesuffix("ExecutionProvider") for name in chosen] == ["Tensorrt", "CUDA", "CPU"]
-    assert chosen["CUDAExecutionProvider"] == {"device_id": 1}
+    assert chosen["CUDAExecutionProvider"] == {"device_id": 1, "cudnn_conv_algo_search": "HEURISTIC"}
     assert providers("openvino:gpu", path)["OpenVINOExecutionProvider"]["device_type"] == "GPU"
     for device, cause in (("cuda:first", "number"), ("magic", "choose from")):
         with pytest.raises(InputError, match=cause):

@@ -2,12 +2,16 @@ import os
 import subprocess
 import sys
 import types
+from importlib.machinery import ModuleSpec
+from importlib.util import module_from_spec
 
 import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
+from zoo import notices
+from zoo.layers import scan as scans
 from zoo.layers.scan import scan_log_steps, scan_mamba_ssm
 from zoo.layers.scan_cpu import scan_cpu
 from zoo.layers.vss import SS2D
@@ -102,6 +106,26 @@ def test_tritons_kernels_compile_for_a_gpu(states, tmp_path, monkeypatch):
 @pytest.mark.slow
 def test_the_custom_op_keeps_torchs_contract():
     assert set(torch.library.opcheck(scan_cpu, inputs((1, 2, 5, 2, 3))).values()) == {"SUCCESS"}
+
+
+@pytest.mark.parametrize(
+    ("installed", "triton", "chosen", "fallback"),
+    [
+        (["mamba_ssm"], True, "scan_triton", "on Triton: mamba-ssm's kernel does not load"),
+        (["mamba_ssm"], False, "scan_log_steps", "on plain PyTorch"),
+        (["mamba_ssm", "selective_scan_cuda"], True, "scan_mamba_ssm", None),
+        ([], True, "scan_triton", None),
+    ],
+)
+def test_a_gpu_takes_the_fastest_scan_that_loads(installed, triton, chosen, fallback, monkeypatch):
+    pytest.importorskip("triton")
+    for name in ("mamba_ssm", "selective_scan_cuda", "mamba_ssm.ops.selective_scan_interface"):
+        module = module_from_spec(ModuleSpec(name, None)) if name.split(".")[0] in installed else None
+        monkeypatch.setitem(sys.modules, name, module)
+    monkeypatch.setattr(scans, "has_triton", lambda device: triton)
+    with notices.collect() as noted:
+        assert scans.gpu_scan.__wrapped__(torch.device("cuda"), True).__name__ == chosen
+    assert [fallback in message for message in noted.fallbacks] == ([True] if fallback else [])
 
 
 def test_four_directions_each_scan_their_own_order():

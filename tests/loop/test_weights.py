@@ -13,6 +13,7 @@ import torch
 from onnx import TensorProto, helper, numpy_helper
 
 import zoo
+from zoo import notices
 from zoo.config import build, compose
 from zoo.errors import Unavailable
 from zoo.io import downloads
@@ -72,7 +73,10 @@ def test_a_changed_file_is_refused_and_not_kept(mirror):
 
 
 def test_without_a_detector_it_follows_by_appearance_and_says_so_once(field, caplog):
-    follower = zoo.follower("tracker=kcf", "embedder=colours")
+    with notices.collect() as noted:
+        follower = zoo.follower("tracker=kcf", "embedder=colours")
+    assert ["appearance alone" in message for message in noted.fallbacks] == [True]
+    assert noted.devices == {"tracker": "cpu", "embedder": "cpu (colour histograms)"}
     for _ in range(2):
         follower.start(field.frame((100, 150, field.RED)), field.box(100, 150))
         assert follower.update(field.frame((102, 150, field.RED))).state == "tracking"

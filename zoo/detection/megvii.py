@@ -1,17 +1,19 @@
 """The ONNX files of Megvii's YOLOX, made to answer as the zoo's own networks do."""
 
+import json
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from zoo import notices
 from zoo.detection.cells import grid
 from zoo.detection.resizing import GREY
 from zoo.errors import InputError
 
 if TYPE_CHECKING:
-    from onnxruntime import InferenceSession
+    from zoo.runtime.onnx import Session
 
 COCO_NAMES = (
     *("person", "bicycle", "car", "motorcycle", "airplane", "bus", "train", "truck", "boat", "traffic light"),
@@ -33,7 +35,7 @@ def is_foreign_onnx(path: Path) -> bool:
         return False
     from zoo.runtime.onnx import open_session
 
-    return "format_version" not in open_session(path).get_modelmeta().custom_metadata_map
+    return "format_version" not in open_session(path).metadata
 
 
 class MegviiNetwork:
@@ -43,11 +45,13 @@ class MegviiNetwork:
         from zoo.runtime.onnx import open_session
 
         self._path, self._device, self._session = path, device, open_session(path, device)
+        self.device = self._session.device
+        notices.device("detector", self.device)
         refusal = InputError(
             f"{path}: not a YOLOX export, which maps float (1, 3, height, width) of a fixed size to "
             "(1, cells, 5 + classes); for an Ultralytics export, use detector=ultralytics"
         )
-        self._input, *extra = self._session.get_inputs()
+        self._input, *extra = self._session.inputs
         shape = self._input.shape
         fixed = len(shape) == 4 and shape[1] == 3 and all(isinstance(side, int) for side in shape[2:])
         single = fixed and (shape[0] == 1 or not isinstance(shape[0], int))
@@ -69,7 +73,7 @@ class MegviiNetwork:
         }
 
     @cached_property
-    def any_size(self) -> "InferenceSession | None":
+    def any_size(self) -> "Session | None":
         """The same network with its input's size set free, unless the graph's own constants depend on it."""
         import onnx
 
@@ -81,6 +85,9 @@ class MegviiNetwork:
             dimension.dim_param = name
         model.graph.output[0].type.tensor_type.ClearField("shape")
         model.graph.ClearField("value_info")
+        onnx.helper.set_model_props(
+            model, {"settings": json.dumps({"multiple": self.settings["strides"][-1]})}
+        )
         try:
             session = open_session(self._path, self._device, edited=model.SerializeToString())
             cells = self._forward(session, np.zeros((1, 3, side, side), np.float32))
@@ -99,5 +106,5 @@ class MegviiNetwork:
             cells[..., 2:4] = np.log(np.maximum(cells[..., 2:4], 1e-9) / self._grid[:, 2:])
         return [cells]
 
-    def _forward(self, session: "InferenceSession", images: np.ndarray) -> np.ndarray:
+    def _forward(self, session: "Session", images: np.ndarray) -> np.ndarray:
         return np.asarray(session.run(None, {self._input.name: images})[0])

@@ -1,4 +1,4 @@
-"""What the zoo's detectors share: tiles, the score threshold and the choice of classes."""
+"""What the zoo's detectors share: the score threshold, suppression, tiles and the classes."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -7,6 +7,7 @@ import numpy as np
 
 from zoo.boxes import Image, clip, has_area
 from zoo.detection.base import Detections
+from zoo.detection.cells import suppress
 from zoo.detection.tiles import Tile, detect_tiled
 from zoo.errors import InputError
 
@@ -18,18 +19,31 @@ class Pipeline(ABC):
 
     It reports up to `limit` boxes that score `threshold` or more, of the named `classes` or of all.
     A picture larger than `tile`, a side or a width and height, is searched in tiles that share `overlap`.
+    `nms` is the IoU threshold for non-maximum suppression, if any. `names` replaces the model's `labels`.
     """
 
     def __init__(
         self,
-        names: Sequence[str],
+        labels: Sequence[str],
         threshold: float,
         classes: Sequence[str] | str | None = None,
-        tile: Tile | None = None,
+        tile: Tile | str | None = None,
         overlap: int = OVERLAP,
         limit: int = 1000,
+        nms: float | None = None,
+        names: Sequence[str] | None = None,
     ) -> None:
-        self.names = tuple(str(name) for name in names)
+        if names is not None and len(names) != len(labels):
+            raise InputError(
+                f"detector.names: the model has {len(labels)} classes, and {len(names)} are named"
+            )
+        self.names = tuple(str(name) for name in names or labels)
+        if nms is not None and not (isinstance(nms, int | float) and 0 < nms <= 1):
+            raise InputError(f"detector.nms must be above 0 and at most 1, or null, not {nms}")
+        if isinstance(tile, str):
+            if tile != "auto":
+                raise InputError(f"detector.tile is a number of pixels, auto or null, not {tile}")
+            tile = None  # a network that resizes its input sees the whole image
         if not 0 <= threshold <= 1:
             raise InputError(f"detector.threshold must be from 0 to 1, not {threshold}")
         if limit < 1:
@@ -44,6 +58,7 @@ class Pipeline(ABC):
             raise InputError(f"the detector has no class {unknown[0]!r}; choose from {', '.join(self.names)}")
         self._wanted = [index for index, name in enumerate(self.names) if name in wanted]
         self.threshold, self.tile, self.overlap, self.limit = threshold, tile, overlap, limit
+        self.nms = nms
 
     @abstractmethod
     def find(self, image: Image) -> Detections:
@@ -64,7 +79,11 @@ class Pipeline(ABC):
     def _look(self, image: Image) -> Detections:
         return self._kept(self.find(image), image)
 
+    def _suppressed(self, found: Detections) -> Detections:
+        return found if self.nms is None else suppress(found.ranked(), self.nms, self.limit)
+
     def _kept(self, found: Detections, image: Image) -> Detections:
+        found = self._suppressed(found[found.scores >= self.threshold])
         boxes = clip(found.boxes, (0, 0, image.shape[1], image.shape[0]))
-        kept = has_area(boxes) & (found.scores >= self.threshold) & np.isin(found.classes, self._wanted)
+        kept = has_area(boxes) & np.isin(found.classes, self._wanted)
         return Detections(boxes, found.scores, found.classes)[kept].ranked()[: self.limit]

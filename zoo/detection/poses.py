@@ -7,7 +7,7 @@ from typing import Protocol
 import cv2
 
 from zoo.boxes import Array, Image, from_corners
-from zoo.detection.ultralytics import open_model
+from zoo.detection.ultralytics import open_model, place_model
 from zoo.errors import InputError
 
 KEYPOINTS = 17
@@ -34,7 +34,8 @@ class UltralyticsPoses:
         self.model = open_model(weights)
         if self.model.task != "pose":
             raise InputError(f"{weights}: is a {self.model.task} model, and a gesture needs a pose model")
-        self._arguments = {"imgsz": size, "conf": threshold, "device": None if device == "auto" else device}
+        placed = place_model(self.model, "pose", device, size)
+        self._arguments = {"imgsz": size, "conf": threshold, "device": placed}
 
     def __call__(self, image: Image) -> Poses:
         found = self.model.predict(cv2.cvtColor(image, cv2.COLOR_RGB2BGR), verbose=False, **self._arguments)[

@@ -7,10 +7,13 @@ from typing import Any
 import cv2
 import numpy as np
 
+from zoo import notices
 from zoo.boxes import Image, from_corners
 from zoo.detection.base import Detections
 from zoo.detection.pipeline import Pipeline
 from zoo.errors import InputError, first_line
+from zoo.extras import importing
+from zoo.runtime import devices
 
 
 def import_yolo() -> Any:
@@ -18,11 +21,9 @@ def import_yolo() -> Any:
     os.environ.setdefault("YOLO_AUTOINSTALL", "false")
     os.environ.setdefault("YOLO_VERBOSE", "false")  # it logs to standard output, where results go
     threads = cv2.getNumThreads()
-    try:
+    with importing("ultralytics", "an Ultralytics model", "pip install 'aerozoo[ultralytics]'"):
         from ultralytics import YOLO
         from ultralytics.utils.events import events
-    except ImportError:
-        raise InputError("an Ultralytics model needs its extra: pip install 'aerozoo[ultralytics]'") from None
     events.enabled = False
     cv2.setNumThreads(threads)
     return YOLO
@@ -41,12 +42,24 @@ def open_model(weights: str | Path) -> Any:
     return model
 
 
+def place_model(model: Any, role: str, device: str, size: int) -> str | None:
+    """Run `model` once on `device`, record where that really was, and return `predict`'s argument."""
+    argument = None if device == "auto" else device
+    try:
+        model.predict(np.zeros((size, size, 3), np.uint8), verbose=False, imgsz=size, device=argument)
+    except Exception as error:  # each export format's runtime fails in its own way
+        raise InputError(f"the {role} model cannot run on device {device}: {first_line(error)}") from None
+    used = str(model.predictor.device)
+    if used == "cpu" and devices.split(device)[0] != "cpu" and devices.has_gpu():
+        notices.fallback(f"the {role} model runs on the CPU: Ultralytics cannot use this GPU for it")
+    notices.device(role, f"{used} (Ultralytics)")
+    return argument
+
+
 class UltralyticsDetector(Pipeline):
     """`weights` is what `ultralytics.YOLO` opens. Pictures are resized to a longer side of `size`."""
 
-    def __init__(
-        self, weights: str | Path, size: int, nms: float, device: str = "auto", **options: Any
-    ) -> None:
+    def __init__(self, weights: str | Path, size: int, device: str = "auto", **options: Any) -> None:
         self.model = open_model(weights)
         names = self.model.names
         if self.model.task not in ("detect", "segment", "pose"):
@@ -55,10 +68,16 @@ class UltralyticsDetector(Pipeline):
         self._arguments = {
             "imgsz": size,
             "conf": self.threshold,
-            "iou": nms,
+            "iou": self.nms or 1.0,
             "max_det": self.limit,
-            "device": None if device == "auto" else device,
+            "device": place_model(self.model, "detector", device, size),
         }
+
+    def _suppressed(self, found: Detections) -> Detections:
+        # Ultralytics suppresses within each class, but ignores `iou` for a model trained without NMS.
+        backend = self.model.predictor.model
+        is_rtdetr = type(self.model.predictor).__name__.startswith("RTDETR")
+        return super()._suppressed(found) if is_rtdetr or getattr(backend, "end2end", False) else found
 
     def find(self, image: Image) -> Detections:
         bgr = cv2.cvtColor(image, cv2.COLOR_RGB2BGR)

@@ -6,7 +6,7 @@ from typing import Any
 from zoo.boxes import Image
 from zoo.crops import as_batch
 from zoo.detection.base import Detections
-from zoo.detection.cells import decode, suppress
+from zoo.detection.cells import decode
 from zoo.detection.megvii import MegviiNetwork, is_foreign_onnx
 from zoo.detection.pipeline import OVERLAP, Pipeline
 from zoo.detection.resizing import extend, fit, pad, pad_to_multiple
@@ -19,7 +19,6 @@ from zoo.runtime import Network, load_network
 class YoloxDetector(Pipeline):
     """`weights` is a shipped name, a checkpoint, a run folder, an export, or Megvii's name or file.
 
-    Of two boxes with an IoU over `nms`, the weaker goes. `names` replaces the model's class names.
     `tile="auto"` tiles for a network that sees pictures at full size, and not for one that shrinks them.
     An export of a fixed size then has tiles of that size.
     """
@@ -27,31 +26,23 @@ class YoloxDetector(Pipeline):
     def __init__(
         self,
         weights: str | Path,
-        nms: float,
-        names: list[str] | None = None,
         tile: Tile | str | None = "auto",
         device: str = "auto",
         **options: Any,
     ) -> None:
-        if not 0 < nms <= 1:
-            raise InputError(f"detector.nms must be above 0 and at most 1, not {nms}")
         path = download(str(weights)) if weights in PUBLISHED else Path(str(weights)).expanduser()
         self.network: Network = (
             MegviiNetwork(path, device) if is_foreign_onnx(path) else load_network(weights, "detect", device)
         )
-        settings, self.nms = self.network.settings, nms
+        settings = self.network.settings
         if "strides" not in settings:
             raise InputError(f"{weights}: is not a YOLOX model; use detector=faster_rcnn")
-        if names is not None and len(names) != len(settings["names"]):
-            raise InputError(f"{weights}: has {len(settings['names'])} classes, and {len(names)} are named")
-        if isinstance(tile, str):
-            if tile != "auto":
-                raise InputError(f"detector.tile is a number of pixels, auto or null, not {tile}")
+        if tile == "auto":
             tile = None if settings.get("size") or settings["max_side"] else 1024
             if tile and (canvas := settings.get("canvas")):
                 options.setdefault("overlap", min(OVERLAP, min(canvas) // 2))
                 tile = canvas
-        super().__init__(names or settings["names"], tile=tile, **options)
+        super().__init__(settings["names"], tile=tile, **options)
 
     def find(self, image: Image) -> Detections:
         settings = self.network.settings
@@ -76,5 +67,4 @@ class YoloxDetector(Pipeline):
 
     def _run(self, graph: str, image: Image) -> Detections:
         cells = self.network.run(graph, as_batch(image))[0][0]
-        found = decode(cells, image.shape, self.network.settings["strides"], self.threshold)
-        return suppress(found, self.nms, self.limit)
+        return decode(cells, image.shape, self.network.settings["strides"], self.threshold)

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 import onnx
@@ -41,8 +42,11 @@ def export_onnx(
         more = {"precision": precision, "preprocessing": json.dumps(preprocessing(original.info.task))}
         onnx.helper.set_model_props(model, metadata | more)
         path.write_bytes(model.SerializeToString())
-        session = open_session(path)
-        return original.check(graph, lambda feed: session.run(None, feed), precision)
+        sessions = [open_session(path)]
+        if precision == "int8":  # also as the file stands, which is what TensorRT computes
+            sessions.append(open_session(path, edited=path.read_bytes()))
+        errors = [original.check(graph, partial(session.run, None), precision) for session in sessions]
+        return {output: max(one[output] for one in errors) for output in errors[0]}
 
     head = {"format": "onnx", "precision": precision, "versions": {"onnxruntime": onnxruntime.__version__}}
     return write_export(original, out, overwrite, head, write)

@@ -1,6 +1,7 @@
-"""Static INT8, as the QuantizeLinear and DequantizeLinear pairs that every provider reads."""
+"""Static INT8 as QuantizeLinear and DequantizeLinear pairs: symmetric, with float biases, for TensorRT."""
 
 import tempfile
+from collections import Counter
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
@@ -35,14 +36,36 @@ def quantised(model: onnx.ModelProto, feeds: Sequence[Feed]) -> onnx.ModelProto:
                 nodes_to_quantize=names[int(share * len(names)) :],
                 per_channel=True,
                 reduce_range=True,  # without VNNI, x86 saturates on weights of all eight bits
-                activation_type=quantization.QuantType.QUInt8,
+                activation_type=quantization.QuantType.QInt8,
+                extra_options={"ActivationSymmetric": True, "WeightSymmetric": True, "QuantizeBias": False},
             )
+            onnx.save(_fusable(onnx.load(rounded)), rounded)
             if all(
                 difference(*pair, each=False) < GOOD
                 for pair in zip(exact, _answers(rounded, feeds), strict=True)
             ):
                 break
         return onnx.load(rounded)
+
+
+def _fusable(model: onnx.ModelProto) -> onnx.ModelProto:
+    """`model` without the Q/DQ pairs between a layer and its activation, so that a runtime fuses the two."""
+    graph = model.graph
+    makers = {output: node for node in graph.node for output in node.output}
+    readers = Counter(name for node in graph.node for name in node.input)
+    dropped = set()
+    for node in graph.node:
+        restore = makers.get(node.input[0]) if node.op_type in ("Relu", "Clip") else None
+        if restore and restore.op_type == "DequantizeLinear" and readers[node.input[0]] == 1:
+            quantise = makers[restore.input[0]]
+            if readers[quantise.output[0]] == 1 and quantise.input[0] in makers:
+                node.input[0] = quantise.input[0]
+                dropped |= {quantise.output[0], restore.output[0]}
+    nodes = [node for node in graph.node if node.output[0] not in dropped]
+    used = {name for node in nodes for name in node.input}
+    constants = [tensor for tensor in graph.initializer if tensor.name in used]
+    graph.CopyFrom(onnx.helper.make_graph(nodes, graph.name, graph.input, graph.output, constants))
+    return model
 
 
 def _answers(path: Path, feeds: Sequence[Feed]) -> list[tuple[np.ndarray, ...]]:

@@ -1,7 +1,6 @@
 """Finding checkpoints, and the description that each carries of itself."""
 
 import json
-import logging
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -11,6 +10,7 @@ from typing import Any, Self
 
 from safetensors import SafetensorError, safe_open
 
+from zoo import notices
 from zoo.errors import InputError, first_line
 
 FORMAT_VERSION = 1
@@ -61,8 +61,8 @@ def locate(checkpoint: str | Path) -> Path:
     """The file behind a shipped name, a path or a training run's folder."""
     known = shipped()
     if checkpoint in known and any(Path(checkpoint, name).is_file() for name in _MAIN_FILES):
-        logging.getLogger(__name__).warning(
-            "%s is the shipped checkpoint; for the folder of that name, write ./%s", checkpoint, checkpoint
+        notices.warn(
+            f"{checkpoint} is the shipped checkpoint; for the folder of that name, write ./{checkpoint}"
         )
     path = known.get(checkpoint, Path(checkpoint)) if isinstance(checkpoint, str) else Path(str(checkpoint))
     path = path.expanduser()

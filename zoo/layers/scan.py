@@ -8,7 +8,9 @@ one scan direction.
 import os
 import shutil
 import sysconfig
+from collections.abc import Callable
 from functools import cache
+from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -16,10 +18,11 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from zoo import notices
+from zoo.errors import first_line
 from zoo.layers.scan_cpu import scan_cpu
 
 MAMBA_SSM_MAX_STATES = 256
-_HAS_MAMBA_SSM = find_spec("mamba_ssm") is not None
 
 
 def _before(decay: Tensor, drive: Tensor) -> Tensor:
@@ -77,6 +80,30 @@ def has_triton(device: torch.device) -> bool:
     return bool(builds and find_spec("triton") and torch.cuda.get_device_capability(device) >= (8, 0))
 
 
+@cache
+def gpu_scan(device: torch.device, fits_mamba_ssm: bool) -> Callable[..., Tensor]:
+    """The fastest back end that works on a CUDA `device`. Passing over one is reported as a fallback."""
+    causes = []
+    if fits_mamba_ssm and find_spec("mamba_ssm"):
+        try:
+            # The kernel comes first: it is missing from some builds, or was built for another torch.
+            import_module("selective_scan_cuda")
+            import_module("mamba_ssm.ops.selective_scan_interface")
+        except Exception as error:  # the package also imports transformers and Triton
+            causes.append(f"mamba-ssm's kernel does not load ({first_line(error)})")
+        else:
+            return scan_mamba_ssm
+    if has_triton(device):
+        from zoo.layers.scan_triton import scan_triton
+
+        if causes:
+            notices.fallback(f"the selective scan runs on Triton: {causes[0]}")
+        return scan_triton
+    causes.append("Triton needs its package, an Ampere GPU or later, a C compiler and Python's headers")
+    notices.fallback(f"the selective scan runs on plain PyTorch, which is slower: {'; '.join(causes)}")
+    return scan_log_steps
+
+
 def selective_scan(x: Tensor, delta: Tensor, A: Tensor, B: Tensor, C: Tensor, D: Tensor) -> Tensor:
     """The scan on the fastest back end at hand, in at least float32: a long recurrence needs the digits."""
     inputs = [t.to(torch.promote_types(x.dtype, torch.float32)) for t in (x, delta, A, B, C, D)]
@@ -84,10 +111,6 @@ def selective_scan(x: Tensor, delta: Tensor, A: Tensor, B: Tensor, C: Tensor, D:
         return scan_log_steps(*inputs)
     if x.is_cpu:
         return scan_cpu(*inputs)
-    if x.is_cuda and _HAS_MAMBA_SSM and A.shape[1] <= MAMBA_SSM_MAX_STATES and x.dtype != torch.float64:
-        return scan_mamba_ssm(*inputs)
-    if x.is_cuda and has_triton(x.device):
-        from zoo.layers.scan_triton import scan_triton
-
-        return scan_triton(*inputs)
+    if x.is_cuda:
+        return gpu_scan(x.device, A.shape[1] <= MAMBA_SSM_MAX_STATES and x.dtype != torch.float64)(*inputs)
     return scan_log_steps(*inputs)

@@ -6,18 +6,28 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from zoo import notices
 from zoo.errors import InputError
 from zoo.io.cache import sha256
 from zoo.io.checkpoints import RUN_WEIGHTS, locate, shipped
 from zoo.runtime.devices import CONVERTING, SOPHGO, has_cuda, split
 
 EXPORTS = (".onnx", ".bmodel")
+_ROLES = {
+    "sot": "tracker",
+    "goturn": "tracker",
+    "detect": "detector",
+    "reid": "embedder",
+    "gnmot": "association",
+}
 
 
 class Network(Protocol):
     """A trained network's graphs, from NumPy arrays to NumPy arrays."""
 
     settings: dict[str, Any]
+    device: str
+    """Where it runs and on what, such as `cuda (ONNX Runtime)`."""
 
     def run(self, graph: str, *inputs: np.ndarray) -> list[np.ndarray]:
         """The outputs of the graph named `graph`."""
@@ -28,6 +38,12 @@ def load_network(weights: str | Path, task: str, device: str = "auto", convert: 
 
     With `convert`, a checkpoint runs on ONNX Runtime if `device` is `auto` and there is no CUDA.
     """
+    network = _open(weights, task, device, convert)
+    notices.device(_ROLES.get(task, task), network.device)
+    return network
+
+
+def _open(weights: str | Path, task: str, device: str, convert: bool) -> Network:
     path, kind = _main_file(weights), split(device)[0]
     if path.suffix.lower() == ".onnx":
         from zoo.runtime.onnx import OnnxNetwork
@@ -40,6 +56,10 @@ def load_network(weights: str | Path, task: str, device: str = "auto", convert: 
     if kind in SOPHGO:
         raise InputError(f"{weights}: device={device} needs an export with format=bmodel")
     if find_spec("torch") is None:
+        from zoo.runtime.weightless import assembled, find_graphs
+
+        if graphs := find_graphs(path):
+            return assembled(graphs, path, task, device)
         raise InputError(
             f"{weights}: is not an export, and PyTorch is not installed; name an export's folder"
         )

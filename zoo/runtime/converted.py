@@ -1,7 +1,6 @@
 """A checkpoint moved to ONNX Runtime, which is several times as quick on a CPU, and starts without torch."""
 
 import hashlib
-import logging
 import shutil
 import tempfile
 from functools import partial
@@ -9,6 +8,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from zoo import notices
 from zoo.errors import InputError, first_line
 from zoo.io.cache import cache_entry, sha256, staged
 from zoo.runtime.onnx import OnnxNetwork, open_session
@@ -31,7 +31,9 @@ def converted(checkpoint: Path, task: str, device: str) -> "Network":
     if folder.is_dir():
         try:
             return OnnxNetwork(folder / "model.onnx", task, device)
-        except InputError:
+        except InputError as error:
+            if str(folder) not in str(error):  # the device is at fault, and not the cached files
+                raise
             shutil.rmtree(folder, ignore_errors=True)
     from zoo.runtime.original import Original
     from zoo.runtime.pytorch import TorchNetwork
@@ -43,9 +45,7 @@ def converted(checkpoint: Path, task: str, device: str) -> "Network":
         except Exception as error:  # a user's own layer can fail to convert in any number of ways
             if device != "auto":
                 raise InputError(f"{checkpoint}: does not convert to ONNX: {first_line(error)}") from None
-            logging.getLogger(__name__).warning(
-                "%s runs on PyTorch, which is slower: %s", checkpoint.name, first_line(error)
-            )
+            notices.fallback(f"{checkpoint.name} runs on PyTorch, which is slower: {first_line(error)}")
             return TorchNetwork(original.model, device)
         if original.info.is_built_in:  # nothing tells when a user's own layers have changed
             _keep(Path(scratch), folder)
@@ -71,6 +71,4 @@ def _keep(scratch: Path, folder: Path) -> None:
         with staged(folder) as entry:
             shutil.copytree(scratch, entry)
     except OSError as error:
-        logging.getLogger(__name__).warning(
-            "%s: %s, so the network is converted at every start", folder.parent, error.strerror
-        )
+        notices.warn(f"{folder.parent}: {error.strerror}, so the network is converted at every start")

@@ -1,8 +1,10 @@
-"""What a `device` word means: a kind, and after a colon which one of that kind."""
+"""What a `device` setting means: a kind, and after a colon which one of that kind."""
 
 import ctypes
 import sys
+from functools import cache
 
+from zoo import notices
 from zoo.errors import InputError
 
 CONVERTING = ("onnx", "tensorrt", "openvino")
@@ -24,19 +26,34 @@ def number(device: str) -> int:
     return int(which)
 
 
-def has_nvidia_driver() -> bool:
-    """Whether CUDA's driver is installed."""
+@cache
+def has_gpu() -> bool:
+    """Whether CUDA's driver sees a GPU, whatever library is installed to use it."""
     try:
-        ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
+        driver = ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
     except OSError:
         return False
-    return True
+    count = ctypes.c_int()
+    return driver.cuInit(0) == 0 and driver.cuDeviceGetCount(ctypes.byref(count)) == 0 and count.value > 0
 
 
 def has_cuda() -> bool:
-    """Whether PyTorch has a GPU. Importing it takes seconds, which a machine without a driver is spared."""
-    if not has_nvidia_driver():
+    """Whether PyTorch has a GPU. Importing it takes seconds, which a machine without one is spared."""
+    if not has_gpu():
         return False
     import torch
 
     return torch.cuda.is_available()
+
+
+def torch_device(device: str) -> str:
+    """`device` for PyTorch. `auto` is CUDA, or else the CPU, which on a machine with a GPU is a fallback."""
+    import torch
+
+    if split(device)[0] != "auto":
+        return str(device).lower()
+    if torch.cuda.is_available():
+        return "cuda"
+    if has_gpu():
+        notices.fallback(f"PyTorch models run on the CPU: torch {torch.__version__} cannot use this GPU")
+    return "cpu"

@@ -54,7 +54,7 @@ class Original:
         ]
         return cls(path, model, info, sha256(path), model.settings(), graphs, feeds)
 
-    def traced(self, name: str) -> onnx.ModelProto:
+    def traced(self, name: str, fold: bool = True) -> onnx.ModelProto:
         """The graph `name` in standard ONNX operations, with what `OnnxNetwork` reads in its metadata."""
         graph, buffer = self.graphs[name], io.BytesIO()
         with warnings.catch_warnings(), torch.no_grad():
@@ -68,6 +68,7 @@ class Original:
                 output_names=list(graph.outputs),
                 dynamic_axes=graph.dynamic_axes,
                 opset_version=OPSET,
+                do_constant_folding=fold,
                 dynamo=False,
             )
         traced = onnx.load_from_string(buffer.getvalue())

@@ -1,44 +1,52 @@
-"""From a `device` word to ONNX Runtime's execution providers."""
+"""From a `device` setting to ONNX Runtime's execution providers."""
 
 from pathlib import Path
 from typing import Any
 
-import onnxruntime
-
 from zoo.errors import InputError
-from zoo.io.cache import cache_entry, sha256
-from zoo.runtime.devices import has_nvidia_driver, number, split
+from zoo.runtime import devices
+from zoo.runtime.devices import number, split
+from zoo.runtime.remote import runtime_for
 
-CPU, CUDA = "CPUExecutionProvider", "CUDAExecutionProvider"
+CPU, CUDA, TENSORRT = "CPUExecutionProvider", "CUDAExecutionProvider", "TensorrtExecutionProvider"
 _KINDS = {
     "cpu": (CPU, "onnxruntime"),
     "onnx": (CPU, "onnxruntime"),
     "cuda": (CUDA, "onnxruntime-gpu"),
-    "tensorrt": ("TensorrtExecutionProvider", "onnxruntime-gpu"),
+    "tensorrt": (TENSORRT, "onnxruntime-gpu"),
     "openvino": ("OpenVINOExecutionProvider", "onnxruntime-openvino"),
 }
+# Input sizes vary from call to call, and the default would benchmark every convolution anew for each.
+_CUDA_OPTIONS = {"cudnn_conv_algo_search": "HEURISTIC"}
+
+Providers = dict[str, dict[str, Any]]
 
 
-def providers(device: str, path: Path) -> dict[str, dict[str, Any]]:
+def providers(device: str, path: Path) -> Providers:
     """The providers and their options for the model at `path`. Each takes what those before it cannot run."""
-    (kind, which), available = split(device), onnxruntime.get_available_providers()
+    (kind, which), available = split(device), runtime_for(device).available()
     if kind == "auto":
-        return {CUDA: {}, CPU: {}} if CUDA in available and has_nvidia_driver() else {CPU: {}}
+        return {CUDA: dict(_CUDA_OPTIONS), CPU: {}} if CUDA in available and devices.has_gpu() else {CPU: {}}
     if kind not in _KINDS:
         raise InputError(f"{path}: cannot run on device={device}; choose from auto, {', '.join(_KINDS)}")
     name, package = _KINDS[kind]
     if name not in available:
-        raise InputError(f"device={device} needs {package} to be installed in the place of onnxruntime")
+        raise InputError(f"device={device} {needs(package, device)}")
     if kind == "openvino":
         # Its GPU would otherwise round to 16 bits.
         return {name: {"device_type": which.upper() or "CPU", "precision": "ACCURACY"}, CPU: {}}
     if name == CPU:
         return {CPU: {}}
     gpu = {"device_id": number(device)}
-    if name == CUDA:
-        return {CUDA: gpu, CPU: {}}
-    # An engine takes minutes to build, and its own cache does not notice new weights or versions.
-    engines = cache_entry("tensorrt", f"{sha256(path)[:32]}-{onnxruntime.__version__}")
-    engines.mkdir(parents=True, exist_ok=True)
-    cached = {"trt_engine_cache_enable": True, "trt_engine_cache_path": str(engines)}
-    return {name: gpu | cached, CUDA: gpu, CPU: {}}
+    return ({TENSORRT: gpu} if name == TENSORRT else {}) | {CUDA: gpu | _CUDA_OPTIONS, CPU: {}}
+
+
+def needs(package: str, device: str) -> str:
+    """What to do about a provider that is missing from the installed ONNX Runtime."""
+    installed = runtime_for(device).installed()
+    if package in installed and len(installed) > 1:
+        return (
+            f"needs {package} alone, and {' and '.join(installed)} overwrite each other: "
+            f"uninstall them all, then install {package}"
+        )
+    return f"needs {package} to be installed in the place of onnxruntime"

@@ -6,6 +6,7 @@ from torch import nn
 
 from zoo.errors import InputError, first_line
 from zoo.models.graphs import Deployable
+from zoo.runtime.devices import torch_device
 
 
 class TorchNetwork:
@@ -14,7 +15,8 @@ class TorchNetwork:
     def __init__(self, model: nn.Module, device: str = "auto") -> None:
         if not isinstance(model, Deployable):
             raise InputError(f"{type(model).__name__} describes no graphs to run")
-        self._device = ("cuda" if torch.cuda.is_available() else "cpu") if device == "auto" else device
+        self._device = torch_device(device)
+        self.device = f"{self._device} (PyTorch)"
         self.settings = model.settings()
         with torch.random.fork_rng(devices=[]):
             graphs = model.eval().graphs()

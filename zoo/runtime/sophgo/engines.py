@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from zoo.errors import InputError, first_line
+from zoo.extras import importing
 from zoo.runtime.sophgo import toolchain
 
 Arrays = dict[str, np.ndarray]
@@ -17,10 +18,8 @@ Engine = Callable[[Arrays], Arrays]
 
 def on_board(path: Path, tpu: int) -> Engine:
     """Through SAIL, the Python side of Sophgo's runtime."""
-    try:
+    with importing("sophon", "device=tpu", "install Sophgo's sophon-sail package"):
         from sophon import sail
-    except ImportError as error:
-        raise InputError(f"device=tpu needs Sophgo's sophon-sail package ({first_line(error)})") from None
     try:
         engine = sail.Engine(str(path), tpu, sail.IOMode.SYSIO)
         graph = engine.get_graph_names()[0]

@@ -1,7 +1,6 @@
 """A bmodel export as a network. A bmodel has no metadata, so its `report.json` describes it."""
 
 import json
-import logging
 from collections.abc import Callable
 from importlib.util import find_spec
 from pathlib import Path
@@ -9,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from zoo import notices
 from zoo.errors import InputError, file_errors
 from zoo.io.cache import sha256
 from zoo.io.checkpoints import ModelInfo
@@ -19,7 +19,8 @@ from zoo.runtime.sophgo.engines import Engine, in_order, in_simulator, on_board
 class BmodelNetwork:
     """`path` is an export's `model.bmodel`, and `start` opens each of its graphs' files."""
 
-    def __init__(self, path: Path, task: str | None, start: Callable[[Path], Engine]) -> None:
+    def __init__(self, path: Path, task: str | None, start: Callable[[Path], Engine], device: str) -> None:
+        self.device = f"{device} (Sophgo)"
         if path.stem != "model":
             raise InputError(f"{path}: name an export's folder, or its model.bmodel")
         manifest = path.with_name("report.json")
@@ -56,10 +57,10 @@ def open_bmodel(path: Path, task: str | None, device: str) -> BmodelNetwork:
     if kind not in ("auto", *SOPHGO):
         raise InputError(f"{path}: cannot run on device={device}; choose from auto, {', '.join(SOPHGO)}")
     if kind == "tpu" or (kind == "auto" and find_spec("sophon")):
-        return BmodelNetwork(path, task, lambda file: on_board(file, number(device)))
-    network = BmodelNetwork(path, task, in_simulator)
+        return BmodelNetwork(path, task, lambda file: on_board(file, number(device)), f"tpu:{number(device)}")
+    network = BmodelNetwork(path, task, in_simulator, "simulator")
     if kind == "auto":
-        logging.getLogger(__name__).warning(
-            "%s runs in the simulator, at seconds a frame: Sophgo's sophon-sail is not installed", path
+        notices.fallback(
+            f"{path} runs in the simulator, at seconds a frame: Sophgo's sophon-sail is not installed"
         )
     return network

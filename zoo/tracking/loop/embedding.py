@@ -9,7 +9,7 @@ import numpy as np
 from zoo.boxes import Array, Image, centres
 from zoo.crops import as_batch, crop
 from zoo.runtime import load_network
-from zoo.runtime.pretrained import pretrained_embedder
+from zoo.runtime.pretrained import load_embedder
 
 
 class Embed(Protocol):
@@ -22,8 +22,8 @@ class NetworkEmbedder:
     """timm's pretrained `name` on boxes stretched to `size` pixels, or the `weights` of a `task=reid`."""
 
     def __init__(self, name: str, size: int, weights: str | Path | None, device: str) -> None:
-        self.network = load_network(
-            pretrained_embedder(name, size) if weights is None else weights, "reid", device
+        self.network = (
+            load_embedder(name, size, device) if weights is None else load_network(weights, "reid", device)
         )
 
     def __call__(self, image: Image, boxes: Array) -> np.ndarray:
