@@ -71,3 +71,5 @@ class Labels:
     protocol: str = "plain"
     names: dict[int, str] = field(default_factory=dict)
     """Class names by number, where the format fixes them."""
+    frames: Integers | None = None
+    """The frames that were labelled, rising, where the format tells. Results in others cannot be judged."""

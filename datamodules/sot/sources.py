@@ -1,6 +1,8 @@
 """Data sets as tracks to train and validate on. Whatever a set marks as its test part is never read."""
 
 import functools
+import os
+import re
 import zlib
 from pathlib import Path
 
@@ -31,27 +33,26 @@ def labelled_tracks(root: Path, test_list: str | None = None) -> tuple[list[Trac
     `test_list` names a file in `root` that lists the test sequences.
     """
     tests = {*TEST_FOLDERS, *(read_text(root / test_list).lower().split() if test_list else ())}
-    sequences = find_sequences(root, lambda folder: folder.name.lower() not in tests)
+    sequences = find_sequences(root, lambda folder: _part(folder.name) not in tests)
     files_of = functools.cache(lambda footage: frame_files(frames(footage)))
     tracks: dict[Path, list[Track]] = {}
-    for sequence in progress(sequences, "Reading sequences"):
-        if sequence.footage is None:
-            raise InputError(f"{sequence.path}: has no video or images beside it to train on")
-        files = files_of(sequence.footage)
+    for written in progress(sequences, "Reading sequences"):
+        if (footage := written.footage) is None:
+            raise InputError(f"{written.path}: has no video or images beside it to train on")
+        files = files_of(footage)
+        sequence = written.fitted(len(files))
         sequence.check_length(len(files))
         rows = np.flatnonzero(has_area(sequence.boxes - [0, 0, MIN_SIDE, MIN_SIDE]))
         if len(rows):
             track = Track(files, rows + sequence.first, sequence.boxes[rows])
-            tracks.setdefault(sequence.footage.absolute(), []).append(track)
+            tracks.setdefault(footage.absolute(), []).append(track)
     return _split(root, tracks)
 
 
 def multi_object_tracks(root: Path) -> tuple[list[Track], list[Track]] | None:
     """As `labelled_tracks`, from MOTChallenge's `NAME/gt/gt.txt` beside footage; None if there is none."""
     paths = sorted(path for pattern in ("", "*/", "*/*/") for path in root.glob(f"{pattern}gt/gt.txt"))
-    paths = [
-        path for path in paths if not {p.lower() for p in path.relative_to(root).parts} & {*TEST_FOLDERS}
-    ]
+    paths = [path for path in paths if not {_part(p) for p in path.relative_to(root).parts} & {*TEST_FOLDERS}]
     tracks: dict[Path, list[Track]] = {}
     for path in progress(paths, "Reading sequences"):
         files, rows = frame_files(frames(path.parent.parent)), read_labels(path).objects
@@ -65,11 +66,16 @@ def multi_object_tracks(root: Path) -> tuple[list[Track], list[Track]] | None:
     return _split(root, tracks) if paths else None
 
 
+def _part(folder: str) -> str:
+    """A folder's name in lower case, and only the split for one such as `VisDrone2019-SOT-test-dev`."""
+    return re.sub(r"^visdrone\d*-[a-z]+-(train|val|test).*", r"\1", folder.lower())
+
+
 def _split(root: Path, tracks: dict[Path, list[Track]]) -> tuple[list[Track], list[Track]]:
     if not tracks:
         raise InputError(f"{root}: has no box over {MIN_SIDE} pixels wide and high")
-    parts = {footage: footage.relative_to(root.absolute()).parts for footage in tracks}
-    held = {footage for footage in tracks if any(part.lower() in VAL_FOLDERS for part in parts[footage])}
+    parts = {footage: Path(os.path.relpath(footage, root)).parts for footage in tracks}
+    held = {footage for footage in tracks if any(_part(part) in VAL_FOLDERS for part in parts[footage])}
     if not held:
         shuffled = sorted(tracks, key=lambda footage: zlib.crc32(footage.name.encode()))
         held = set(shuffled[: max(1, round(HELD_OUT * len(tracks)))])
@@ -106,7 +112,7 @@ def unlabelled_frames(root: Path) -> list[Path]:
     files: list[Path] = []
     for found in progress(find_footage(existing(root)), "Reading unlabelled footage"):
         path = found.path if isinstance(found, Source) else found
-        if not {part.lower() for part in path.relative_to(root).parts} & {*TEST_FOLDERS}:
+        if not {_part(part) for part in path.relative_to(root).parts} & {*TEST_FOLDERS}:
             files += frame_files(found if isinstance(found, Source) else frames(found))
     if not files:
         raise InputError(f"{root}: holds test footage only, which is never trained on")

@@ -212,6 +212,7 @@ def test_a_bad_setting_is_named(hut, tmp_path, words, cause):
     [
         ("route.csv", "time,x,y,z\n0,4,5,1\n1,4,5,1", "the subject starts inside an obstacle"),
         ("route.csv", "time,x,y,z\n0,0,0,1\n0,1,0,1", "route.csv, line 3: time 0.0 does not come after"),
+        ("route.csv", "time,x,y,z\n0,0,0,400.9\n1,1,0,400.9", "altitude limit, limits.max_altitude=12"),
         ("route.csv", "time,x,y\n0,0,0\n1,1,0", "needs one column z"),
         ("route.csv", "time,x,y,z\n0,0,0,1\n60000,1,0,1", "over the limit of 3600 s"),
         ("scene.obj", "v 0 0 0\nv 1,5 0 0", "scene.obj, line 2: expected three numbers"),
@@ -223,3 +224,9 @@ def test_a_bad_setting_is_named(hut, tmp_path, words, cause):
 def test_a_bad_file_is_named(hut, tmp_path, name, text, cause):
     (tmp_path / name).write_text(text)
     assert hut().refused(cause)
+
+
+def test_a_route_that_climbs_out_of_sight_names_the_altitude_limit(hut, tmp_path):
+    (tmp_path / "route.csv").write_text("time,x,y,z\n0,-9,0,1\n1,-9,0,90")
+    assert hut("--no-video").status == 0
+    assert "limits.max_altitude=12" in json.loads((tmp_path / "out/run.json").read_text())["warnings"][0]

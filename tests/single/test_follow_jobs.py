@@ -20,7 +20,7 @@ class Still:
 @pytest.fixture(autouse=True)
 def still(monkeypatch):
     follower = Still()
-    monkeypatch.setattr("zoo.tracking.follower.follower", lambda *words: follower)
+    monkeypatch.setattr("zoo.tracking.follower.build_follower", lambda config: follower)
     return follower
 
 

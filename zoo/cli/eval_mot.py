@@ -61,4 +61,5 @@ def _print_table(report: "MotReport") -> None:
     print_table(["Sequence", *(_PERCENT | _COUNTS).values()], rows)
     for used in sorted(set(report.protocols.values())):
         print(f"Protocol {used}: {PROTOCOLS[used]}.")
-    print("Classes are pooled in the sequences and the total. HOTA to IDF1 are percentages.")
+    pooled = "Classes are pooled in the sequences and the total. "
+    print(f"{'' if 'visdrone' in report.protocols.values() else pooled}HOTA to IDF1 are percentages.")

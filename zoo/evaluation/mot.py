@@ -1,18 +1,24 @@
 """Scoring multi-object results on disk: what `aerozoo eval mot` does."""
 
 import operator
-from dataclasses import dataclass
+from collections import Counter
+from dataclasses import dataclass, replace
 from functools import reduce
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from zoo import notices
 from zoo.errors import InputError
+from zoo.io.cvat import CvatTask, read_cvat
 from zoo.io.mot import read_tracks
-from zoo.io.mot_labels import read_labels, xml_class_names
+from zoo.io.mot_labels import read_labels, require_protocol, task_labels
 from zoo.io.mot_sequences import find_labelled, find_result
 from zoo.metrics.mot import MotCounts, evaluate, evaluate_classes
+from zoo.metrics.mot_pairs import matches
 from zoo.progress import progress
-from zoo.rows import UNKNOWN
+from zoo.rows import UNKNOWN, Labels, Rows
 
 
 @dataclass(frozen=True)
@@ -40,13 +46,19 @@ def evaluate_mot(
     truth: str | Path, results: str | Path, protocol: str = "auto", per_class: bool = False
 ) -> MotReport:
     """Score a result file against a label file, or a folder of each. Every sequence needs a result."""
-    labelled = find_labelled(Path(truth))
+    require_protocol(protocol)
+    labelled = _sequences(Path(truth))
     found = {name: find_result(Path(results), name, len(labelled) == 1) for name in labelled}
     report = MotReport({}, {}, {})
-    xml_names = xml_class_names(labelled.values()) if per_class else set()
-    for name, path in progress(list(labelled.items()), "Scoring"):
-        labels, tracks = read_labels(path, protocol, xml_names), read_tracks(found[name])
-        report.sequences[name], report.protocols[name] = evaluate(labels, tracks), labels.protocol
+    xml_names = {track.label for _, task in labelled.values() if task for track in task.tracks}
+    unscored: Counter[str] = Counter()
+    for name, (path, task) in progress(list(labelled.items()), "Scoring"):
+        labels = read_labels(path, protocol) if task is None else task_labels(path, task, xml_names)
+        tracks = _in_labelled_frames(labels, read_tracks(found[name]), found[name])
+        counts = report.sequences[name] = evaluate(labels, tracks)
+        report.protocols[name] = labels.protocol
+        if labels.protocol == "visdrone":
+            unscored.update(labels=len(labels.objects) - counts.labels, results=len(tracks) - counts.results)
         if per_class:
             for file, rows in ((path, labels.objects), (found[name], tracks)):
                 if len(rows) and (rows.classes == UNKNOWN).all():
@@ -58,4 +70,44 @@ def evaluate_mot(
         raise InputError(
             f"{truth}: holds no labels that count under the {report.scores()['protocol']} protocol"
         )
+    if unscored.total():
+        notices.warn(
+            f"protocol visdrone leaves out {unscored['labels']} labels and {unscored['results']} results: "
+            "other classes, boxes in ignored regions, and frames after the last label"
+        )
     return report
+
+
+def _sequences(truth: Path) -> dict[str, tuple[Path, CvatTask | None]]:
+    """Each sequence's label file and, if that is XML, its task. A project's tasks keep their names."""
+    sequences: dict[str, tuple[Path, CvatTask | None]] = {}
+    for name, path in find_labelled(truth).items():
+        tasks = read_cvat(path) if path.suffix.lower() == ".xml" else []
+        named = [(task.name if len(tasks) > 1 else name, task) for task in tasks]
+        for key, task in named or [(name, None)]:
+            if key in sequences:
+                raise InputError(f"{path}: a second sequence is named {key!r}; rename its task")
+            sequences[key] = path, task
+    return sequences
+
+
+def _in_labelled_frames(labels: Labels, tracks: Rows, path: Path) -> Rows:
+    """The results in the frames that were labelled, numbered as the labels are.
+
+    They were made from the footage that CVAT was given, or from the labelled frames that it exports.
+    """
+    frames = labels.frames
+    if frames is None or not len(frames):
+        return tracks
+    kept = tracks[np.isin(tracks.frames, frames)]
+    if tracks.last_frame <= len(frames) < frames[-1]:
+        renumbered = replace(tracks, frames=frames[tracks.frames - 1])
+        if len(matches(labels.objects, renumbered)[0]) > len(matches(labels.objects, kept)[0]):
+            notices.warn(f"{path}: its frames are taken to count the {len(frames)} labelled frames alone")
+            return renumbered
+    if len(kept) < len(tracks):
+        notices.warn(
+            f"{path}: left out {len(tracks) - len(kept)} boxes in frames that were not labelled: "
+            "outside the task's range, between its steps, or deleted"
+        )
+    return kept

@@ -6,7 +6,7 @@ from typing import Any
 
 from zoo.boxes import has_area
 from zoo.errors import InputError
-from zoo.io.box_files import read_boxes
+from zoo.io.box_files import frame_rows, read_box_file
 from zoo.io.sot_layouts import LABEL_SUFFIXES, find_sequences
 from zoo.io.video import list_files
 from zoo.metrics.long_term import LongTerm
@@ -52,8 +52,11 @@ def evaluate_sot(truth: str | Path, results: str | Path, visible_only: bool = Fa
     sequences: dict[str, SotCurves] = {}
     attributes: dict[str, list[SotCurves]] = {}
     long_term: dict[str, LongTerm] = {}
-    for sequence, path in progress(list(zip(labelled, files, strict=True)), "Scoring"):
-        boxes = read_boxes(path)
+    for written, path in progress(list(zip(labelled, files, strict=True)), "Scoring"):
+        result = read_box_file(path)
+        sequence = written.fitted(len(result.boxes))
+        boxes = result.boxes[frame_rows(result.empty, len(sequence.boxes))]
+        sequence.require_labels(len(boxes))
         if len(boxes) == sequence.skipped + len(sequence.boxes):
             boxes = boxes[sequence.skipped :]
         if len(boxes) != len(sequence.boxes):

@@ -1,25 +1,29 @@
-"""Multi-object ground truth: MOTChallenge, UAVSwarm, MDMT, UAVDT and VisDrone."""
+"""Multi-object ground truth: MOTChallenge, UAVSwarm, MDMT, UAVDT, VisDrone and CVAT's exports."""
 
 import re
 from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
+from zoo import notices
 from zoo.boxes import Array
 from zoo.errors import InputError
-from zoo.io.mdmt import read_mdmt
-from zoo.io.mot import check_tracks, read_values, to_rows
-from zoo.io.tables import read_text
-from zoo.rows import UNKNOWN, Labels, Rows, join
+from zoo.io.cvat import CvatTask, read_task
+from zoo.io.mot import check_tracks, names_ids, read_values, to_rows
+from zoo.io.tables import Table, read_text
+from zoo.io.video import list_images
+from zoo.rows import UNKNOWN, Integers, Labels, Rows, join
 
 PROTOCOLS = {
     "plain": "every row counts, except those with 0 in column 7 and the results that match them",
     "mot17": "pedestrians only; results that match a distractor are removed",
     "mot20": "as mot17, and non-motorised vehicles are distractors too",
-    "mdmt": "every box inside the picture counts, whatever column 7 holds",
+    "mdmt": "every box inside the image counts, whatever column 7 holds",
     "uavdt": "every row counts; unmatched results inside the regions of *_gt_ignore.txt are removed",
-    "visdrone": "unmatched results inside ignored regions (class 0) and others (class 11) are removed",
+    "visdrone": "pedestrians, cars, vans, trucks and buses, each class apart; "
+    "labels and results half inside ignored regions (class 0) and others (class 11) are removed",
 }
 # Person on a vehicle, static person, distractor and reflection.
 _DISTRACTORS = {"mot17": (2, 7, 8, 12), "mot20": (2, 6, 7, 8, 12)}
@@ -39,13 +43,12 @@ def read_labels(
     XML has class names alone. They are numbered from 1 in alphabetical order, together with `xml_names`.
     Detection needs no `identities`: without them, boxes may share an ID, such as CVAT's -1 outside a track.
     """
-    if protocol != "auto" and protocol not in PROTOCOLS:
-        raise InputError(f"unknown protocol {protocol}; choose from auto, {', '.join(PROTOCOLS)}")
+    require_protocol(protocol)
     path = Path(path, "gt", "gt.txt") if Path(path).is_dir() else Path(path)
     if path.suffix.lower() == ".xml":
-        return _mdmt_xml(path, xml_names)
-    table, values = read_values(path)
+        return task_labels(path, read_task(path), xml_names, identities)
     listed = _listed_names(path)
+    table, values = read_values(path, _image_numbers(path) if listed else ())
     protocol = _recognise(path, values, bool(listed)) if protocol == "auto" else protocol
     counted, classes = values[:, 6] != 0, values[:, 7].copy()
     nothing = np.zeros(len(values), bool)
@@ -68,6 +71,8 @@ def read_labels(
         names = listed
         for row in np.flatnonzero(~np.isin(classes, (UNKNOWN, *range(1, len(names) + 1)))):
             raise table.error(row, f"class {classes[row]:g}, but labels.txt names classes 1 to {len(names)}")
+    if identities:
+        _identify_lone_boxes(table, values, counted)
     check_tracks(table, values, counted if identities else nothing)
     values[:, 6] = 1
     return Labels(
@@ -80,27 +85,56 @@ def read_labels(
     )
 
 
-def xml_class_names(paths: Iterable[Path]) -> set[str]:
-    """The class names in those of `paths` that are XML."""
-    return {track.label for path in paths if path.suffix.lower() == ".xml" for track in read_mdmt(path)}
+def require_protocol(protocol: str) -> None:
+    """Refuse a name that is neither `auto` nor one of `PROTOCOLS`."""
+    if protocol != "auto" and protocol not in PROTOCOLS:
+        raise InputError(f"unknown protocol {protocol}; choose from auto, {', '.join(PROTOCOLS)}")
 
 
-def _mdmt_xml(path: Path, others: Iterable[str]) -> Labels:
-    tracks = read_mdmt(path)
-    names = sorted({*others, *(track.label for track in tracks)})
-    parts = []
-    for track in tracks:
+def task_labels(
+    path: Path, task: CvatTask, other_names: Iterable[str] = (), identities: bool = True
+) -> Labels:
+    """The labels of one task of the XML file at `path`, as `read_labels` gives them."""
+    names = sorted({*other_names, *(track.label for track in task.tracks)})
+    ids = np.array([track.id for track in task.tracks], np.int64)
+    if identities and (lone := ids == UNKNOWN).any():
+        if lone.all():
+            raise InputError(f"{path}: its <image> shapes have no track IDs; export it as CVAT for video")
+        ids[lone] = _new_ids(path, ids, int(lone.sum()))
+    objects, distractors = [], []
+    for identity, track in zip(ids, task.tracks, strict=True):
         ones = np.ones_like(track.frames)
         number = names.index(track.label) + 1
-        parts.append(Rows(track.frames + 1, track.id * ones, track.boxes, ones.astype(float), number * ones))
-    rows = join(parts)
-    wrong = np.logical_not(np.isfinite(rows.boxes).all(axis=1))
-    wrong[1:] |= (np.diff(rows.frames) == 0) & (np.diff(rows.ids) == 0)
-    for row in np.flatnonzero(wrong):
-        raise InputError(
-            f"{path}, track {rows.ids[row]}: frame {rows.frames[row] - 1} is repeated or not finite"
-        )
-    return Labels(rows, protocol="mdmt", names=dict(enumerate(names, start=1)))
+        rows = Rows(track.frames + 1, identity * ones, track.boxes, ones.astype(float), number * ones)
+        objects.append(rows[~track.ignored])
+        distractors.append(rows[track.ignored])
+    rows = join(objects)
+    repeated = (np.diff(rows.frames) == 0) & (np.diff(rows.ids) == 0) & identities
+    for row in np.flatnonzero(repeated):
+        raise InputError(f"{path}, track {rows.ids[row]}: frame {rows.frames[row] - 1} is repeated")
+    frames = None if task.frames is None else task.frames + 1
+    return Labels(rows, join(distractors), protocol="mdmt", names=dict(enumerate(names, 1)), frames=frames)
+
+
+def _identify_lone_boxes(table: Table, values: Array, counted: NDArray[np.bool_]) -> None:
+    """CVAT gives ID -1 to each box that is in no track."""
+    lone = counted & (values[:, 1] == UNKNOWN)
+    if lone.any() and (counted & ~lone).any():
+        values[lone, 1] = _new_ids(table.path, values[:, 1], int(lone.sum()))
+    elif lone.any() and (names_ids(table) or not table.header):
+        raise table.error(int(lone.argmax()), "ID -1 marks a detection, and tracks are needed")
+
+
+def _new_ids(path: Path, ids: Array | Integers, count: int) -> Integers:
+    notices.warn(f"{path}: {count} boxes are in no track, and each counts as an object of one frame")
+    return int(np.abs(ids[np.abs(ids) < 2**52]).max(initial=0)) + 1 + np.arange(count)
+
+
+def _image_numbers(path: Path) -> list[int]:
+    """CVAT numbers a frame by its image's name, if that is a number."""
+    folder = path.absolute().parent
+    stems = [image.stem for image in list_images(folder.parent)] if folder.name == "gt" else []
+    return sorted(map(int, stems)) if all(stem.isdecimal() for stem in stems) else []
 
 
 def _listed_names(path: Path) -> tuple[str, ...]:

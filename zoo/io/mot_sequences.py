@@ -46,19 +46,22 @@ def find_labelled(truth: Path) -> dict[str, Path]:
     if truth.is_file():
         files = [truth]
     else:
-        nested = (
-            sorted(truth.glob(pattern)) for pattern in ("gt/gt.txt", "gt.txt", "*/gt/gt.txt", "*/gt.txt")
-        )
+        patterns = ("gt/gt.txt", "gt.txt", "*/gt/gt.txt", "*/gt.txt", "*/annotations.xml")
+        nested = (sorted(truth.glob(pattern)) for pattern in patterns)
         flat = list_files(
             truth / "annotations" if (truth / "annotations").is_dir() else truth, _TABLES | {".xml"}
         )
-        files = next(filter(None, nested), [path for path in flat if not path.stem.endswith("_gt_ignore")])
+        # UAVDT's regions, and the filtered copies that VisDrone's toolkit leaves, are no sequences.
+        copies = {f"{path.stem}_clean" for path in flat}
+        flat = [path for path in flat if not path.stem.endswith("_gt_ignore") and path.stem not in copies]
+        files = next(filter(None, nested), flat)
     if not files:
         raise InputError(f"{truth}: holds no labels; expected gt/gt.txt, NAME/gt/gt.txt or NAME.txt")
     found: dict[str, Path] = {}
     for path in files:
         # UAVDT's NAME_gt.txt sorts before its NAME_gt_whole.txt, and is the one for tracking.
-        found.setdefault(_name(path), path)
+        exported = path.name == "annotations.xml" and truth not in (path, path.parent)
+        found.setdefault(path.parent.name if exported else _name(path), path)
     return found
 
 

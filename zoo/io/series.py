@@ -22,6 +22,8 @@ def read_columns(path: str | Path, names: Sequence[str]) -> tuple[Table, list[in
     if not table.rows:
         raise InputError(f"{path}: has no rows; expected the columns {','.join(names)}")
     if not table.header:
+        if len(set(table.short_header) & set(names)) > 1:
+            raise table.error(0, f"{len(table.rows[0])} values under a header of {len(table.short_header)}")
         if len(table.rows[0]) != len(names):
             raise table.error(0, f"expected the {len(names)} values {','.join(names)}, or a header")
         return table, list(range(len(names)))

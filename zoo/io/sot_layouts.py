@@ -10,6 +10,7 @@ import numpy as np
 
 from zoo.errors import InputError
 from zoo.io.mdmt import find_mdmt, read_mdmt
+from zoo.io.sot_apart import find_layout, sequence_name
 from zoo.io.sot_labels import OCCLUDED, Sequence, read_sequence
 from zoo.io.tables import read_text
 from zoo.io.video import VIDEO_SUFFIXES, existing, list_files, list_images
@@ -37,10 +38,12 @@ def find_sequences(root: str | Path, wanted: Wanted = lambda folder: True) -> li
     root = existing(root)
     if root.is_file():
         own = _GROUNDTRUTH.fullmatch(root.stem)
-        return [_in_folder(root) if own else _otb_excerpt(read_sequence(root.stem, root))]
+        return [_in_folder(root) if own else _otb_excerpt(read_sequence(sequence_name(root), root))]
     found = list(_walk(root, wanted, MAX_DEPTH))
+    if not found and (layout := find_layout(root.absolute().parent)):
+        found = layout.sequences(only=root.absolute().name)
     if not found:
-        found = [_otb_excerpt(read_sequence(p.stem, p)) for p in list_files(root, LABEL_SUFFIXES)]
+        found = [_otb_excerpt(read_sequence(sequence_name(p), p)) for p in list_files(root, LABEL_SUFFIXES)]
     if not found:
         raise InputError(
             f"{root}: no labelled sequences; expected NAME/groundtruth.txt beside a video or images"
@@ -70,6 +73,8 @@ def _walk(folder: Path, wanted: Wanted, depth: int) -> Iterator[Sequence]:
         "test",
     ):
         yield from _mdmt(folder.absolute())
+    elif (layout := find_layout(folder)) and list_files(layout.labels, {".txt"}):
+        yield from layout.sequences()
     else:
         labels = list_files(folder, LABEL_SUFFIXES)
         videos = {video.stem.lower(): video for video in list_files(folder, VIDEO_SUFFIXES)}

@@ -3,7 +3,7 @@
 import csv
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +12,11 @@ from zoo.boxes import Array
 from zoo.errors import InputError
 
 MAX_BYTES = 512 * 2**20
+MISSING = frozenset(("", "nan", "na", "n/a", "#n/a", "<na>", "null", "none"))
+"""How programs write a missing value, in lower case."""
+_SEPARATORS = ";\t|,"
+_COMMENT = re.compile(r'\s*"?#(?!N/A|[A-Z/0]+[!?])')  # not a spreadsheet's #N/A or #REF!
+_UNITS = re.compile(r"[(\[]?(|-|#|px|pixels?|[mck]?m|ft|[mnuµ]?s|sec|rad|deg|°)[)\]]?", re.IGNORECASE)
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 _DECIMAL_COMMA = re.compile(r"[-+]?\d*,\d+([eE][-+]?\d+)?")
 
@@ -24,6 +29,10 @@ class Table:
     header: tuple[str, ...]
     rows: list[list[str]]
     lines: list[int]
+    empty_lines: list[int] = field(default_factory=list)
+    """The lines below the header that hold four or more cells, all empty."""
+    short_header: tuple[str, ...] = ()
+    """Without a header, the last row above the data: a title, or a header that lacks some columns."""
 
     def error(self, row: int, cause: str) -> InputError:
         """An error that names this file and the line of data row `row`."""
@@ -67,27 +76,71 @@ def read_text(path: Path) -> str:
 
 
 def read_table(path: str | Path) -> Table:
-    """Read a table of mostly numbers. Rows of mostly words above the first data row are titles or header."""
+    """Read a table of mostly numbers. Rows of words above the first data row are titles or header."""
     path = Path(path)
-    above: list[list[str]] = []
-    rows: list[list[str]] = []
-    lines: list[int] = []
-    for number, line in enumerate(read_text(path).split("\n"), start=1):
-        cells = _split(line)
-        if not cells or (rows and cells[0].startswith("#")):
-            continue
-        if not rows and _is_heading(line, cells):
-            above.append(cells)
-            continue
-        rows.append(cells)
-        lines.append(number)
+    text = read_text(path).split("\n")
+    split = {number: _split(line) for number, line in enumerate(text, start=1)}
+    filled = {number: cells for number, cells in split.items() if cells}
+    comments = {number for number in filled if "#" in text[number - 1] and _COMMENT.match(text[number - 1])}
+    first = _first_data_line(text, filled, comments)
+    above = [cells for number, cells in filled.items() if number < first]
+    lines = [number for number in filled if number >= first and number not in comments]
+    rows = [filled[number] for number in lines]
     if above and not rows and len(above[-1]) < 2:
         raise InputError(f"{path}: holds text but no rows of numbers")
-    headers = [cells for cells in above if not rows or len(cells) >= len(rows[0])]
-    header = tuple(cell.lstrip("# ").lower() for cell in headers[-1]) if headers else ()
-    table = Table(path, header, rows, lines)
+    header = _header(above, len(rows[0]) if rows else 0)
+    top = max((number for number in filled if number < first), default=0)
+    empty = [
+        number
+        for number, cells in split.items()
+        if not cells and number > top and sum(map(text[number - 1].count, _SEPARATORS)) >= 3
+    ]
+    if rows and not header and rows[0] == ["", *map(str, range(len(rows[0]) - 1))]:
+        # pandas numbers the rows and columns of a frame without names.
+        rows, lines = [row[1:] or [""] * (len(rows[0]) - 1) for row in rows[1:]], lines[1:]
+    table = Table(path, header, rows, lines, empty, () if header else _header(above, 0))
     _convert_decimal_commas(table)
     return table
+
+
+def _first_data_line(text: list[str], filled: dict[int, list[str]], comments: set[int]) -> int:
+    above: list[int] = []
+    first = len(text) + 1
+    for number, cells in filled.items():
+        if number not in comments and not _is_heading(text[number - 1], cells):
+            first = number
+            break
+        above.append(number)
+    # A row with much text is data too, if it has numbers and stands below a header or is as wide as the data.
+    worded = [number for number in above if number in comments or not _count_numbers(filled[number])]
+    header = filled[worded[-1]] if worded else []
+    width = len(filled.get(first, header))
+    for number in reversed(above):
+        cells = filled[number]
+        if worded and number == worded[-1]:
+            break
+        below_header = len(header) >= max(width, len(cells), 4) and any(
+            mark in text[number - 1] and mark in text[worded[-1] - 1] for mark in _SEPARATORS
+        )
+        if not below_header and (len(cells) < width or _count_numbers(cells) < 2 + (width < 4)):
+            break
+        first = number
+    return first
+
+
+def _header(above: list[list[str]], width: int) -> tuple[str, ...]:
+    """The last of the rows `above` the data that has `width` cells, with any row of units below it."""
+    units = above[-1] if len(above) > 1 and all(map(_UNITS.fullmatch, above[-1])) else []
+    names: list[str] = []
+    for cells in above[:-1] if units else above:
+        if len(cells) >= width:
+            # NumPy's "# x y w h" has its mark as a cell, and a spreadsheet's "#" heads a column of numbers.
+            names = cells[1:] if cells[0] == "#" and len(cells) > width else cells
+    stated = [unit.strip("()[]-#") for unit in units] + [""] * len(names)
+    return tuple(
+        (f"{name} ({unit})" if unit else name).lstrip("# ").lower()
+        for name, unit in zip(names, stated, strict=False)
+    )
 
 
 def _is_heading(line: str, cells: list[str]) -> bool:
@@ -95,15 +148,24 @@ def _is_heading(line: str, cells: list[str]) -> bool:
     parts = re.split(r"[;\t|,]", line)
     if _is_number(parts[0]) and len(parts) >= 4 and sum(map(_is_number, parts)) >= 2:
         return False
-    return 2 * sum(_is_number(cell.replace(",", ".")) for cell in cells) <= len(cells)
+    values = _count_numbers(cells) + sum(cell.lower() in MISSING for cell in cells if cell)
+    return 2 * values <= len(cells)
 
 
 def _split(line: str) -> list[str]:
     # Line by line, because some of OTB's files change their separator halfway.
-    separator = next((mark for mark in ";\t|," if mark in line.strip()), None)
-    if separator is None:
-        cells = line.replace('"', "").split()
-    elif '"' in line:
+    marks = [mark for mark in _SEPARATORS if mark in line.strip()]
+    if not marks:
+        return line.replace('"', "").split()
+    if len(marks) == 1:
+        return _cells(line, marks[0])
+    # The other marks are decimal commas, padding, or part of a text.
+    splits = [_cells(line, mark) for mark in marks]
+    return max(splits, key=lambda cells: (numbers := _count_numbers(cells), 0 if numbers else len(cells)))
+
+
+def _cells(line: str, separator: str) -> list[str]:
+    if '"' in line:
         cells = next(csv.reader([line[: csv.field_size_limit()]], delimiter=separator, skipinitialspace=True))
     else:
         cells = line.split(separator)
@@ -111,6 +173,10 @@ def _split(line: str) -> list[str]:
     while cells and not cells[-1]:
         cells.pop()
     return cells
+
+
+def _count_numbers(cells: list[str]) -> int:
+    return sum(_is_number(cell.replace(",", ".")) for cell in cells)
 
 
 def _is_number(cell: str) -> bool:

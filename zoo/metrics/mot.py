@@ -1,11 +1,15 @@
 """HOTA (Luiten et al., 2021), CLEAR MOT (Bernardin and Stiefelhagen, 2008), IDF1 (Ristani et al., 2016)."""
 
+import operator
 from dataclasses import dataclass, fields
+from functools import reduce
 
 import numpy as np
 
+from zoo import notices
 from zoo.boxes import Array
 from zoo.matching import UNMATCHED, assign
+from zoo.metrics import mot_visdrone
 from zoo.metrics.mot_pairs import EPSILON, MATCH_IOU, Pairs, without_ignored
 from zoo.rows import Labels, Rows
 
@@ -70,13 +74,30 @@ class MotCounts:
 
 
 def evaluate(labels: Labels, results: Rows) -> MotCounts:
-    """Score one sequence, with its classes pooled."""
-    return count(labels.objects, without_ignored(labels, results))
+    """Score one sequence, with its classes pooled; or under `visdrone`, with each class's counts summed."""
+    if labels.protocol != "visdrone":
+        return count(labels.objects, without_ignored(labels, results))
+    chosen = mot_visdrone.select(labels, results)
+    if chosen.by_class:
+        return reduce(
+            operator.add, _count_classes(chosen.truth, chosen.results).values(), count(Rows(), Rows())
+        )
+    notices.warn(
+        "the results lack VisDrone's class numbers in column 8 (1 pedestrian, 4 car, 5 van, 6 truck, 9 bus), "
+        "so those five classes are pooled, where its toolkit scores each apart"
+    )
+    return count(chosen.truth, chosen.results)
 
 
 def evaluate_classes(labels: Labels, results: Rows) -> dict[int, MotCounts]:
     """Score one sequence class by class: a result of the wrong class is a false box and a miss."""
-    truth, kept = labels.objects, without_ignored(labels, results)
+    if labels.protocol != "visdrone":
+        return _count_classes(labels.objects, without_ignored(labels, results))
+    chosen = mot_visdrone.select(labels, results)
+    return _count_classes(chosen.truth, chosen.results)
+
+
+def _count_classes(truth: Rows, kept: Rows) -> dict[int, MotCounts]:
     classes = np.union1d(truth.classes, kept.classes).tolist()
     return {c: count(truth[truth.classes == c], kept[kept.classes == c]) for c in classes}
 

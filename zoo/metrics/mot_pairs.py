@@ -64,6 +64,16 @@ class Pairs:
         return np.flatnonzero((partner[rows] == columns) & (gains > 0)) + frame.pairs.start
 
 
+def matches(truth: Rows, results: Rows) -> tuple[Integers, Integers]:
+    """The rows of `truth` and of `results` that pair up, frame by frame, at an IoU of 0.5 or more."""
+    pairs = Pairs(truth, results)
+    gains = np.where(pairs.iou >= MATCH_IOU - EPSILON, pairs.iou, 0)
+    taken = np.concatenate(
+        [pairs.left[:0], *(pairs.match(frame, gains[frame.pairs]) for frame in pairs.frames)]
+    )
+    return pairs.left[taken], pairs.right[taken]
+
+
 def without_ignored(labels: Labels, results: Rows) -> Rows:
     """`results` less those that match a distractor, and those unmatched and mostly inside a region."""
     if not len(labels.distractors) and not len(labels.regions):
@@ -74,13 +84,9 @@ def without_ignored(labels: Labels, results: Rows) -> Rows:
         Rows(part.frames, part.ids, part.boxes, np.full(len(part), float(part is parts[2])), part.classes)
         for part in parts
     )
-    pairs = Pairs(truth, results)
-    gains = np.where(pairs.iou >= MATCH_IOU - EPSILON, pairs.iou, 0)
+    left, right = matches(truth, results)
     matched, dropped = np.zeros((2, len(results)), bool)
-    for frame in pairs.frames:
-        taken = pairs.match(frame, gains[frame.pairs])
-        matched[pairs.right[taken]] = True
-        dropped[pairs.right[taken]] = truth.scores[pairs.left[taken]] == 1
+    matched[right], dropped[right] = True, truth.scores[left] == 1
     for regions, rows in _shared_frames(labels.regions, results):
         boxes = results.boxes[rows]
         inside = intersection(boxes[:, None], labels.regions.boxes[None, regions]).max(axis=1)

@@ -11,9 +11,9 @@ from zoo.errors import InputError
 from zoo.flight.locating.rig import Camera
 from zoo.flight.settings import numbers
 from zoo.io.series import finite_numbers, read_columns
-from zoo.io.tables import read_text
+from zoo.io.tables import MISSING, read_text
 
-_MISSING = ("", "nan")
+_STATES = ("tracking", "occluded", "lost", "waiting")
 
 
 def read_observations(path: Path, cameras: Mapping[str, Camera]) -> dict[str, Array]:
@@ -32,7 +32,7 @@ def _listed(path: Path, cameras: Mapping[str, Camera]) -> dict[str, Array]:
     table, (time, name, u, v) = read_columns(path, ("time", "camera", "u", "v"))
     for row in table.rows:
         # A row without a pixel says that the camera saw nothing.
-        if len(row) > max(time, name) and all(i >= len(row) or row[i].lower() in _MISSING for i in (u, v)):
+        if len(row) > max(time, name) and all(i >= len(row) or row[i].lower() in MISSING for i in (u, v)):
             row.extend([""] * (max(u, v) + 1 - len(row)))
             row[u] = row[v] = "nan"
     known = {camera.casefold(): index for index, camera in enumerate(cameras)}
@@ -40,6 +40,10 @@ def _listed(path: Path, cameras: Mapping[str, Camera]) -> dict[str, Array]:
     for index in np.flatnonzero(owners < 0)[:1]:
         raise table.error(index, f"no camera {table.rows[index][name][:40]!r} among {', '.join(cameras)}")
     values = np.column_stack([finite_numbers(table, [time]), table.numbers([u, v])])
+    for index in np.flatnonzero(np.isnan(values[:, 1:]).sum(axis=1) == 1)[:1]:
+        raise table.error(
+            index, "only one of u and v is a number; leave both empty if the camera saw nothing"
+        )
     found = {}
     for owner, (label, camera) in enumerate(cameras.items()):
         rows = np.flatnonzero((owners == owner) & ~np.isnan(values[:, 1:]).any(axis=1))
@@ -53,12 +57,19 @@ def _listed(path: Path, cameras: Mapping[str, Camera]) -> dict[str, Array]:
     return found
 
 
+def _is_tracking(frame: Mapping[str, object]) -> bool:
+    state = str(frame["state"]).strip().lower()
+    if state not in _STATES:
+        raise InputError(f"the state {state[:40]!r} is none of {', '.join(_STATES)}")
+    return state == "tracking"
+
+
 def _followed(path: Path, camera: Camera) -> Array:
     """The centres of the boxes in the state `tracking`. In any other, a box is a guess."""
     rows: list[Array] = []
     for number, line in enumerate(read_text(path).split("\n"), start=1):
         try:
-            if line.strip() and str((frame := json.loads(line))["state"]).strip().lower() == "tracking":
+            if line.strip() and _is_tracking(frame := json.loads(line)):
                 row = np.append(
                     numbers("time", frame["time"], ()), centres(numbers("box", frame["box"], (4,)))
                 )

@@ -20,7 +20,7 @@ from zoo.flight.planning.field import distance_field
 from zoo.flight.planning.forecast import Forecast, forecast
 from zoo.flight.planning.optimisers import Optimiser
 from zoo.flight.planning.plan import Plan
-from zoo.flight.planning.sampling import Sampler, flyable_points, lowest_altitude, sectors
+from zoo.flight.planning.sampling import Sampler, beyond_altitudes, flyable_points, lowest_altitude, sectors
 from zoo.flight.planning.viewpoints import Choice, choose, pair_costs
 
 AHEAD = 10
@@ -69,6 +69,11 @@ class Planner:
         for placed in range(drones):
             if not np.isfinite(costs).any():
                 where = ", ".join(f"{value:g}" for value in subject)
+                if beyond := beyond_altitudes(subject[2], self.limits):
+                    raise InputError(
+                        f"the subject starts at {where}, {beyond}, so there is no visible viewpoint; "
+                        "z is the height above the ground: shift the route or change the limit"
+                    )
                 room = f"room for only {placed} of {drones} drones" if placed else "no visible viewpoint"
                 raise InputError(f"the subject starts at {where}, where there is {room} within the limits")
             chosen.append(points[costs.argmin()])

@@ -30,6 +30,18 @@ def lowest_altitude(subject: Array, limits: Limits) -> float:
     return min(max(limits.min_altitude + 0.15, passing), limits.max_altitude - 0.5)
 
 
+def beyond_altitudes(height: float, limits: Limits) -> str | None:
+    """The altitude limit that keeps every drone from seeing a subject at z = `height`, if one does."""
+    reach = _STEEPEST * 0.9 * limits.sight - 0.5
+    if height > limits.max_altitude + reach:
+        side, name, limit = "above", "max_altitude", limits.max_altitude
+    elif height < limits.min_altitude - reach:
+        side, name, limit = "below", "min_altitude", limits.min_altitude
+    else:
+        return None
+    return f"{abs(height - limit):g} m {side} the altitude limit, limits.{name}={limit:g}"
+
+
 @dataclass(frozen=True)
 class Sampler:
     """Samples at `distance` from the subject. `base`, `eta` and `attenuation` are the paper's N, η and λ."""

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from omegaconf import DictConfig
 
+from zoo import notices
 from zoo.boxes import Array
 from zoo.config import build
 from zoo.errors import InputError, require_within
@@ -17,6 +18,7 @@ from zoo.flight.obstacles import Obstacles
 from zoo.flight.planning.check import require_safe_starts
 from zoo.flight.planning.plan import Plan
 from zoo.flight.planning.planner import Cycle, Planner
+from zoo.flight.planning.sampling import beyond_altitudes
 from zoo.flight.settings import numbers
 from zoo.flight.simulation.drone import Drone
 from zoo.flight.simulation.inputs import Route
@@ -86,6 +88,9 @@ class Simulation:
         else:
             starts = numbers("starts", config.starts, (drones, 3))
         require_safe_starts(starts, start, obstacles, self.limits)
+        for height in (route.points[:, 2].max(), route.points[:, 2].min()):
+            if beyond := beyond_altitudes(height, self.limits):
+                notices.warn(f"the route reaches z = {height:g}, {beyond}, where no drone can see it")
         self.drones = [Drone(position, start, self.limits) for position in starts]
         sensor = PixelSensor(self.subject, obstacles, self.lens, self.limits.sight, noise.pixels, sensing)
         self.sensors: list[Sensor] = [sensor] * drones

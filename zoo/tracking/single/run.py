@@ -41,7 +41,9 @@ class Job:
         """The labelled frames, from the first box. A single label, as GOT-10k tests have, means all."""
         if sequence.footage is None:
             raise InputError(f"{sequence.path}: has no video or images beside it")
-        footage, visible = frames(sequence.footage), np.flatnonzero(has_area(sequence.boxes))
+        footage = frames(sequence.footage)
+        sequence = sequence.fitted(footage.count)
+        visible = np.flatnonzero(has_area(sequence.boxes))
         if not len(visible):
             raise InputError(f"{sequence.path}: holds no box to start from")
         if len(sequence.boxes) > 1:
