@@ -1,4 +1,4 @@
-# CVAT's XML "for images".
+# CVAT's own XML, for images or for video.
 defaults:
   - detect/common
   - _self_

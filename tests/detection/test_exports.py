@@ -291,3 +291,14 @@ def test_videos_and_label_files_without_a_partner_are_counted(tiny_set):
         "1, such as other.mp4",
         "1, such as p3",
     ]
+
+
+def test_cvat_for_video_trains_on_its_exported_frames(tmp_path):
+    boxes = ""
+    for frame in range(2):
+        image(tmp_path / f"images/frame_{frame:06d}.PNG")
+        boxes += f'<box frame="{frame}" xtl="{70 + frame}" ytl="40" xbr="130" ybr="60" outside="0"/>'
+    track = f'<track id="0" label="car">{boxes}</track>'
+    (tmp_path / "annotations.xml").write_text(f"<annotations>{track}</annotations>")
+    module = data_module("cvat", tmp_path)
+    assert (module.names, module.training[0].boxes.tolist()) == (["car"], [BOX])

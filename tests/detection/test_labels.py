@@ -128,3 +128,34 @@ def test_a_wrong_path_is_named(tmp_path, layout):
     for name in ("empty", "notes.txt", "missing"):
         with pytest.raises(InputError, match=name):
             read_set(tmp_path / name, layout)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("1,drone,5,5,9,9\n2,drone.,5,5,9,9", "line 2: .*one class"),
+        ("1;drone;5;5;9;9\n2;drone;1.210;5;9;9", "line 2: .*thousand"),
+        ("frame,class,x,y,w,h,angle\n1,drone,5,5,9,9,30", "line 2: angle"),
+        ("image,kind,cx,cy,bw,bh\n1,drone,5,5,9,9", "'cx'"),
+        ("1,drone,0.5,0.5,0.1,0.1", "pixels"),
+    ],
+)
+def test_doubtful_video_labels_are_refused(tmp_path, text, cause):
+    (tmp_path / "a.csv").write_text(text)
+    with pytest.raises(InputError, match=cause):
+        read_set(tmp_path / "a.csv")
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("1.210;5;9;9;1;4", "thousand"),
+        ("5,5,9,9,1,12", "12 is not one"),
+        ("class,x,y,w,h,score\n4,5,5,9,9,1", "'class'"),
+    ],
+)
+def test_doubtful_visdrone_labels_are_refused(tiny_set, text, cause):
+    folder = tiny_set("visdrone").train
+    (folder / "annotations/p1.txt").write_text(text)
+    with pytest.raises(InputError, match=f"p1.txt.*{cause}"):
+        read_set(folder)

@@ -156,6 +156,7 @@ def test_what_is_left_out_is_counted(tmp_path):
         ),
         ({"labels/x/a.txt": "0 0.7 0.6 0.1 0.2 0.68 0.55 0.72 0.65"}, "keypoints or a polygon"),
         ({"labels/x/a.txt": "class w h x y\n0 .1 .1 .5 .5"}, "class cx cy w h"),
+        ({"labels/x/a.txt": "0 .5 .5 .1 .1,checked\n0 .2 .2 .1 .1"}, "a.txt.*(numbers alone|line 1)"),
         ({"classes.txt": "car\n\nbus"}, "line 2: is empty"),
         ({"images/x/b.heic": "?", "labels/x/b.txt": ROWS["val"]}, "b.heic: not an image"),
     ],
@@ -163,6 +164,13 @@ def test_what_is_left_out_is_counted(tmp_path):
 def test_a_doubtful_set_is_refused_by_name(tmp_path, files, cause):
     with pytest.raises(InputError, match=cause):
         read_set(write(tmp_path, pair("images/x", "labels/x", "val") | files))
+
+
+@pytest.mark.parametrize(
+    "names", [{"data.yaml": "names: [a, small\xa0bus]"}, {"classes.txt": "a\nsmall  bus "}]
+)
+def test_spaces_in_a_class_name_are_all_alike(tmp_path, names):
+    assert read_set(write(tmp_path, pair("images", "labels", "val") | names))[0].names == ("a", "small bus")
 
 
 def test_an_export_without_images_is_refused(tmp_path):

@@ -11,7 +11,7 @@ import numpy as np
 
 from zoo.boxes import enclose_rotated
 from zoo.errors import InputError
-from zoo.io.detection_clip import IGNORE_FLAGS, Clip, box_rows, is_set, split_names
+from zoo.io.detection_clip import Clip, box_rows, class_name, is_set, split_names
 from zoo.io.detection_images import (
     Size,
     absolute,
@@ -24,6 +24,7 @@ from zoo.io.detection_images import (
 from zoo.io.tables import read_text
 from zoo.io.video import list_files
 
+_IGNORE_FLAGS = ("ignore", "ignored", "is_crowd")
 _SOLE_NAMES = ("_annotations.coco.json", "result.json", "annotations.json", "labels.json")
 
 
@@ -89,7 +90,7 @@ def read_coco(place: Path) -> list[Clip]:
             if crowd and "occluded" in attributes and isinstance(entry.get("segmentation"), dict):
                 crowd = False
                 masks.append(f"annotation {number}")
-            flagged = any(is_set(part.get(flag)) for part in (entry, attributes) for flag in IGNORE_FLAGS)
+            flagged = any(is_set(part.get(flag)) for part in (entry, attributes) for flag in _IGNORE_FLAGS)
             rows.append([frames[image], indices[kind], *box, crowd or flagged])
     warn_of(path, "masks count as objects, since CVAT sets iscrowd on every mask", masks)
     values = np.array(rows, float).reshape(-1, 7)
@@ -154,11 +155,11 @@ def entry_box(entry: dict[str, Any]) -> list[float]:
         if float(entry.get(key) or 0):
             raise ValueError(f"{key} has no defined unit or pivot; only CVAT's attributes.rotation is read")
     box, outline = entry.get("bbox"), entry.get("segmentation") or entry.get("poly")
-    if outline and not (box and any(box)):
+    if outline and box in (None, [], [0, 0, 0, 0]):
         box = _mask_box(outline) if isinstance(outline, dict) else _polygon_box(outline)
     elif box is None:
         raise ValueError("has neither a bbox nor a segmentation")
-    if not isinstance(box, list) or len(box) != 4 or not all(math.isfinite(float(v)) for v in box):
+    if not isinstance(box, list) or len(box) != 4 or not all(map(_is_finite, box)):
         angle = " (a fifth, a rotation, is not read)" if isinstance(box, list) and len(box) == 5 else ""
         raise ValueError(f"bbox must be four finite numbers{angle}")
     box = [float(value) for value in box]
@@ -173,6 +174,13 @@ def refuse_normalised(path: Path, boxes: np.ndarray) -> None:
     """Refuse a file whose boxes all lie in the first pixel."""
     if boxes.any() and np.abs(boxes).max() <= 1 and (boxes % 1).any():
         raise InputError(f"{path}: its boxes are normalised to 0 to 1, and COCO's are in pixels")
+
+
+def _is_finite(value: Any) -> bool:
+    try:
+        return math.isfinite(float(value))
+    except (TypeError, ValueError):
+        return False
 
 
 def _attributes(entry: dict[str, Any]) -> dict[str, Any]:
@@ -224,7 +232,10 @@ def _categories(path: Path, document: dict[str, Any]) -> dict[int, str]:
     parents = {}
     for place, kind in enumerate(document["categories"], start=1):
         with reading(path, f"category {place}"):
-            number, name = whole(kind["id"], "id"), "" if kind["name"] is None else str(kind["name"]).strip()
+            number, name = (
+                whole(kind["id"], "id"),
+                "" if kind["name"] is None else class_name(str(kind["name"])),
+            )
             if not name:
                 raise ValueError("a category's name is empty")
             if names.setdefault(number, name) != name:

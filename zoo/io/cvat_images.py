@@ -1,6 +1,5 @@
 """CVAT's XML "for images": an `<image>` element with its shapes for each image."""
 
-import math
 from collections import defaultdict
 from pathlib import Path
 from xml.etree import ElementTree
@@ -8,15 +7,14 @@ from xml.etree.ElementTree import Element
 
 import numpy as np
 
-from zoo.boxes import Array, enclose_rotated, from_centres, from_corners
 from zoo.errors import InputError
 from zoo.io.coco import reading
-from zoo.io.detection_clip import IGNORE_FLAGS, Clip, box_rows, is_set, split_names
+from zoo.io.cvat_shapes import WITH_AREA, read_shape
+from zoo.io.detection_clip import Clip, box_rows, class_name, is_set, split_names
 from zoo.io.detection_images import Size, absolute, folded, labelled_images, require_size, warn_of
 from zoo.io.tables import read_text
 
 FILE = "annotations.xml"
-_SHAPES = ("box", "polygon", "ellipse", "mask")
 
 
 def is_cvat_images(file: Path) -> bool:
@@ -36,10 +34,10 @@ def read_cvat_images(path: Path) -> list[Clip]:
     for image in document.iterfind("image"):
         subsets[image.get("subset", "")].append(image)
     declared = (label for label in document.iterfind("meta/*/labels/label") if not label.findtext("parent"))
-    shapes = (shape for shape in document.iterfind("image/*") if shape.tag in _SHAPES)
+    shapes = (shape for shape in document.iterfind("image/*") if shape.tag in WITH_AREA)
     names = [label.findtext("name", "") for label in declared if label.findtext("type") != "tag"]
     names += sorted({shape.get("label", "") for shape in shapes})
-    classes = tuple(filter(None, dict.fromkeys(name.strip() for name in names)))
+    classes = tuple(filter(None, dict.fromkeys(map(class_name, names))))
     return [_clip(path, subset, images, classes) for subset, images in subsets.items()]
 
 
@@ -70,14 +68,14 @@ def _clip(path: Path, subset: str, elements: list[Element], names: tuple[str, ..
             width, height = (round(float(image.get(side) or 0)) for side in ("width", "height"))
             sizes.append((width, height) if min(width, height) > 0 else None)
             for shape in image:
-                if shape.tag not in _SHAPES:
+                if shape.tag not in WITH_AREA:
                     others.append(f"a <{shape.tag}> in {files[-1]}")
                     continue
-                box, name = _box(shape), shape.attrib["label"].strip()
-                if not (name and np.isfinite(box).all()):
-                    raise ValueError(f"a <{shape.tag}> needs a label and finite coordinates")
-                flags = (a.text for a in shape.iterfind("attribute") if a.get("name") in IGNORE_FLAGS)
-                rows.append([frame, indices[name], *box, any(map(is_set, flags))])
+                read, name = read_shape(shape, frame - 1), class_name(shape.attrib["label"])
+                if not name:
+                    raise ValueError(f"a <{shape.tag}> has an empty label")
+                if not read.outside:
+                    rows.append([frame, indices[name], *read.upright(), read.ignored])
     warn_of(path, "tags and shapes that outline no area are left out", others)
     folder = absolute(path).parent
     images = labelled_images(path, files, [folder / "images" / subset, folder / "images", folder])
@@ -93,20 +91,3 @@ def _clip(path: Path, subset: str, elements: list[Element], names: tuple[str, ..
     return Clip(
         subset or path.stem, names, objects, ignored, images, keys, numbers, tuple(files), tuple(sizes)
     )
-
-
-def _box(shape: Element) -> Array:
-    def numbers(*keys: str) -> list[float]:
-        return [float(shape.attrib[key]) for key in keys]
-
-    degrees = float(shape.get("rotation") or 0)
-    if shape.tag == "box":
-        return enclose_rotated(from_corners(numbers("xtl", "ytl", "xbr", "ybr")), degrees)
-    if shape.tag == "mask":
-        return np.array(numbers("left", "top", "width", "height"))
-    if shape.tag == "ellipse":
-        x, y, a, b = numbers("cx", "cy", "rx", "ry")
-        cos, sin = math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
-        return from_centres([x, y], [2 * math.hypot(a * cos, b * sin), 2 * math.hypot(a * sin, b * cos)])
-    points = np.array([point.split(",") for point in shape.attrib["points"].split(";")], float)
-    return from_corners([*points.min(axis=0), *points.max(axis=0)])

@@ -1,5 +1,6 @@
 """Labelled images for detection, in one form for every layout."""
 
+import unicodedata
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
@@ -11,8 +12,6 @@ from zoo.errors import InputError
 from zoo.io.video import Source, frames
 from zoo.rows import UNKNOWN, Rows, join
 
-IGNORE_FLAGS = ("ignore", "ignored", "is_crowd")
-"""The fields and attributes that make a label an ignored area."""
 _VALIDATION = ("val", "valid", "validation")
 
 
@@ -90,6 +89,11 @@ class ClipResults:
 def split_names(split: str) -> tuple[str, ...]:
     """A split's name, and then what other tools call the same split."""
     return (split, *(name for name in _VALIDATION if name != split)) if split in _VALIDATION else (split,)
+
+
+def class_name(text: str) -> str:
+    """A name without the differences that nobody sees: kinds of spaces, and how accents are encoded."""
+    return " ".join(unicodedata.normalize("NFC", text).split())
 
 
 def is_set(flag: object) -> bool:

@@ -123,7 +123,7 @@ def find_images(names: Sequence[str], bases: Sequence[Path]) -> list[Path | None
 
     @cache
     def listings(parent: str) -> list[dict[str, Path]]:
-        folders = (absolute(base / tail) for tail in (*tails(parent), "") for base in bases)
+        folders = (absolute(base / tail) for tail in (*tails(parent), PurePosixPath()) for base in bases)
         return [listing(folder) for folder in dict.fromkeys(folders) if os.path.isdir(folder)]  # noqa: PTH112
 
     def find(name: str) -> Path | None:

@@ -82,7 +82,7 @@ class SavedResults:
     @cached_property
     def _videos(self) -> dict[str, list[YoloFile]]:
         """Ultralytics' `VIDEO_N.txt`, whose frames count from 1."""
-        videos = defaultdict(list)
+        videos: dict[str, list[YoloFile]] = defaultdict(list)
         for stem, files in self._texts.items():
             if (match := _VIDEO_FRAME.fullmatch(stem)) and files[0] != self.path:
                 videos[match[1]] += [YoloFile(int(match[2]), file) for file in files]

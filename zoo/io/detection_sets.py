@@ -31,6 +31,11 @@ def _read_visdrone(path: Path) -> list[Clip]:
     return read_visdrone_images(path) if (path / "images").is_dir() else read_visdrone_sequences(path)
 
 
+def _read_cvat(path: Path) -> list[Clip]:
+    file = path / cvat_images.FILE if path.is_dir() else path
+    return cvat_images.read_cvat_images(file) or (read_mdmt_split(file) if file.is_file() else [])
+
+
 LAYOUTS: dict[str, tuple[Callable[[Path], list[Clip]], str]] = {
     "video_csv": (read_video_csv, "NAME.mp4 with NAME.csv"),
     "mot": (read_mot, "NAME/gt/gt.txt"),
@@ -39,7 +44,7 @@ LAYOUTS: dict[str, tuple[Callable[[Path], list[Clip]], str]] = {
     "uavdt": (read_uavdt, "GT/NAME_gt_whole.txt with UAV-benchmark-M/NAME/"),
     "coco": (read_coco, "a JSON file that lists images"),
     "yolo": (read_yolo, "images/ with labels/"),
-    "cvat": (cvat_images.read_cvat_images, "annotations.xml, as CVAT for images"),
+    "cvat": (_read_cvat, "annotations.xml, with images/"),
 }
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from zoo.errors import InputError
 from zoo.io.detection_clip import Clip, box_rows
 from zoo.io.detection_images import SET_SUFFIXES, warn_of
+from zoo.io.halmstad import refuse_grouped_digits
 from zoo.io.mot_labels import VISDRONE_NAMES
 from zoo.io.tables import read_table
 from zoo.io.video import list_files
@@ -44,6 +45,7 @@ def read_visdrone_rows(files: Iterable[tuple[int, Path]], last_class: int = 2**3
         values = table.numbers(range(6))
         for row in np.flatnonzero(~np.isfinite(values).all(axis=1)).tolist():
             raise table.error(row, "a value is not finite")
+        refuse_grouped_digits(table, range(4))
         classes = values[:, 5]
         for row in np.flatnonzero((classes % 1 != 0) | (classes < -1) | (classes > last_class)).tolist():
             raise table.error(row, f"{classes[row]:g} is not one of VisDrone's classes")

@@ -4,13 +4,13 @@ import json
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
 import yaml
 
 from zoo.errors import InputError, first_line
-from zoo.io.detection_clip import split_names
+from zoo.io.detection_clip import class_name, split_names
 from zoo.io.detection_images import absolute, child, folded, tails
 from zoo.io.tables import read_text
 from zoo.io.video import list_files
@@ -51,8 +51,9 @@ class YoloConfig:
         if self.roboflow:  # its ../train/images lies inside the export
             entry = entry.removeprefix("../")
         ends = list(tails(entry))
-        if len(ends) > 1 and folded(ends[-2].parts[0]) in _SPLITS and folded(ends[-1].name) == "images":
-            ends.pop()  # `images` alone would be every split
+        if len(ends) > 1 and folded(ends[-1].name) == "images":
+            moved = bool(PureWindowsPath(entry).anchor) and folded(ends[-2].parts[0]) not in _SPLITS
+            ends = ends if moved else ends[:-1]  # `images` alone would be every split
         places = (absolute(base / Path(end).expanduser()) for end in ends for base in self.bases())
         return next((place for place in places if place.exists()), None)
 
@@ -147,7 +148,7 @@ def _names(file: Path, settings: dict[str, Any]) -> tuple[str, ...]:
         raise InputError(f"{file}: needs `names`, a list of class names or a map of them from 0 up")
     if count not in (*_NULL, str(len(names))):
         raise InputError(f"{file}: counts {count} classes, and names {len(names)}")
-    return tuple(name.strip() for name in names)
+    return tuple(map(class_name, names))
 
 
 def _keypoints(file: Path, settings: dict[str, Any]) -> int | None:
@@ -160,7 +161,7 @@ def _keypoints(file: Path, settings: dict[str, Any]) -> int | None:
 
 
 def _listed_names(file: Path) -> tuple[str, ...]:
-    lines = [line.strip() for line in read_text(file).rstrip().split("\n")]
+    lines = [class_name(line) for line in read_text(file).rstrip().split("\n")]
     if "" in lines[:-1]:
         raise InputError(
             f"{file}, line {lines.index('') + 1}: is empty, and a name's line is its class number; "
@@ -174,7 +175,9 @@ def _label_studio_names(file: Path) -> tuple[str, ...]:
     if not file.is_file():
         return ()
     try:
-        names = {int(kind["id"]): str(kind["name"]) for kind in json.loads(read_text(file))["categories"]}
+        names = {
+            int(kind["id"]): class_name(kind["name"]) for kind in json.loads(read_text(file))["categories"]
+        }
     except (ValueError, KeyError, TypeError):
         return ()  # someone's own notes
     return tuple(names.get(n, str(n)) for n in range(min(max(names, default=-1) + 1, MAX_CLASSES)))

@@ -98,10 +98,10 @@ def in_pixels(rows: Rows, sizes: dict[int, Size]) -> Rows:
 
 
 def holds_yolo_rows(files: Iterable[Path]) -> bool:
-    """Whether the first row in `files` is normalised, and not in pixels as other formats' rows are."""
+    """Whether `files` may be YOLO's: the first row of other formats is in pixels."""
     table = next((table for table in map(read_table, files) if table.rows), None)
     if table is None or len(table.rows[0]) < 5:
-        return False
+        return True
     return all(_REACH[0] <= value <= _REACH[1] for value in _numbers(table, 0)[1:5])
 
 
@@ -111,6 +111,10 @@ def _read(files: Iterable[YoloFile], classes: int) -> list[_Row]:
         table = read_table(file.path)
         if table.header and not _HEADER.fullmatch(",".join(table.header)):
             raise InputError(f"{file.path}: YOLO rows are class cx cy w h, not {' '.join(table.header)[:60]}")
+        if table.short_header and table.short_header[0][:1].isdecimal():
+            raise InputError(
+                f"{file.path}: expected numbers alone, found {' '.join(table.short_header)[:60]!r}"
+            )
         for index, line in enumerate(table.lines):
             row = _Row(file, line, _numbers(table, index))
             kind = row.values[0]
