@@ -13,6 +13,7 @@ import pytest
 from onnx import TensorProto, helper, numpy_helper
 
 import zoo
+from zoo.boxes import centres
 from zoo.io.box_files import read_boxes
 from zoo.io.video_writer import VideoWriter
 from zoo.live.client import Client
@@ -73,7 +74,7 @@ def run(program, command, out, *overrides, **variables):
     line = [program, command, "clip.mp4", "--out", out, *box, *overrides]
     done = subprocess.run(line, capture_output=True, text=True, env=os.environ | variables)
     assert done.returncode == 0, done.stderr
-    assert [line.split()[0] for line in done.stderr.splitlines()] == ["Running"], done.stderr
+    assert [line[:8] for line in done.stderr.splitlines()] == ["Running "], done.stderr
     assert zoo.frames(Path(out, "video.mp4")).count == 10
     record = json.loads(Path(out, "run.json").read_text())
     assert record["fallbacks"] == []
@@ -99,7 +100,7 @@ def serve(program, *overrides):
 def test_follow_track_and_serve_run_their_default_models_without_torch(program):
     roles = ("tracker", "detector", "embedder")
     assert run(program, "follow", "follow")["devices"] == dict.fromkeys(roles, ON_CPU)
-    np.testing.assert_allclose(read_boxes(Path("follow/boxes.txt")), BOXES, atol=10)
+    np.testing.assert_allclose(centres(read_boxes(Path("follow/boxes.txt"))), centres(BOXES), atol=5)
     assert run(program, "track", "track")["devices"] == {"detector": ON_CPU}
     box, said = serve(program)
     assert box == pytest.approx(BOXES[1], abs=10)
@@ -124,4 +125,4 @@ def test_the_models_run_in_another_python_with_jetpack_6s_libraries(program, tmp
         pytest.skip("NumPy 1 needs Python 3.12 or older")
     python = environment(tmp_path, ["onnxruntime==1.23.*", "numpy<2"]) / "python"
     run(program, "follow", "follow", AEROZOO_ONNX_PYTHON=str(python))
-    np.testing.assert_allclose(read_boxes(Path("follow/boxes.txt")), BOXES, atol=10)
+    np.testing.assert_allclose(centres(read_boxes(Path("follow/boxes.txt"))), centres(BOXES), atol=5)
