@@ -73,6 +73,10 @@ def test_absences_survive_each_way_that_pandas_writes_them(tmp_path_factory, box
     np.testing.assert_array_equal(read_boxes(path), [box or ABSENT for box in boxes])
 
 
+def test_a_first_row_that_holds_only_its_index_is_an_absence(tmp_path):
+    np.testing.assert_array_equal(read_boxes(saved(tmp_path, "0,,,,\n1,5,6,7,8\n")), [ABSENT, [5, 6, 7, 8]])
+
+
 @pytest.mark.parametrize("spaced", ["truth", "result"])
 @pytest.mark.parametrize("rows", ["1,2,9,9\n,,,\n5,6,9,9\n,,,\n", "1,2,9,9\n5,6,9,9\n,,,\n"])
 def test_empty_rows_are_spacing_where_the_length_says_so(tmp_path, spaced, rows):

@@ -82,9 +82,9 @@ def _sequences(truth: Path) -> dict[str, tuple[Path, CvatTask | None]]:
     """Each sequence's label file and, if that is XML, its task. A project's tasks keep their names."""
     sequences: dict[str, tuple[Path, CvatTask | None]] = {}
     for name, path in find_labelled(truth).items():
-        tasks = read_cvat(path) if path.suffix.lower() == ".xml" else []
-        named = [(task.name if len(tasks) > 1 else name, task) for task in tasks]
-        for key, task in named or [(name, None)]:
+        tasks: list[CvatTask | None] = [*read_cvat(path)] if path.suffix.lower() == ".xml" else [None]
+        for task in tasks:
+            key = task.name if task and len(tasks) > 1 else name
             if key in sequences:
                 raise InputError(f"{path}: a second sequence is named {key!r}; rename its task")
             sequences[key] = path, task

@@ -16,7 +16,8 @@ _MIN_ROWS = 5
 
 def without_column_numbers(table: Table) -> Table:
     """Drop the header `0,1,2,3,...` that pandas writes for unnamed columns."""
-    if not table.header and table.rows and table.rows[0] == [str(i) for i in range(len(table.rows[0]))]:
+    first = table.rows[0] if table.rows else []
+    if not table.header and len(first) >= 4 and first == [str(i) for i in range(len(first))]:
         return replace(table, rows=table.rows[1:], lines=table.lines[1:])
     return table
 

@@ -102,7 +102,7 @@ def read_values(path: str | Path, image_numbers: Sequence[int] = ()) -> tuple[Ta
 def _require_standard_order(table: Table, values: Array) -> None:
     """Refuse a table without column names whose values do not fit `frame,id,x,y,w,h`."""
     frames, ids, lefts, heights, scores = values[:, [0, 1, 2, 5, 6]].T
-    if ((heights >= 0) & (heights <= 1)).all() and (heights.any() or (ids != UNKNOWN).any()):
+    if ((heights >= 0) & (heights <= 1)).all() and (ids != UNKNOWN).any():
         raise table.error(0, f"column 6 is never over 1, so it is no height; {_ADD_HEADER}")
     if ((lefts > 0) & (lefts < 1)).all() and (scores > 1).all():
         raise table.error(0, f"column 3 looks like a score; {_ADD_HEADER}")

@@ -69,7 +69,7 @@ def read_labels(
         values[:, 7] = UNKNOWN
     if listed and not names:
         names = listed
-        for row in np.flatnonzero(~np.isin(classes, (UNKNOWN, *range(1, len(names) + 1)))):
+        for row in np.flatnonzero(~np.isin(classes, (UNKNOWN, *range(1, len(names) + 1)))).tolist():
             raise table.error(row, f"class {classes[row]:g}, but labels.txt names classes 1 to {len(names)}")
     if identities:
         _identify_lone_boxes(table, values, counted)

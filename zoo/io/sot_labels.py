@@ -117,7 +117,7 @@ def _values(table: Table) -> Array:
         if len(table.rows) > 1 and len(cells) > 1:
             raise table.error(row, f"found {len(cells)} values; expected one row or one column of them")
     values = table.numbers(range(len(table.rows[0]))) if table.rows else np.zeros((0, 1))
-    for row in np.flatnonzero(~np.isfinite(values).all(axis=1)):
+    for row in np.flatnonzero(~np.isfinite(values).all(axis=1)).tolist():
         raise table.error(row, "a flag must be a finite number")
     return values.flatten()
 

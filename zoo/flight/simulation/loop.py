@@ -88,9 +88,6 @@ class Simulation:
         else:
             starts = numbers("starts", config.starts, (drones, 3))
         require_safe_starts(starts, start, obstacles, self.limits)
-        for height in (route.points[:, 2].max(), route.points[:, 2].min()):
-            if beyond := beyond_altitudes(height, self.limits):
-                notices.warn(f"the route reaches z = {height:g}, {beyond}, where no drone can see it")
         self.drones = [Drone(position, start, self.limits) for position in starts]
         sensor = PixelSensor(self.subject, obstacles, self.lens, self.limits.sight, noise.pixels, sensing)
         self.sensors: list[Sensor] = [sensor] * drones
@@ -102,6 +99,9 @@ class Simulation:
         self._station = Station(self.planner, self.lens, starts, start, self.radio, agility, noise.position)
 
     def __iter__(self) -> Iterator[Moment]:
+        for height in (self.subject[:, 2].max(), self.subject[:, 2].min()):
+            if beyond := beyond_altitudes(height, self.limits):
+                notices.warn(f"the route reaches z = {height:g}, {beyond}, where no drone can see it")
         up, down = Channel[Telemetry](self.radio, self._losses), Channel[Orders](self.radio, self._losses)
         for step in range(len(self.subject)):
             working = step < self.last_steps
