@@ -9,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import zoo
+from zoo import notices
 from zoo.errors import InputError
 from zoo.io.video_writer import VideoWriter
 
@@ -121,14 +122,25 @@ def test_uneven_times_odd_sizes_and_colours_survive_writing(tmp_path_factory, ga
     np.testing.assert_allclose(read[0].image[[4, 40], [4, 50]], [RED, GREEN], atol=8)
 
 
-@pytest.mark.parametrize(
-    ("name", "options"), [("a.mp4", {}), ("b.mp4", {"movflags": "faststart"}), ("c.mkv", {}), ("d.avi", {})]
-)
-def test_a_cut_off_file_is_an_error(tmp_path, name, options):
-    path = encode(tmp_path / name, count=100, options=options, noisy=True)
+def cut_off(path, options):
+    encode(path, count=100, options=options, noisy=True)
     path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+    return path
+
+
+def test_a_cut_off_file_without_its_index_is_an_error(tmp_path):
     with pytest.raises(InputError, match=r"cut.off"):
-        list(zoo.frames(path))
+        list(zoo.frames(cut_off(tmp_path / "a.mp4", {})))
+
+
+@pytest.mark.parametrize(
+    ("name", "options"), [("b.mp4", {"movflags": "faststart"}), ("c.mkv", {}), ("d.avi", {})]
+)
+def test_a_cut_off_file_gives_its_frames_and_counts_the_rest(tmp_path, name, options):
+    with notices.collect() as said:
+        count = len(list(zoo.frames(cut_off(tmp_path / name, options))))
+    assert 45 <= count <= 50
+    assert f"{name}: cut off: {count} frames were read, and {100 - count} could not" in said.warnings[0]
 
 
 def test_image_folders_count_in_order_and_take_their_rate(tmp_path):

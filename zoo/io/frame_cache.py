@@ -9,6 +9,8 @@ from zoo.io.cache import cache_entry, staged
 from zoo.io.video import Source, list_images
 
 QUALITY = 92
+VERSION = 2
+"""Part of each entry's name. Raise it when a video comes to be read as other pixels."""
 
 
 def frame_files(source: Source) -> list[Path]:
@@ -16,11 +18,11 @@ def frame_files(source: Source) -> list[Path]:
     if source.images:
         return list(source.images)
     with source.path.open("rb") as file:
-        folder = cache_entry("frames", hashlib.file_digest(file, "sha256").hexdigest()[:32])
+        folder = cache_entry("frames", f"{hashlib.file_digest(file, 'sha256').hexdigest()[:32]}-{VERSION}")
     if not folder.exists():
         with staged(folder) as scratch:
             scratch.mkdir()
-            for frame in source:
+            for frame in source.labelled():
                 bgr = cv2.cvtColor(frame.image, cv2.COLOR_RGB2BGR)
                 encoded = cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, QUALITY])[1]
                 encoded.tofile(scratch / f"{frame.index:08d}.jpg")

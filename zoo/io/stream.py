@@ -9,20 +9,21 @@ from dataclasses import dataclass
 from typing import Self
 
 import av
-import numpy as np
 
 from zoo.errors import InputError
 from zoo.io.addresses import Address
+from zoo.io.conversion import Converter, Display, DisplayReader
+from zoo.io.decoding import video_stream
 from zoo.io.newest import Newest
 from zoo.io.seqinfo import DEFAULT_RATE
-from zoo.io.video import Frame, video_stream
+from zoo.io.video import Frame
 
 OPEN_TIMEOUT, READ_TIMEOUT, RETRY = 8.0, 3.0, 0.5
 """Seconds to connect, of silence that ends a connection, and between attempts."""
-PICTURE_TIMEOUT = 15.0
-"""Seconds for which data may come without a picture: longer than the usual gap between key frames."""
+FRAME_TIMEOUT = 15.0
+"""Seconds for which data may come without a frame: longer than the usual gap between key frames."""
 BEHIND, BEHIND_FOR = 0.4, 3.0
-"""A connection whose pictures are this late for this long is made anew, which empties its buffers."""
+"""A connection whose frames are this late for this long is made anew, which empties its buffers."""
 DRIFT = 0.005
 """The share by which a sender's clock may run slow."""
 _POLL = 0.1
@@ -38,13 +39,13 @@ class LiveFrame(Frame):
 
 
 class Timeline:
-    """Puts a sender's times on the receiver's clock, so that a picture that was held up shows its age."""
+    """Puts a sender's times on the receiver's clock, so that a frame that was held up shows its age."""
 
     def __init__(self) -> None:
         self._stamp, self._due = math.inf, 0.0
 
     def due(self, stamp: float | None, arrival: float) -> float:
-        """When the picture would have come without delay. One with no usable `stamp` counts as punctual."""
+        """When the frame would have come without delay. One with no usable `stamp` counts as punctual."""
         if stamp is not None and stamp >= self._stamp:
             arrival = min(arrival, self._due + (stamp - self._stamp) * (1 + DRIFT))
         self._stamp, self._due = math.inf if stamp is None else stamp, arrival
@@ -63,9 +64,9 @@ class Stream:
     def __init__(self, address: Address) -> None:
         self.name, self.rate, self.reconnections = address.name, DEFAULT_RATE, 0
         self._address, self._stopped, self._skipped = address, False, 0
-        self._newest: Newest[tuple[av.VideoFrame, float]] = Newest()
+        self._newest: Newest[tuple[av.VideoFrame, Display, float]] = Newest()
         self._settled = threading.Event()
-        self._failure: str | None = "it sends no pictures"
+        self._failure: str | None = "it sends no frames"
         self._thread = threading.Thread(target=self._run, name="stream", daemon=True)
         self._thread.start()
         self._settled.wait()
@@ -78,16 +79,16 @@ class Stream:
         return self._newest.dropped - self._skipped
 
     def __iter__(self) -> Iterator[LiveFrame]:
-        index, origin = 0, 0.0
+        index, origin, convert = 0, 0.0, Converter()
         with self:
             while not self._stopped:
                 if (taken := self._newest.take(_POLL)) is None:
                     continue
-                picture, due = taken
+                frame, display, due = taken
                 if index == 0:
                     origin, self._skipped = due, self._newest.dropped
-                image = np.ascontiguousarray(picture.to_ndarray(format="rgb24"), np.uint8)
-                yield LiveFrame(index, due - origin, image, due)
+                image = convert(frame, display)
+                yield LiveFrame(index, due - origin, image, due, pixel_aspect=display.pixel_aspect)
                 index += 1
         if index == 0:
             raise InputError(f"{self.name}: stopped before its first frame")
@@ -126,7 +127,7 @@ class Stream:
             self._settled.set()
 
     def _read(self) -> str:
-        """Hand on one connection's pictures. Returns why it ended."""
+        """Hand on one connection's frames. Returns why it ended."""
         address, timeline = self._address, Timeline()
         with av.open(
             address.file,
@@ -142,18 +143,19 @@ class Stream:
             self.rate = float(stream.average_rate or DEFAULT_RATE)
             # FFmpeg makes up times for bare H.264 and MJPEG, at a rate that it guesses.
             stamped = av.format.Flags.no_timestamps not in av.format.Flags(container.format.flags)
-            pictured = punctual = time.monotonic()
-            for picture in _pictures(container, stream):
+            display = DisplayReader(stream)
+            decoded = punctual = time.monotonic()
+            for frame in _frames(container, stream):
                 now = time.monotonic()
-                if self._stopped or now - pictured > PICTURE_TIMEOUT:
-                    return "it sends no pictures"
-                if picture is None:
+                if self._stopped or now - decoded > FRAME_TIMEOUT:
+                    return "it sends no frames"
+                if frame is None:
                     continue
-                due = timeline.due(picture.time if stamped else None, now)
-                pictured, punctual = now, now if now - due < BEHIND else punctual
+                due = timeline.due(frame.time if stamped else None, now)
+                decoded, punctual = now, now if now - due < BEHIND else punctual
                 if now - punctual > BEHIND_FOR and now - due > BEHIND:
                     return f"it has fallen {now - due:.1f} s behind"
-                self._newest.put((picture, due))
+                self._newest.put((frame, display(frame), due))
                 self._connected()
         return "the stream ended"
 
@@ -165,10 +167,8 @@ class Stream:
         self._settled.set()
 
 
-def _pictures(
-    container: av.container.InputContainer, stream: av.VideoStream
-) -> Iterator[av.VideoFrame | None]:
-    """Each picture, and None after each packet or idle moment."""
+def _frames(container: av.container.InputContainer, stream: av.VideoStream) -> Iterator[av.VideoFrame | None]:
+    """Each frame, and None after each packet or idle moment."""
     while True:
         try:
             for packet in container.demux():
@@ -177,6 +177,6 @@ def _pictures(
             return
         except av.InvalidDataError:  # a radio link loses packets, and the next key frame mends that
             yield None
-        except av.BlockingIOError:  # macOS's cameras do not wait for their next picture
+        except av.BlockingIOError:  # macOS's cameras do not wait for their next frame
             time.sleep(0.002)
             yield None
