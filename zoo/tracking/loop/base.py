@@ -9,6 +9,7 @@ from zoo.boxes import Array, Image, centres, has_area
 from zoo.errors import InputError
 from zoo.io.seqinfo import DEFAULT_RATE
 from zoo.io.video import Frame
+from zoo.tracking.cuts import SceneCuts, Thumbnail
 from zoo.tracking.single.base import Result, ShortTermTracker
 
 MIN_SIDE = 1
@@ -28,7 +29,10 @@ def checked_box(box: ArrayLike, image: Image) -> Array:
 
 
 class Loop(ABC):
-    """A `Follower` made of `begin` and `step`, which get checked input."""
+    """A `Follower` made of `begin` and `step`, which get checked input.
+
+    After a scene cut, `reidentify` takes the place of `step` until it finds the subject or the shot returns.
+    """
 
     _time: float | None = None
 
@@ -36,7 +40,9 @@ class Loop(ABC):
         """Forget any earlier subject, and take the one at `box`."""
         checked = checked_box(box, frame.image)
         self.begin(frame.image, checked)
-        self._time = frame.time
+        self._time, self._cuts = frame.time, SceneCuts()
+        self._left_shot: Thumbnail | None = None
+        self._cuts(frame.image)
         return Result("tracking", checked, 1.0)
 
     def update(self, frame: Frame) -> Result:
@@ -46,7 +52,20 @@ class Loop(ABC):
         # Frames without a usable clock count as a video's usual step.
         elapsed = frame.time - self._time if frame.time > self._time else 1 / DEFAULT_RATE
         self._time = frame.time
-        return self.step(frame.image, elapsed)
+        previous = self._cuts.latest
+        if self._cuts(frame.image):
+            returned = self._left_shot is not None and self._cuts.shows(self._left_shot)
+            self._left_shot = None if returned else self._left_shot or previous
+        if self._left_shot is None:
+            return self.step(frame.image, elapsed)
+        result = self.reidentify(frame.image, elapsed)
+        if result.state == "tracking":
+            self._left_shot = None
+        return result
+
+    def reidentify(self, image: Image, elapsed: float) -> Result:
+        """The subject in another shot, where its last position says nothing. By default it is not found."""
+        return Result("lost", None, 0.0)
 
     @abstractmethod
     def begin(self, image: Image, box: Array) -> None:

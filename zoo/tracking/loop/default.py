@@ -11,7 +11,7 @@ from zoo.errors import InputError, require_within
 from zoo.tracking.camera import CameraMotion
 from zoo.tracking.loop.bank import Bank
 from zoo.tracking.loop.base import Loop
-from zoo.tracking.loop.course import Course
+from zoo.tracking.loop.course import LONGEST_COAST, Course
 from zoo.tracking.loop.embedding import Embed
 from zoo.tracking.loop.framing import Framing
 from zoo.tracking.loop.identity import Identity
@@ -37,6 +37,8 @@ PROBATION = 3
 """After a break, this many sure frames come before anything is learned."""
 RECOGNISED, POSSIBLE, STRANGER_GAP = 0.0, -4.0, 2.0
 """Log odds by looks: of the subject, of a new side to it, and by how much a stranger must fall short."""
+REIDENTIFIED = RECOGNISED + STRANGER_GAP
+"""The log odds by appearance that a box needs in another shot."""
 APART, NOTABLE = 0.15, 0.2
 """A stranger overlaps the subject by less than this IoU. Near the subject, it needs this score."""
 NOWHERE = np.zeros((0, 4))
@@ -110,10 +112,17 @@ class DefaultLoop(Loop):
         if others := self.witnesses.leads(image, *self._wider(image), box):
             self.identity.reject(others.looks[iou(others.boxes, box) < APART])
 
-    def step(self, image: Image, elapsed: float) -> Result:
+    def reidentify(self, image: Image, elapsed: float) -> Result:
+        self._last, self._hidden = None, max(self._hidden, self.patience)
+        self.course.doubt = max(self.course.doubt, LONGEST_COAST)
+        return self.step(image, elapsed, REIDENTIFIED)
+
+    def step(self, image: Image, elapsed: float, least_identity: float = -np.inf) -> Result:
         self._frame, self._clock = self._frame + 1, self._clock + elapsed
         self.course.advance(image, elapsed)
         seen = self._find(image)
+        if seen and seen.identity < least_identity:
+            seen = None
         chance = seen.chance if seen else 0.0
         if seen is None or chance < self._bar(seen):
             self._last, self._hidden = None, self._hidden + elapsed

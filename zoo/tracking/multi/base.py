@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +12,7 @@ from zoo.detection import Detections
 from zoo.errors import InputError, require_within
 from zoo.io.mot import MAX_PER_FRAME
 from zoo.rows import Integers, Rows
+from zoo.tracking.cuts import SceneCuts
 
 Size = tuple[int, int]
 """A picture's width and height."""
@@ -46,7 +47,10 @@ class Tracks:
 
 
 class Association(ABC):
-    """Links detections over time. A subclass writes `step`, and extends `reset`."""
+    """Links detections over time. A subclass writes `step`, and extends `reset`.
+
+    At a scene cut the subclass is reset, and the IDs that it gives from then on are moved past the used ones.
+    """
 
     def __init__(self) -> None:
         self.reset()
@@ -54,6 +58,7 @@ class Association(ABC):
     def reset(self) -> None:
         """Forget everything; IDs start from 1 again."""
         self._time: float | None = None
+        self._cuts, self._id_offset, self._highest_id = SceneCuts(), 0, 0
 
     def update(
         self, detections: Detections, time: float, image: Image | None = None, size: Size | None = None
@@ -65,8 +70,18 @@ class Association(ABC):
         if not math.isfinite(time) or (self._time is not None and time < self._time):
             raise InputError(f"time {time} does not follow {self._time}; call reset() between videos")
         usable = _usable(detections)
+        if image is not None and self._cuts(image):
+            cuts, used = self._cuts, self._highest_id
+            self.reset()
+            self._cuts, self._id_offset, self._highest_id = cuts, used, used
         elapsed, self._time = (0.0 if self._time is None else time - self._time), time
-        return self.step(usable, elapsed, image, size if image is None else (image.shape[1], image.shape[0]))
+        tracks = self.step(
+            usable, elapsed, image, size if image is None else (image.shape[1], image.shape[0])
+        )
+        if self._id_offset:
+            tracks = replace(tracks, ids=tracks.ids + self._id_offset)
+        self._highest_id = int(np.max(tracks.ids, initial=self._highest_id))
+        return tracks
 
     @abstractmethod
     def step(self, detections: Detections, elapsed: float, image: Image | None, size: Size | None) -> Tracks:
