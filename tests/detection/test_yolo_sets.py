@@ -267,6 +267,11 @@ def test_every_text_file_that_ultralytics_saves_is_read(
     assert any("save_conf" in warning for warning in told.warnings) != scored
 
 
+def test_a_predicted_oriented_box_may_reach_far_outside_the_image(one_image, tmp_path):
+    write(tmp_path, {"a.txt": "0 0.5 -1 2 0.5 0.5 2 -1 0.5 0.01"})
+    assert SavedResults(tmp_path, [one_image]).read(one_image).rows.boxes.tolist() == [[-200, -100, 600, 300]]
+
+
 def exact_rows(tiny, frame):
     return "\n".join(
         f"{int(kind == 'bus')} {(x + w / 2) / 96} {(y + h / 2) / 64} {w / 96} {h / 64} 0.9 {7 + x}"

@@ -20,6 +20,7 @@ from zoo.rows import Rows
 
 MAX_CLASSES = 10_000
 _REACH = (-0.5, 1.5)  # CVAT lets a shape stick out of its image
+_ORIENTED_REACH = (-10, 11)  # Ultralytics does not clip the oriented boxes that it predicts
 _HEADER = re.compile(r"(cl|lab|cat|id)[^,]*,[^,]*x[^,]*,[^,]*y[^,]*,[^,]*w[^,]*,[^,]*h.*")
 _COCO_KEYPOINTS = 17
 
@@ -102,7 +103,9 @@ def holds_yolo_rows(files: Iterable[Path]) -> bool:
     table = next((table for table in map(read_table, files) if table.rows), None)
     if table is None or len(table.rows[0]) < 5:
         return True
-    return all(_REACH[0] <= value <= _REACH[1] for value in _numbers(table, 0)[1:5])
+    values = _numbers(table, 0)
+    low, high = _ORIENTED_REACH if _is_oriented(values[1:9]) else _REACH
+    return all(low <= value <= high for value in values[1:5])
 
 
 def _read(files: Iterable[YoloFile], classes: int) -> list[_Row]:
@@ -164,15 +167,20 @@ def _fit(rows: Sequence[list[float]], step: int) -> float:
     count = (values.shape[1] - 5) // step
     points = values[:, 5 : 5 + count * step].reshape(len(rows), count, step)[..., :2]
     centres, sizes = values[:, None, 1:3], values[:, None, 3:5]
-    if values.shape[1] in (9, 10):
-        corners = values[:, 1:9].reshape(-1, 4, 2)
-        if np.allclose(corners[:, 0] + corners[:, 2], corners[:, 1] + corners[:, 3], atol=2e-3):
-            return 0  # oriented boxes
+    if values.shape[1] in (9, 10) and all(_is_oriented(row[1:9]) for row in rows):
+        return 0
     inside = (np.abs(points - centres) <= 0.6 * sizes).all(axis=2)[(points > 0).any(axis=2)]
     apart = (np.abs(sizes - centres) > 0.6 * sizes).any(axis=2).mean() >= 0.5
     usual = (count, step) == (_COCO_KEYPOINTS, 3)
     share = float(inside.mean()) if inside.size else 1.0
     return share if share >= 0.75 and (apart or usual) else 0
+
+
+def _is_oriented(shape: list[float]) -> bool:
+    """Whether four points are a parallelogram, as a rectangle is in normalised coordinates."""
+    return len(shape) == 8 and all(
+        abs(shape[i] + shape[i + 4] - shape[i + 2] - shape[i + 6]) < 2e-3 for i in (0, 1)
+    )
 
 
 def _drop_track_ids(rows: Sequence[_Row]) -> None:
@@ -201,10 +209,11 @@ def _boxes(rows: Sequence[_Row]) -> tuple[Rows, bool]:
     parsed, scored = np.empty((len(rows), 7)), True
     for index, row in enumerate(rows):
         kind, *shape = row.values
-        if not all(_REACH[0] <= value <= _REACH[1] for value in shape):
-            raise row.error("YOLO's coordinates are shares of the image's size, and like scores from 0 to 1")
         scored &= len(shape) % 2 == 1
         score = shape.pop() if len(shape) % 2 else 1.0
+        low, high = _ORIENTED_REACH if _is_oriented(shape) else _REACH
+        if not (all(low <= value <= high for value in shape) and _REACH[0] <= score <= _REACH[1]):
+            raise row.error("YOLO's coordinates are shares of the image's size, and like scores from 0 to 1")
         if len(shape) == 4:
             x, y, width, height = shape
             box = x - width / 2, y - height / 2, width, height
