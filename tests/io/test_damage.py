@@ -150,6 +150,7 @@ def test_a_video_plays_to_its_last_second_while_it_is_written_and_whole_afterwar
             writer.write(np.full((48, 64, 3), index % 200, np.uint8), index / rate)
             if index >= rate and index % 11 == 0:
                 with av.open(shutil.copy(path, copy)) as killed:
+                    assert not killed.streams.video[0].frames  # no count is better than a wrong one
                     assert index / rate - [frame.time for frame in killed.decode(video=0)][-1] <= 1
     with av.open(str(path)) as whole:
         stream = whole.streams.video[0]

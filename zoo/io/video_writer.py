@@ -17,7 +17,7 @@ FRAGMENT = 0.5
 """Seconds of video that are held back before they go to the file."""
 _MUXER = {
     # Fragments play without an index. Closing the file turns it into an ordinary MP4, with one.
-    "movflags": "hybrid_fragmented",
+    "movflags": "hybrid_fragmented+empty_moov",
     "frag_duration": str(round(FRAGMENT * 1e6)),
     "flush_packets": "1",
 }

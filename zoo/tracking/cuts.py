@@ -82,7 +82,7 @@ class Thresholds:
 
     change: float = 12.0
     """Its `change` is over this,"""
-    correlation: float = 0.375
+    correlation: float = 0.4
     """its `correlation` is under this,"""
     colour_distance: float = 0.45
     """and either its `colour_distance` is over this,"""
