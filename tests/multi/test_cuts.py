@@ -105,3 +105,10 @@ def test_a_follower_is_lost_in_another_shot_and_goes_on_when_its_own_returns(loo
 def test_the_default_loop_finds_its_own_subject_in_another_shot():
     last = follow("default", [*shot(0, GREEN, RED, BOXES[:1]), *shot(1, BROWN, RED, BOXES[1:], 12)])[-1]
     assert last.state == "tracking" and iou(last.box, BOXES[1]) > 0.5
+
+
+def test_the_start_frame_may_show_the_subject_on_other_ground():
+    """As when the simulator restarts a tracker, or a user picks on a held frame."""
+    follower = zoo.follower("loop=none", "tracker=csrdcf")
+    follower.start(Frame(0, 0, shot(0, GREEN, RED)[0]), BOXES[0])
+    assert follower.update(Frame(1, 0.1, shot(1, BROWN, RED)[0])).state == "tracking"

@@ -40,9 +40,9 @@ class Loop(ABC):
         """Forget any earlier subject, and take the one at `box`."""
         checked = checked_box(box, frame.image)
         self.begin(frame.image, checked)
+        # This frame is not compared with the next: it may be an older one that only shows the subject.
         self._time, self._cuts = frame.time, SceneCuts()
         self._left_shot: Thumbnail | None = None
-        self._cuts(frame.image)
         return Result("tracking", checked, 1.0)
 
     def update(self, frame: Frame) -> Result:
