@@ -169,7 +169,7 @@ def test_following_outlives_the_streams_server_and_ends_whole_on_ctrl_c(camera, 
             process.send_signal(signal.SIGINT)
         said = process.communicate()[0]
     assert process.returncode == 0 and "reconnected" in said and "frames dropped" in said
-    assert sorted(path.name for path in out.iterdir()) == ["boxes.txt", "frames.jsonl", "video.mp4"]
+    assert sorted(path.name for path in out.iterdir()) == ["boxes.txt", "frames.jsonl", "run.json", "video.mp4"]
     assert not any(
         camera.PASSWORD.encode() in x for x in (said.encode(), *(p.read_bytes() for p in out.iterdir()))
     )

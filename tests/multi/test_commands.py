@@ -64,7 +64,7 @@ def scripted(monkeypatch):
 def test_results_are_written_then_scored(aerozoo, sequence, tmp_path):
     out = tmp_path / "results" / sequence.name
     assert aerozoo("track", sequence, "--detections", sequence / "det/det.txt", "--out", out).status == 0
-    assert sorted(path.name for path in out.iterdir()) == ["detections.txt", "tracks.txt"]
+    assert sorted(path.name for path in out.iterdir()) == ["detections.txt", "run.json", "tracks.txt"]
     assert read_tracks(out / "tracks.txt").frames[0] == 1
     assert len(read_detections(out / "detections.txt")) == len(read_detections(sequence / "det/det.txt"))
     ways = ((sequence.parent, out.parent), (sequence, out), (sequence / "gt/gt.txt", out / "tracks.txt"))
@@ -120,14 +120,15 @@ def test_a_bad_detection_row_is_named(aerozoo, sequence, tmp_path, row, words):
     assert outcome.refused("bad.txt", *words) and not (tmp_path / "out/tracks.txt").exists()
 
 
-def test_empty_unsorted_and_degenerate_detections(aerozoo, tmp_path):
+def test_empty_unsorted_and_degenerate_detections(aerozoo, tmp_path, caplog):
     def track(text):
+        caplog.clear()
         (tmp_path / "det.txt").write_text(text)
         outcome = aerozoo(
             "track", tmp_path, "--detections", tmp_path / "det.txt", "--out", tmp_path, "--overwrite"
         )
         assert outcome.status == 0
-        return (tmp_path / "tracks.txt").read_text(), outcome.err
+        return (tmp_path / "tracks.txt").read_text(), caplog.text
 
     rows = [f"{frame},-1,{10 + frame},10,20,20,0.9\n" for frame in (1, 2, 3, 9_000_000)]
     tidy, spoiled = track("".join(rows)), track("2,-1,nan,1,5,5,1\n2,-1,1,1,0,5,1\n" + "".join(rows[::-1]))
@@ -144,10 +145,11 @@ def test_empty_unsorted_and_degenerate_detections(aerozoo, tmp_path):
         ("10,10,0.004,0.004,0.9", "passed over 3"),
     ],
 )
-def test_detections_on_another_scale_get_a_warning(aerozoo, tmp_path, row, warning):
+def test_detections_on_another_scale_get_a_warning(aerozoo, tmp_path, caplog, row, warning):
     (tmp_path / "det.txt").write_text("".join(f"{frame},-1,{row}\n" for frame in (1, 2, 3)))
     outcome = aerozoo("track", tmp_path, "--detections", tmp_path / "det.txt", "--out", tmp_path)
-    assert outcome.status == 0 and warning in outcome.err and outcome.err.count("\n") == bool(warning)
+    assert outcome.status == 0 and warning in caplog.text and len(caplog.records) == bool(warning)
+    assert len(json.loads((tmp_path / "run.json").read_text())["warnings"]) == bool(warning)
 
 
 @pytest.mark.parametrize(

@@ -67,7 +67,11 @@ def test_follow_writes_boxes_a_log_and_a_video_at_the_sources_times(aerozoo, seq
 
 def test_a_data_set_is_followed_from_its_labels_and_scored(aerozoo, sequence, tmp_path):
     aerozoo("follow", sequence.parent, "--out", tmp_path, "--no-video")
-    assert {path.name for path in (tmp_path / sequence.name).iterdir()} == {"boxes.txt", "frames.jsonl"}
+    assert {path.name for path in (tmp_path / sequence.name).iterdir()} == {
+        "boxes.txt",
+        "frames.jsonl",
+        "run.json",
+    }
     assert json.loads(aerozoo("eval", "sot", sequence.parent, tmp_path, "--json").out)["auc"] > 0.6
 
 

@@ -1,5 +1,6 @@
 """The `aerozoo` command. Commands import heavy libraries inside their functions, for a quick --help."""
 
+import io
 import signal
 import sys
 from collections.abc import Iterator
@@ -23,6 +24,8 @@ def main(arguments: list[str] | None = None) -> None:
     """Run a command."""
     from zoo.cli.app import app
 
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a class or file name may not fit a pipe's encoding
+        sys.stdout.reconfigure(errors="backslashreplace")
     # Being terminated, or losing the terminal, unwinds as Ctrl-C does: videos are closed, and a drone hovers.
     numbers = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
     earlier = {number: signal.getsignal(number) for number in numbers}

@@ -59,7 +59,6 @@ def track(
     inputs += [sequence.footage.path] if isinstance(sequence.footage, Source) else []
 
     config = track_config(words)
-    output(out, video and bool(address or sequence.footage), overwrite, inputs).check()
     chosen = build_tracker(config)
     if detections is None and isinstance(chosen.detector, NoDetector):
         raise InputError("detector=none finds nothing; pass --detections FILE")
@@ -69,6 +68,7 @@ def track(
     }
     with ExitStack() as live:
         if address:
+            output(out, video, overwrite).check()
             stream = live.enter_context(Stream(address))
             live.enter_context(until_interrupted(stream))
             sequence = Sequence(stream, stream.rate)

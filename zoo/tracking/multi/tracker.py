@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+from omegaconf import DictConfig
 
 from zoo.config import build, compose, explained, quoted
 from zoo.detection import Detections, Detector
@@ -54,7 +55,16 @@ class Tracker:
 
 def tracker(*overrides: str) -> Tracker:
     """A tracker from the command line's words, such as `association=bytetrack` and `classes=drone`."""
-    config = compose("track", [quoted(word, "detector.weights", "association.weights") for word in overrides])
+    return build_tracker(track_config(overrides))
+
+
+def track_config(overrides: Sequence[str]) -> DictConfig:
+    """`conf/track.yaml` with `overrides`, whose paths need no quoting."""
+    return compose("track", [quoted(one, "detector.weights", "association.weights") for one in overrides])
+
+
+def build_tracker(config: DictConfig) -> Tracker:
+    """From a composed config."""
     with explained():
         association = build(config.association)
         return Tracker(build(config.detector), association, config.classes)
