@@ -74,7 +74,7 @@ def run(program, command, out, *overrides, **variables):
     line = [program, command, "clip.mp4", "--out", out, *box, *overrides]
     done = subprocess.run(line, capture_output=True, text=True, env=os.environ | variables)
     assert done.returncode == 0, done.stderr
-    assert [line[:8] for line in done.stderr.splitlines()] == ["Running "], done.stderr
+    assert [line[:8] for line in done.stderr.strip().splitlines()] == ["Running "], done.stderr
     assert zoo.frames(Path(out, "video.mp4")).count == 10
     record = json.loads(Path(out, "run.json").read_text())
     assert record["fallbacks"] == []
