@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from zoo.errors import InputError
+from zoo.extras import importing
 from zoo.layers.splines import splines
 
 DEGREE = 3
@@ -56,10 +56,8 @@ class PyKAN(nn.Module):
 
     def __init__(self, channels: int, ratio: float = 0.5, terms: int = 5) -> None:
         super().__init__()
-        try:
+        with importing("kan", "ffn=pykan", "pip install 'aerozoo[pykan]'"):
             from kan.KANLayer import KANLayer as Layer
-        except ImportError:
-            raise InputError("ffn=pykan needs an extra: pip install 'aerozoo[pykan]'") from None
         hidden = round(ratio * channels)
         sizes = ((channels, hidden), (hidden, channels))
         self.layers = nn.ModuleList(Layer(*size, num=terms - DEGREE, k=DEGREE) for size in sizes)
