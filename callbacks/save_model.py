@@ -6,7 +6,7 @@ from typing import Any
 
 from lightning import Callback, LightningModule, Trainer
 
-from zoo.io.checkpoints import RUN_WEIGHTS, ModelInfo
+from zoo.hub.checkpoints import RUN_WEIGHTS, ModelInfo
 from zoo.models.weights import LIGHTNING_KEY, save_model
 from zoo.tasks.base import Task
 

@@ -10,8 +10,8 @@ from typing import Any
 from lightning import Callback, LightningModule, Trainer
 
 from zoo.callbacks.save_model import SaveModel
-from zoo.errors import require_within
-from zoo.io.run_folder import LAST
+from zoo.training.run_folder import LAST
+from zoo.validation import check_number
 
 _SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
 
@@ -23,7 +23,7 @@ class SaveProgress(Callback):
     """
 
     def __init__(self, minutes: float = 10.0) -> None:
-        require_within("callbacks.progress.minutes", minutes, 0, 10**6)
+        check_number("callbacks.progress.minutes", minutes, 0, 10**6)
         self.minutes = minutes
         self._received: int | None = None
         self._handlers: dict[int, Any] = {}

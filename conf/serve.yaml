@@ -5,7 +5,7 @@ defaults:
 
 controller:
   _target_: zoo.live.control.Controller
-  delay: 0.764  # seconds from a command to the picture that shows the drone begin to obey it
+  delay: 0.764  # seconds from a command to the image that shows the drone begin to obey it
   view_degrees: 70.0  # the camera's, from left to right
   subject_size: 1.0  # √(width·height) in metres; 1 is a person, and the safe guess for larger things
   height_weight: 1.0  # 0.5 judges distance by the box's area, as the paper does; 1 by its height alone

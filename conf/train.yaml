@@ -36,7 +36,7 @@ callbacks:
     _target_: zoo.callbacks.save_progress.SaveProgress
     minutes: 10
   pictures:
-    _target_: zoo.callbacks.pictures.Pictures
+    _target_: zoo.callbacks.prediction_images.PredictionImages
   speed:
     _target_: zoo.callbacks.speed.Speed
   learning_rate:

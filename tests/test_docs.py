@@ -11,11 +11,11 @@ import typer
 
 from zoo.cli.app import app
 from zoo.config import compose
-from zoo.io.box_files import box_row
-from zoo.io.video_writer import VideoWriter
+from zoo.datasets.sot.box_files import box_row
 from zoo.live.run import Live
 from zoo.scenes.places import place
 from zoo.scenes.walk import walk
+from zoo.video.encoding import VideoWriter
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob("checkpoints/*.md"))]

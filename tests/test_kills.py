@@ -12,8 +12,8 @@ import pytest
 import torch
 
 import zoo
-from zoo.io.video_writer import VideoWriter
 from zoo.scenes.walk import walk
+from zoo.video.encoding import VideoWriter
 
 pytestmark = pytest.mark.slow
 KILLER = """
@@ -59,8 +59,8 @@ def test_training_resumes(aerozoo, brief, tmp_path):
 @pytest.mark.parametrize(
     ("words", "function"),
     [
-        (["follow", "--box", "300,200,20,40", "tracker=kcf", "loop=none"], "zoo.tracking.single.run.box_row"),
-        (["track", "association=bytetrack"], "zoo.tracking.multi.run.format_rows"),
+        (["follow", "--box", "300,200,20,40", "tracker=kcf", "loop=none"], "zoo.pipelines.follow.box_row"),
+        (["track", "association=bytetrack"], "zoo.pipelines.track.format_rows"),
     ],
 )
 def test_tracking_leaves_the_older_result(aerozoo, tmp_path, words, function):

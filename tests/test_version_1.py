@@ -82,7 +82,9 @@ def test_exports_give_what_their_checkpoints_give(version_1):
         follower = zoo.follower(f"tracker.weights={kind}_sot", "loop=none", "tracker.device=cpu")
         follower.start(first, (58, 18, 11, 38))
         boxes.append(follower.tracker.update(second.image).box)
-        detector = zoo.detector(f"detector.weights={kind}_detect", "detector.threshold=0", "+detector.device=cpu")
+        detector = zoo.detector(
+            f"detector.weights={kind}_detect", "detector.threshold=0", "+detector.device=cpu"
+        )
         scores.append(detector(first.image).scores[:5])
     assert boxes[0] == pytest.approx(boxes[1], abs=0.05)
     assert len(scores[0]) == 5 and scores[0] == pytest.approx(scores[1], abs=1e-4)

@@ -16,9 +16,9 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from zoo.boxes import Array, Image
-from zoo.io.video import frames
+from zoo.structures.boxes import Array, Image
 from zoo.tracking.cuts import HISTORY, Thresholds, Thumbnail, change, colour_distance, correlation
+from zoo.video.files import frames
 
 GENERAL = ("sot/val/*/*.mp4", "sot_davis/*/*.mp4", "mot/pets/val/*/*.mp4")
 GROUPS = {"validation": GENERAL, "sky": ("halmstad/val/*.mp4",), "held-out": ("sot/train/*/*.mp4",)}

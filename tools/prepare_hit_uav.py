@@ -31,7 +31,7 @@ def as_coco(published: dict[str, Any]) -> dict[str, Any]:
 
 
 def main(source: Path, out: Path) -> None:
-    """Each split's pictures go to OUT/SPLIT, and its labels to OUT/annotations/SPLIT.json."""
+    """Each split's images go to OUT/SPLIT, and its labels to OUT/annotations/SPLIT.json."""
     if not (source / "annotations" / "train.json").is_file():
         raise typer.BadParameter(f"{source} holds no annotations/train.json; name the folder normal_json")
     (out / "annotations").mkdir(parents=True, exist_ok=True)

@@ -14,11 +14,11 @@ import numpy as np
 import typer
 import yaml
 
-from zoo.boxes import centres
 from zoo.config import build, compose, quoted
 from zoo.datamodules.detect.mosaic import Mosaics
 from zoo.detection.ultralytics import import_yolo
 from zoo.progress import progress
+from zoo.structures.boxes import centres
 
 RATE, WARMUP = 2e-3, 0.03
 

@@ -11,13 +11,13 @@ _CALLS = {
     "export_bmodel": "zoo.export.bmodel",
     "export_onnx": "zoo.export.onnx",
     "follower": "zoo.tracking.follower",
-    "frames": "zoo.io.sources",
+    "frames": "zoo.video.sources",
     "load_model": "zoo.models.weights",
     "evaluate_mot": "zoo.evaluation.mot",
     "tracker": "zoo.tracking.multi.tracker",
-    "locate": "zoo.flight.locating.run",
-    "simulate": "zoo.flight.simulation.run",
-    "list_models": "zoo.catalogue",
+    "locate": "zoo.pipelines.locate",
+    "simulate": "zoo.pipelines.simulate",
+    "list_models": "zoo.hub.catalogue",
 }
 __all__ = list(_CALLS)
 

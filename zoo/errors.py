@@ -1,6 +1,5 @@
 """The exception that means "the user can mend this"."""
 
-import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,20 +11,6 @@ class InputError(ValueError):
 
 class Unavailable(InputError):
     """Weights that were asked for by name cannot be had on this machine."""
-
-
-def require_within(name: str, value: float, low: float, high: float) -> None:
-    """Refuse a setting that is not a number from `low` to `high`."""
-    is_number = isinstance(value, int | float) and not isinstance(value, bool) and math.isfinite(value)
-    if not (is_number and low <= value <= high):
-        raise InputError(f"{name} must be a number from {low:g} to {high:g}, not {value!r}")
-
-
-def yes_or_no(name: str, value: object) -> bool:
-    """Hydra leaves `no` a string, which would count as true."""
-    if value not in (True, False):
-        raise InputError(f"{name} must be true or false, not {value!r}")
-    return bool(value)
 
 
 def first_line(error: BaseException) -> str:

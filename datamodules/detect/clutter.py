@@ -5,7 +5,7 @@ from functools import cache
 import cv2
 import numpy as np
 
-from zoo.boxes import Image
+from zoo.structures.boxes import Image
 
 VARIETIES = 48
 SIDE = 320

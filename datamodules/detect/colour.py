@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from zoo.boxes import Image
+from zoo.structures.boxes import Image
 
 
 def recolour(image: Image, rng: np.random.Generator, strength: float) -> Image:

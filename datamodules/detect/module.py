@@ -11,12 +11,12 @@ from lightning import LightningDataModule
 from torch.utils.data import DataLoader, Subset
 
 from zoo import notices
+from zoo.datasets.detection.clip import Clip, class_names
+from zoo.datasets.detection.layouts import read_set, read_split
 from zoo.errors import InputError
-from zoo.io.detection_clip import Clip, class_names
-from zoo.io.detection_sets import read_set, read_split
 
+from .images import ClipImages, LabelledImage, Pictures, RenderedImages
 from .mosaic import Augmentation, Mosaics
-from .pictures import ClipPictures, Picture, Pictures, RenderedPictures
 
 HELD_OUT = 5
 """Without a validation split, one in this many clips or images is kept for it."""
@@ -25,7 +25,7 @@ _EXPORTS = ("yolo", "coco", "cvat", "mot")
 
 
 class DetectionData(LightningDataModule):
-    """An epoch is `samples` mosaics, and `val_samples` whole pictures, evenly spaced. A batch is a list.
+    """An epoch is `samples` mosaics, and `val_samples` whole images, evenly spaced. A batch is a list.
 
     The last `plain_epochs` go without mosaic and mixup, as in YOLOX.
     """
@@ -52,21 +52,21 @@ class DetectionData(LightningDataModule):
         self.plain_epochs, self.workers = plain_epochs, workers
         self.augmentation = Augmentation(**augmentation)
 
-    def train_dataloader(self) -> DataLoader[Picture]:
+    def train_dataloader(self) -> DataLoader[LabelledImage]:
         epoch, epochs = (self.trainer.current_epoch, self.trainer.max_epochs or 0) if self.trainer else (0, 0)
         plain = 0 < epochs - self.plain_epochs <= epoch
         settings = replace(self.augmentation, mosaic=0, mixup=0) if plain else self.augmentation
         samples = Mosaics(self.training, settings, self.samples, (torch.initial_seed(), epoch))
         return DataLoader(samples, self.batch_size, num_workers=self.workers, collate_fn=list, drop_last=True)
 
-    def val_dataloader(self) -> DataLoader[Picture]:
+    def val_dataloader(self) -> DataLoader[LabelledImage]:
         count = len(self.validation)
         chosen = np.linspace(0, count - 1, min(count, self.val_samples)).round().astype(int).tolist()
         pictures: Any = self.validation
         return DataLoader(Subset(pictures, chosen), num_workers=self.workers, collate_fn=list)
 
     def transfer_batch_to_device(self, batch: Any, device: torch.device, dataloader_idx: int) -> Any:
-        """Pictures stay NumPy arrays; the task makes the tensors that its network takes."""
+        """Images stay NumPy arrays; the task makes the tensors that its network takes."""
         return batch
 
 
@@ -75,11 +75,11 @@ class RenderedData(DetectionData):
 
     def __init__(self, **options: Any) -> None:
         super().__init__(**options)
-        self.validation, self.training = RenderedPictures(range(10**4)), RenderedPictures(range(10**4, 10**6))
+        self.validation, self.training = RenderedImages(range(10**4)), RenderedImages(range(10**4, 10**6))
 
 
 class LabelledData(DetectionData):
-    """The splits `train` and `val` of the set at `root`, in one of `zoo.io.detection_sets.LAYOUTS`.
+    """The splits `train` and `val` of the set at `root`, in one of `zoo.datasets.detection.layouts.LAYOUTS`.
 
     `names` chooses and orders the classes; by default they are those of the training labels.
     With `val=None`, a fifth of the training split is held out, as it is for an export without a `val`.
@@ -126,6 +126,6 @@ class LabelledData(DetectionData):
     def setup(self, stage: str) -> None:
         train, *val = ([clip.with_names(tuple(self.names)) for clip in clips] for clips in self._clips)
         if val:
-            self.training, self.validation = (ClipPictures(part, self.max_side) for part in (train, val[0]))
+            self.training, self.validation = (ClipImages(part, self.max_side) for part in (train, val[0]))
         else:
-            self.training, self.validation = ClipPictures(train, self.max_side).split(HELD_OUT)
+            self.training, self.validation = ClipImages(train, self.max_side).split(HELD_OUT)

@@ -9,19 +9,19 @@ import cv2
 import numpy as np
 from torch.utils.data import Dataset
 
-from zoo.boxes import Array, Image, centres, clip, from_centres, to_corners
 from zoo.errors import InputError
-from zoo.rows import Integers, Rows
+from zoo.structures.boxes import Array, Image, centres, clip, from_centres, to_corners
+from zoo.structures.rows import Integers, Rows
 
 from .clutter import VARIETIES, clutter
 from .colour import recolour
-from .pictures import Picture, Pictures
+from .images import LabelledImage, Pictures
 
 VISIBLE = 0.4
 """The share of a box that must lie in a crop for it to stay labelled."""
 POOL_BYTES = 256 * 2**20
 REUSE = 8
-"""Crops for each picture decoded. Decoding takes ten times as long as cropping."""
+"""Crops for each image decoded. Decoding takes ten times as long as cropping."""
 
 
 @dataclass(frozen=True)
@@ -48,17 +48,17 @@ class Augmentation:
             raise InputError(f"data.augmentation.size must be a multiple of 32 from 64 up, not {self.size}")
 
 
-class Mosaics(Dataset[Picture]):
-    """`count` samples. They are cut from a pool of decoded pictures, which is renewed as they are drawn."""
+class Mosaics(Dataset[LabelledImage]):
+    """`count` samples. They are cut from a pool of decoded images, which is renewed as they are drawn."""
 
     def __init__(self, pictures: Pictures, settings: Augmentation, count: int, seed: tuple[int, ...]) -> None:
         self.pictures, self.settings, self.count, self.seed = pictures, settings, count, seed
-        self._pool: list[Picture] = []
+        self._pool: list[LabelledImage] = []
 
     def __len__(self) -> int:
         return self.count
 
-    def __getitem__(self, index: int) -> Picture:
+    def __getitem__(self, index: int) -> LabelledImage:
         rng, size = np.random.default_rng([*self.seed, index]), self.settings.size
         windows = [(0, 0, size, size)]
         if rng.random() < self.settings.mosaic:
@@ -69,13 +69,13 @@ class Mosaics(Dataset[Picture]):
             image[y : y + height, x : x + width], found, kinds = self._tile(rng, width, height)
             boxes.append(found + np.array([x, y, 0, 0]))
             classes.append(kinds)
-        return Picture(image, np.concatenate(boxes), np.concatenate(classes), Rows())
+        return LabelledImage(image, np.concatenate(boxes), np.concatenate(classes), Rows())
 
     def _tile(self, rng: np.random.Generator, width: int, height: int) -> tuple[Image, Array, Integers]:
         picture, focus = self._draw(rng), rng.random() < self.settings.focus
         if not focus and rng.random() < self.settings.clutter:
             drawn = clutter(int(rng.integers(VARIETIES)))
-            picture = Picture(drawn, picture.boxes[:0], picture.classes[:0], Rows())
+            picture = LabelledImage(drawn, picture.boxes[:0], picture.classes[:0], Rows())
         image, boxes, classes = self._crop(rng, picture, width, height, focus)
         if rng.random() < self.settings.mixup:
             # An even blend would halve the contrast of objects that are already faint, so only the second
@@ -88,7 +88,7 @@ class Mosaics(Dataset[Picture]):
         return recolour(image, rng, self.settings.colour), boxes, classes
 
     def _crop(
-        self, rng: np.random.Generator, picture: Picture, width: int, height: int, focus: bool
+        self, rng: np.random.Generator, picture: LabelledImage, width: int, height: int, focus: bool
     ) -> tuple[Image, Array, Integers]:
         settings, extent = self.settings, np.array([width, height])
         wide = rng.random() < settings.wide_zoom
@@ -119,7 +119,7 @@ class Mosaics(Dataset[Picture]):
         kept = inside[:, 2:].prod(axis=1) > VISIBLE * np.minimum(boxes[:, 2:].prod(axis=1), width * height)
         return np.asarray(image, np.uint8), inside[kept], picture.classes[kept]
 
-    def _draw(self, rng: np.random.Generator) -> Picture:
+    def _draw(self, rng: np.random.Generator) -> LabelledImage:
         pool = self._pool
         if len(pool) >= 4 * REUSE and rng.random() >= 1 / REUSE:
             return pool[rng.integers(len(pool))]
@@ -134,7 +134,7 @@ def _texture(image: Image, point: Array) -> float:
     return float(cv2.meanStdDev(image[y : y + 48, x : x + 48])[1].sum())
 
 
-def _without_ignored(picture: Picture) -> Picture:
+def _without_ignored(picture: LabelledImage) -> LabelledImage:
     """Ignored areas painted over, so that what is in them is not learned as background."""
     if not len(picture.ignored):
         return picture

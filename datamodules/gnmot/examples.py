@@ -6,11 +6,11 @@ from itertools import repeat
 
 import numpy as np
 
-from zoo.boxes import Image, centres, from_centres, has_area
-from zoo.detection import Detections
-from zoo.matching import UNMATCHED
-from zoo.rows import Rows
+from zoo.ops.matching import UNMATCHED
 from zoo.scenes.swarm import SwarmScene, simulate_detections
+from zoo.structures.boxes import Image, centres, from_centres, has_area
+from zoo.structures.detections import Detections
+from zoo.structures.rows import Rows
 from zoo.tracking.multi.gnmot_memory import Features, Graph, Memory
 
 _LOST_FRAMES = 25
@@ -56,7 +56,7 @@ def replay(
 
 
 def rendered_motion(crop: int, rng: np.random.Generator) -> Iterator[Example]:
-    """The motion graphs of one random swarm, which may drift out of the picture."""
+    """The motion graphs of one random swarm, which may drift out of the image."""
     size, length = float(np.exp(rng.uniform(np.log(9), np.log(70)))), 40
     speed, shake = np.exp(rng.uniform(np.log(0.15), np.log((7, 14))))
     side = int(size * rng.uniform(4, 20))

@@ -11,9 +11,9 @@ from lightning import LightningDataModule
 from torch import Tensor
 from torch.utils.data import DataLoader
 
+from zoo.datasets.mot.labels import read_labels
+from zoo.datasets.mot.sequences import MotSequence, find_labelled, open_sequence
 from zoo.errors import InputError
-from zoo.io.mot_labels import read_labels
-from zoo.io.mot_sequences import Sequence, find_labelled, open_sequence
 from zoo.progress import progress
 
 from .examples import Example, rendered_appearance, rendered_motion, replay
@@ -43,7 +43,7 @@ class GraphData(LightningDataModule):
         super().__init__()
         if min(batch_size, steps, repeats) < 1 or min(scenes, pictures) < 0:
             raise InputError(
-                "data.batch_size, steps and repeats must be positive; scenes and pictures, 0 or more"
+                "data.batch_size, steps and repeats must be positive; scenes and images, 0 or more"
             )
         self.labelled = {} if root is None else find_labelled(Path(str(root)).expanduser())
         self.scenes, self.repeats, self.pictures = scenes, repeats, pictures
@@ -68,7 +68,7 @@ class GraphData(LightningDataModule):
 
     def _replays(self, path: Path, rng: np.random.Generator) -> Iterator[tuple[str, list[Example]]]:
         labels = read_labels(path).objects
-        sequence = open_sequence(path.parent.parent) if path.parent.name == "gt" else Sequence()
+        sequence = open_sequence(path.parent.parent) if path.parent.name == "gt" else MotSequence()
         for _ in range(self.repeats):
             yield "motion", list(replay(labels, sequence.rate, None, self.crop, rng))
         if sequence.footage is not None:

@@ -10,14 +10,14 @@ from numpy.random import Generator
 from torch import Tensor
 from torch.utils.data import DataLoader, Dataset
 
-from zoo.boxes import Array, Image, centres, from_centres
-from zoo.crops import crop
 from zoo.errors import InputError
-from zoo.io.video import read_image
+from zoo.ops.crops import crop
 from zoo.scenes.figures import Pose, vehicle, walker
 from zoo.scenes.painting import ground, paste
+from zoo.structures.boxes import Array, Image, centres, from_centres
+from zoo.video.files import read_image
 
-from ..sot.pairs import Track
+from ..sot.pairs import LabelledTrack
 from ..sot.sources import labelled_tracks, multi_object_tracks
 
 MAX_VALIDATED, RENDERED_VALIDATED = 512, 64
@@ -25,7 +25,7 @@ JITTER = 0.06
 """The spread of a training box's error, as a share of its sides."""
 
 
-def _filmed(track: Track, times: Array) -> list[tuple[Image, Array]]:
+def _filmed(track: LabelledTrack, times: Array) -> list[tuple[Image, Array]]:
     rows = (times * len(track.frames)).astype(int)
     return [(read_image(track.files[track.frames[row]]), track.boxes[row]) for row in rows]
 
@@ -42,14 +42,14 @@ def _rendered(rng: Generator, count: int, backgrounds: Sequence[Image]) -> list[
 
 
 class Identities(Dataset[dict[str, Tensor]]):
-    """An item is a batch: `views` pictures of each object of a group. `None` is a new rendered figure.
+    """An item is a batch: `views` images of each object of a group. `None` is a new rendered figure.
 
-    Keys: `image`, `(pictures, 3, size, size)` uint8; `identity`; and `early`, for the first half of a track.
+    Keys: `image`, `(images, 3, size, size)` uint8; `identity`; and `early`, for the first half of a track.
     """
 
     def __init__(
         self,
-        groups: Sequence[Sequence[Track | None]],
+        groups: Sequence[Sequence[LabelledTrack | None]],
         views: int,
         size: int,
         jitter: float,
@@ -88,7 +88,7 @@ class Identities(Dataset[dict[str, Tensor]]):
 class IdentityData(LightningDataModule):
     """Objects from the tracking data set in `root`, or rendered ones alone if it is `None`.
 
-    A batch has `views` pictures of each of `identities` objects, of which `figures` is the rendered share.
+    A batch has `views` images of each of `identities` objects, of which `figures` is the rendered share.
     """
 
     def __init__(
@@ -108,8 +108,8 @@ class IdentityData(LightningDataModule):
             raise InputError("data.identities and views must be 2 or more; steps, positive; figures, 0 to 1")
         self.identities, self.views, self.figures, self.size = identities, views, figures, size
         self.steps, self.workers, self.seed = steps, workers, seed
-        self.train_tracks: list[Track] = []
-        self.val_tracks: list[Track] = []
+        self.train_tracks: list[LabelledTrack] = []
+        self.val_tracks: list[LabelledTrack] = []
         if root:
             folder = Path(str(root)).expanduser()
             self.train_tracks, self.val_tracks = multi_object_tracks(folder) or labelled_tracks(
@@ -135,9 +135,11 @@ class IdentityData(LightningDataModule):
         return self._loader(Identities(groups, self.views, self.size, JITTER, (self.seed, 1, step)))
 
     def val_dataloader(self) -> DataLoader[dict[str, Tensor]]:
-        """The same pictures in every epoch and for every seed: real ones, where there is real data."""
+        """The same images in every epoch and for every seed: real ones, where there is real data."""
         stride = -(-len(self.val_tracks) // MAX_VALIDATED)
-        objects: Sequence[Track | None] = self.val_tracks[::stride] if stride else [None] * RENDERED_VALIDATED
+        objects: Sequence[LabelledTrack | None] = (
+            self.val_tracks[::stride] if stride else [None] * RENDERED_VALIDATED
+        )
         groups = [
             objects[first : first + self.identities] for first in range(0, len(objects), self.identities)
         ]

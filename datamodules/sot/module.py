@@ -10,12 +10,12 @@ from torch.utils.data import DataLoader
 
 from zoo.errors import InputError
 
-from .pairs import Pairs, Recipe, Track
+from .pairs import LabelledTrack, PairDataset, Recipe
 from .sources import labelled_tracks, lone_object_tracks, unlabelled_frames
 
 
 class PairData(LightningDataModule):
-    """Pairs from the data set in `root`, or wholly rendered ones if it is `None`.
+    """PairDataset from the data set in `root`, or wholly rendered ones if it is `None`.
 
     `clips` adds a folder of detection clips, as `clip_share` of the real pairs, and `unlabelled` any footage,
     to make up pairs from. An epoch is `steps` batches on each device. The other arguments are a `Recipe`'s.
@@ -66,8 +66,13 @@ class PairData(LightningDataModule):
         return self._loader(self.val_tracks, recipe, self.val_steps, (0, 0, 0), [])
 
     def _loader(
-        self, tracks: list[Track], recipe: Recipe, steps: int, seed: tuple[int, ...], scenery: list[Path]
+        self,
+        tracks: list[LabelledTrack],
+        recipe: Recipe,
+        steps: int,
+        seed: tuple[int, ...],
+        scenery: list[Path],
     ) -> DataLoader[dict[str, Tensor]]:
         ranks = self.trainer.world_size if self.trainer else 1
-        pairs = Pairs(tracks, recipe, self.batch_size, steps * ranks, seed, scenery)
+        pairs = PairDataset(tracks, recipe, self.batch_size, steps * ranks, seed, scenery)
         return DataLoader(pairs, batch_size=None, num_workers=self.workers)

@@ -1,4 +1,4 @@
-"""Batches of template and search pictures."""
+"""Batches of template and search images."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -11,16 +11,16 @@ from numpy.random import Generator
 from torch import Tensor
 from torch.utils.data import Dataset
 
-from zoo.boxes import Array, Image
-from zoo.io.video import read_image
 from zoo.scenes.painting import ground
+from zoo.structures.boxes import Array, Image
+from zoo.video.files import read_image
 
-from .shots import Framing, Look, Shot
+from .shots import CropWindow, Jitter, Shot
 from .synthetic import Stage
 
 
 @dataclass(frozen=True)
-class Track:
+class LabelledTrack:
     """One subject: the frames that show it, as indices into `files`, and its `(frames, 4)` boxes."""
 
     files: Sequence[Path]
@@ -50,17 +50,17 @@ class Recipe:
         return replace(self, search_size=self.search_size // 2, search_factor=self.search_factor / 2)
 
 
-class Pairs(Dataset[dict[str, Tensor]]):
+class PairDataset(Dataset[dict[str, Tensor]]):
     """An item is a whole batch, so that its made-up pairs can use the frames that its real ones decoded.
 
     Keys: `template` and `search`, `(batch, 3, side, side)` uint8; `size`, the subject's in the template;
-    `box`, in the search picture; and `present`. With no tracks, every pair is made up. Those draw on
+    `box`, in the search image; and `present`. With no tracks, every pair is made up. Those draw on
     `scenery`, unlabelled frames, as well.
     """
 
     def __init__(
         self,
-        tracks: Sequence[Track],
+        tracks: Sequence[LabelledTrack],
         recipe: Recipe,
         batch_size: int,
         batches: int,
@@ -99,7 +99,7 @@ class Pairs(Dataset[dict[str, Tensor]]):
                 template, search = stage.figures(*framings, absent) if figures else stage.patch(*framings)
             if search.present and rng.random() < recipe.occluded:
                 search = stage.occlude(search, wholly=False)
-            look = Look.draw(rng)
+            look = Jitter.draw(rng)
             pairs.append(
                 (
                     look.finish(rng, template, recipe.template_size),
@@ -115,18 +115,18 @@ class Pairs(Dataset[dict[str, Tensor]]):
         return [(read_image(track.files[track.frames[i]]), track.boxes[i]) for i in (first, rng.choice(near))]
 
 
-def _framings(rng: Generator, recipe: Recipe, unit: float) -> tuple[Framing, Framing]:
+def _framings(rng: Generator, recipe: Recipe, unit: float) -> tuple[CropWindow, CropWindow]:
     """Of template and search, for a subject whose `√(w·h)` is `unit` pixels in its source."""
     span = recipe.search_factor * np.exp(rng.normal(0, 0.1) * np.array([1, -1]))
     pixels, share = (
         min(recipe.search_size, unit * recipe.search_factor),
         recipe.template_size / recipe.search_size,
     )
-    # A subject comes nearer or moves away, so its template may be the sharper or the blurrier picture.
+    # A subject comes nearer or moves away, so its template may be the sharper or the blurrier image.
     sharpness = min(recipe.template_size, pixels * share * np.exp(rng.normal(0, 0.25)))
     return (
-        Framing.draw(rng, span * share, 0.008, 0.03, sharpness),
-        Framing.draw(rng, span, recipe.shift, recipe.zoom, pixels),
+        CropWindow.draw(rng, span * share, 0.008, 0.03, sharpness),
+        CropWindow.draw(rng, span, recipe.shift, recipe.zoom, pixels),
     )
 
 

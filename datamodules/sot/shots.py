@@ -1,4 +1,4 @@
-"""The two pictures of a training pair: how they are framed, and their last touches."""
+"""The two images of a training pair: how they are framed, and their last touches."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -7,13 +7,13 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from zoo.boxes import Array, Image, centres, from_centres
-from zoo.crops import crop
+from zoo.ops.crops import crop
+from zoo.structures.boxes import Array, Image, centres, from_centres
 
 
 @dataclass(frozen=True)
 class Shot:
-    """A square picture, at the resolution of its source, and its subject's box."""
+    """A square image, at the resolution of its source, and its subject's box."""
 
     image: Image
     box: Array
@@ -21,8 +21,8 @@ class Shot:
 
 
 @dataclass(frozen=True)
-class Framing:
-    """Where a picture lies around its subject, in units of the subject's `√(w·h)`."""
+class CropWindow:
+    """Where an image lies around its subject, in units of the subject's `√(w·h)`."""
 
     span: Array
     offset: Array
@@ -35,12 +35,12 @@ class Framing:
         return cls(span, span * rng.uniform(-shift, shift, 2), max(8, round(pixels)))
 
     def place(self, size: Array) -> Array:
-        """The box, in the picture's pixels, of a subject with the proportions of `size`."""
+        """The box, in the image's pixels, of a subject with the proportions of `size`."""
         scale = self.pixels / self.span
         return from_centres(self.pixels / 2 + self.offset * scale, size / np.sqrt(size.prod()) * scale)
 
     def shoot(self, image: Image, box: Array) -> Shot:
-        """The picture of the subject at `box` in `image`."""
+        """The image of the subject at `box` in `image`."""
         unit = np.sqrt(box[2:].prod())
         return Shot(
             crop(image, centres(box) - self.offset * unit, self.span * unit, self.pixels), self.place(box[2:])
@@ -48,8 +48,8 @@ class Framing:
 
 
 @dataclass(frozen=True)
-class Look:
-    """A change of colours and handedness that both pictures of a pair share."""
+class Jitter:
+    """A change of colours and handedness that both images of a pair share."""
 
     colours: Array
     mirror: bool

@@ -8,18 +8,18 @@ from pathlib import Path
 
 import numpy as np
 
-from zoo.boxes import has_area
+from zoo.datasets.detection.video_csv import find_clips, read_labelled_boxes
+from zoo.datasets.mot.labels import read_labels
+from zoo.datasets.sot.layouts import find_sequences
 from zoo.errors import InputError
-from zoo.io.footage import find_footage
-from zoo.io.frame_cache import frame_files
-from zoo.io.halmstad import find_clips, read_labelled_boxes
-from zoo.io.mot_labels import read_labels
-from zoo.io.sot_layouts import find_sequences
 from zoo.io.tables import read_text
-from zoo.io.video import Source, existing, frames
 from zoo.progress import progress
+from zoo.structures.boxes import has_area
+from zoo.video.files import Source, existing, frames
+from zoo.video.footage import find_footage
+from zoo.video.frame_cache import frame_files
 
-from .pairs import Track
+from .pairs import LabelledTrack
 
 TEST_FOLDERS = ("test", "testing")
 VAL_FOLDERS = ("val", "valid", "validation")
@@ -27,7 +27,9 @@ HELD_OUT = 0.1
 MIN_SIDE = 2
 
 
-def labelled_tracks(root: Path, test_list: str | None = None) -> tuple[list[Track], list[Track]]:
+def labelled_tracks(
+    root: Path, test_list: str | None = None
+) -> tuple[list[LabelledTrack], list[LabelledTrack]]:
     """Training and validation tracks. Without a `val` folder, a tenth of the footage is held out.
 
     `test_list` names a file in `root` that lists the test sequences.
@@ -35,7 +37,7 @@ def labelled_tracks(root: Path, test_list: str | None = None) -> tuple[list[Trac
     tests = {*TEST_FOLDERS, *(read_text(root / test_list).lower().split() if test_list else ())}
     sequences = find_sequences(root, lambda folder: _part(folder.name) not in tests)
     files_of = functools.cache(lambda footage: frame_files(frames(footage)))
-    tracks: dict[Path, list[Track]] = {}
+    tracks: dict[Path, list[LabelledTrack]] = {}
     for written in progress(sequences, "Reading sequences"):
         if (footage := written.footage) is None:
             raise InputError(f"{written.path}: has no video or images beside it to train on")
@@ -44,16 +46,16 @@ def labelled_tracks(root: Path, test_list: str | None = None) -> tuple[list[Trac
         sequence.check_length(len(files))
         rows = np.flatnonzero(has_area(sequence.boxes - [0, 0, MIN_SIDE, MIN_SIDE]))
         if len(rows):
-            track = Track(files, rows + sequence.first, sequence.boxes[rows])
+            track = LabelledTrack(files, rows + sequence.first, sequence.boxes[rows])
             tracks.setdefault(footage.absolute(), []).append(track)
     return _split(root, tracks)
 
 
-def multi_object_tracks(root: Path) -> tuple[list[Track], list[Track]] | None:
+def multi_object_tracks(root: Path) -> tuple[list[LabelledTrack], list[LabelledTrack]] | None:
     """As `labelled_tracks`, from MOTChallenge's `NAME/gt/gt.txt` beside footage; None if there is none."""
     paths = sorted(path for pattern in ("", "*/", "*/*/") for path in root.glob(f"{pattern}gt/gt.txt"))
     paths = [path for path in paths if not {_part(p) for p in path.relative_to(root).parts} & {*TEST_FOLDERS}]
-    tracks: dict[Path, list[Track]] = {}
+    tracks: dict[Path, list[LabelledTrack]] = {}
     for path in progress(paths, "Reading sequences"):
         files, rows = frame_files(frames(path.parent.parent)), read_labels(path).objects
         if rows.last_frame > len(files):
@@ -61,7 +63,7 @@ def multi_object_tracks(root: Path) -> tuple[list[Track], list[Track]] | None:
         rows = rows[has_area(rows.boxes - [0, 0, MIN_SIDE, MIN_SIDE])]
         for one in (rows[rows.ids == identity] for identity in np.unique(rows.ids)):
             tracks.setdefault(path.parent.parent.absolute(), []).append(
-                Track(files, one.frames - 1, one.boxes)
+                LabelledTrack(files, one.frames - 1, one.boxes)
             )
     return _split(root, tracks) if paths else None
 
@@ -71,7 +73,9 @@ def _part(folder: str) -> str:
     return re.sub(r"^visdrone\d*-[a-z]+-(train|val|test).*", r"\1", folder.lower())
 
 
-def _split(root: Path, tracks: dict[Path, list[Track]]) -> tuple[list[Track], list[Track]]:
+def _split(
+    root: Path, tracks: dict[Path, list[LabelledTrack]]
+) -> tuple[list[LabelledTrack], list[LabelledTrack]]:
     if not tracks:
         raise InputError(f"{root}: has no box over {MIN_SIDE} pixels wide and high")
     parts = {footage: Path(os.path.relpath(footage, root)).parts for footage in tracks}
@@ -87,7 +91,7 @@ def _split(root: Path, tracks: dict[Path, list[Track]]) -> tuple[list[Track], li
     )
 
 
-def lone_object_tracks(folder: Path, total_weight: float) -> list[Track]:
+def lone_object_tracks(folder: Path, total_weight: float) -> list[LabelledTrack]:
     """Tracks from detection clips (video plus CSV). Those have no IDs, so only clips of one object serve."""
     if not folder.is_dir():
         raise InputError(f"{folder}: no such folder")
@@ -104,7 +108,7 @@ def lone_object_tracks(folder: Path, total_weight: float) -> list[Track]:
             clips.append((files, labels.frames[usable], labels.boxes[usable]))
     if not clips:
         raise InputError(f"{folder}: has no video with a CSV file that labels one object")
-    return [Track(*clip, weight=total_weight / len(clips)) for clip in clips]
+    return [LabelledTrack(*clip, weight=total_weight / len(clips)) for clip in clips]
 
 
 def unlabelled_frames(root: Path) -> list[Path]:

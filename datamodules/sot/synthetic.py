@@ -10,12 +10,12 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from zoo.boxes import Array, Image, centres, from_centres, intersection, iou
-from zoo.crops import crop
+from zoo.ops.crops import crop
 from zoo.scenes.figures import Figure, Maker, Pose, Sprite, creature, vehicle, walker
 from zoo.scenes.painting import mottle, paste
+from zoo.structures.boxes import Array, Image, centres, from_centres, intersection, iou
 
-from .shots import Framing, Shot
+from .shots import CropWindow, Shot
 
 KINDS: dict[str, Maker | None] = {"walker": walker, "vehicle": vehicle, "creature": creature, "cutout": None}
 SHARES = (0.42, 0.24, 0.14, 0.2)
@@ -24,7 +24,7 @@ SPRITE_SCALE = 56
 
 @dataclass(frozen=True)
 class Subject:
-    """A figure with a surface pattern, or a piece cut from a picture."""
+    """A figure with a surface pattern, or a piece cut from an image."""
 
     body: Figure | Sprite
     pattern: np.ndarray
@@ -44,12 +44,12 @@ class Subject:
 
 
 class Stage:
-    """Builds the pictures of one batch, with the random numbers of `rng`, from parts of `backgrounds`."""
+    """Builds the images of one batch, with the random numbers of `rng`, from parts of `backgrounds`."""
 
     def __init__(self, rng: Generator, backgrounds: Sequence[Image]) -> None:
         self.rng, self.backgrounds = rng, backgrounds
 
-    def figures(self, first: Framing, second: Framing, absent: bool) -> tuple[Shot, Shot]:
+    def figures(self, first: CropWindow, second: CropWindow, absent: bool) -> tuple[Shot, Shot]:
         """One subject in two poses, among others of its kind."""
         rng, kind = self.rng, self._kind()
         subject, pose = self._subject(kind), self._pose(kind)
@@ -72,7 +72,7 @@ class Stage:
                 centre = centre + rng.normal(0, 0.2 * second.pixels * zoom, 2)
         return shots[0], shots[1]
 
-    def patch(self, first: Framing, second: Framing) -> tuple[Shot, Shot]:
+    def patch(self, first: CropWindow, second: CropWindow) -> tuple[Shot, Shot]:
         """A part of a background with some contrast, seen twice."""
         rng, unit = self.rng, second.pixels / second.span.mean()
         sites = [self._site(second.pixels) for _ in range(4)]
@@ -128,7 +128,7 @@ class Stage:
         return Pose(pose.yaw + yaw, abs(pose.pitch + pitch), pose.roll + roll, pose.phase + phase)
 
     def _site(self, pixels: int) -> tuple[Image, Array, float]:
-        """A background, a place in it, and how many of its pixels make one of a picture's."""
+        """A background, a place in it, and how many of its pixels make one of an image's."""
         image = self.backgrounds[int(self.rng.integers(len(self.backgrounds)))]
         size = np.array(image.shape[1::-1])
         zoom = min(self.rng.uniform(1, 2.2), max(0.7, size.min() / pixels))

@@ -11,12 +11,12 @@ from onnx import TensorProto, helper, numpy_helper
 
 import zoo
 from zoo import notices
-from zoo.boxes import centres, iou
 from zoo.config import build, compose
+from zoo.datasets.detection.layouts import read_set
 from zoo.errors import InputError
-from zoo.io.checkpoints import ModelInfo
-from zoo.io.detection_sets import read_set
+from zoo.hub.checkpoints import ModelInfo
 from zoo.models.weights import save_model
+from zoo.structures.boxes import centres, iou
 
 
 @pytest.fixture(scope="module")
@@ -181,7 +181,7 @@ def test_ultralytics_gives_its_own_boxes(tmp_path, monkeypatch):
 
     torch.manual_seed(0)
     model = import_yolo()("yolo11n.yaml")
-    # Without real statistics in its batch norms, an untrained network answers alike to every picture.
+    # Without real statistics in its batch norms, an untrained network answers alike to every image.
     for norm in (m for m in model.model.modules() if isinstance(m, torch.nn.BatchNorm2d)):
         norm.momentum = 1
     model.model.train()(torch.rand(2, 3, 128, 128))

@@ -7,10 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import zoo
-from zoo.detection import Detections
 from zoo.detection.pipeline import Pipeline
 from zoo.detection.tiles import spans
-from zoo.io.video import Frame
+from zoo.structures.detections import Detections
+from zoo.structures.frame import Frame
 from zoo.tracking.multi.tracker import Tracker
 
 

@@ -13,11 +13,11 @@ import pytest
 from onnx import TensorProto, helper, numpy_helper
 
 import zoo
-from zoo.boxes import centres
-from zoo.io.box_files import read_boxes
-from zoo.io.video_writer import VideoWriter
+from zoo.datasets.sot.box_files import read_boxes
 from zoo.live.client import Client
 from zoo.scenes.walk import walk
+from zoo.structures.boxes import centres
+from zoo.video.encoding import VideoWriter
 
 ROOT = Path(__file__).parents[2]
 ON_CPU = "cpu (ONNX Runtime)"

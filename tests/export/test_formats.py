@@ -11,14 +11,14 @@ import onnx
 import pytest
 
 import zoo
-from zoo.boxes import iou
+from zoo.datasets.sot.box_files import read_boxes
 from zoo.errors import InputError
 from zoo.export.bmodel import _on_tokens
-from zoo.io.box_files import read_boxes
-from zoo.io.output import Output
+from zoo.io.result_folder import Output
 from zoo.runtime import load_network
 from zoo.runtime.int8 import is_symmetric
 from zoo.runtime.sophgo import toolchain
+from zoo.structures.boxes import iou
 
 
 @pytest.fixture(scope="module")

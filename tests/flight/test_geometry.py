@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.optimize import least_squares, minimize
 
-from zoo.flight.cameras import Lens, attitude, bearing, unit
+from zoo.flight.cameras import Intrinsics, attitude, bearing, unit
 from zoo.flight.obstacles import Obstacles
 from zoo.flight.planning.field import distance_field
 from zoo.flight.prediction import Kalman, spline_velocity
@@ -25,7 +25,7 @@ def rays(origins, directions, noise=1e-3):
 
 @given(rngs)
 def test_a_wide_lens_is_inverted_out_to_its_corners(rng):
-    lens = Lens(
+    lens = Intrinsics(
         (1920, 1080),
         np.array([[900.0, 0, 970], [0, 890, 530], [0, 0, 1]]),
         np.array([-0.25, 0.07, 1e-3, -1e-3, -0.005]),
@@ -36,7 +36,9 @@ def test_a_wide_lens_is_inverted_out_to_its_corners(rng):
 
 
 def test_a_pixel_that_the_lens_cannot_make_has_no_ray():
-    lens = Lens((200, 200), np.array([[100.0, 0, 100], [0, 100, 100], [0, 0, 1]]), np.array([-0.5, 0, 0, 0]))
+    lens = Intrinsics(
+        (200, 200), np.array([[100.0, 0, 100], [0, 100, 100], [0, 0, 1]]), np.array([-0.5, 0, 0, 0])
+    )
     assert np.isnan(lens.directions(np.array([[110.0, 100], [199, 199]]))[:, 0]).tolist() == [False, True]
 
 

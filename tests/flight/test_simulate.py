@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import zoo
-from zoo.flight.simulation import judge
+from zoo.flight.simulation import safety
 from zoo.flight.simulation.inputs import read_obstacles
 from zoo.scenes.places import Place, place
 
@@ -170,8 +170,8 @@ def test_flying_and_locating_need_no_torch(tmp_path):
 
 def test_the_judge_counts_each_kind_of_breach(boxes, limits):
     positions = np.array([[[0, 0, 1], [0, 0, 2.5]], [[0, 0, 1], [1.8, 3, 5]], [[0, 0, 1], [0, 0, 13]]])
-    log = judge.Log(np.arange(3) / 10, positions, np.arange(12).reshape(3, 2, 2) / 10, np.zeros((3, 3)))
-    verdicts = judge.safety(log, boxes(*HUT).obstacles.triangles, vars(limits))
+    log = safety.Log(np.arange(3) / 10, positions, np.arange(12).reshape(3, 2, 2) / 10, np.zeros((3, 3)))
+    verdicts = safety.safety(log, boxes(*HUT).obstacles.triangles, vars(limits))
     assert [verdict["breaches"] for verdict in verdicts.values()] == [1, 1, 3, 3, 1, 2, 1, 2]
     assert verdicts["clearance"]["worst"] == pytest.approx(0.2)
 

@@ -11,8 +11,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from zoo.errors import InputError
-from zoo.io import run_folder
-from zoo.io.output import Output
+from zoo.io.result_folder import Output
+from zoo.training import run_folder
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*fork")
 NAMES = {

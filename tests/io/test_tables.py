@@ -8,15 +8,15 @@ from hypothesis import strategies as st
 
 import zoo
 from zoo import notices
+from zoo.datasets.mot.labels import read_labels
+from zoo.datasets.mot.motchallenge import read_detections, read_tracks
+from zoo.datasets.sot.box_files import read_box_file, read_boxes
+from zoo.datasets.sot.layouts import find_sequences
 from zoo.errors import InputError
 from zoo.flight.locating.observations import read_observations
 from zoo.flight.simulation.inputs import read_route
-from zoo.io.box_files import read_box_file, read_boxes
-from zoo.io.mot import read_detections, read_tracks
-from zoo.io.mot_labels import read_labels
-from zoo.io.sot_layouts import find_sequences
 from zoo.io.tables import read_table
-from zoo.tracking.single.run import Job
+from zoo.pipelines.follow import Job
 
 ABSENT = [np.nan] * 4
 

@@ -16,9 +16,9 @@ import pytest
 from pymavlink import mavutil
 
 from zoo.config import build
-from zoo.detection import Detections
 from zoo.live import run
 from zoo.scenes.walk import walk
+from zoo.structures.detections import Detections
 from zoo.tracking.single.base import Result
 
 PROGRAMS = Path(__file__).parents[2] / ".programs" / "bin"
@@ -68,7 +68,7 @@ def free_port():
 
 @pytest.fixture(scope="session")
 def clip():
-    """The pictures of a walk, forth and back so that they loop, and the subject's boxes."""
+    """The images of a walk, forth and back so that they loop, and the subject's boxes."""
     pictures, boxes = zip(*walk(length=12), strict=True)
     return pictures + pictures[::-1], np.array(boxes + boxes[::-1])
 

@@ -7,7 +7,7 @@ from zoo.detection.poses import Poses, UltralyticsPoses
 from zoo.detection.ultralytics import import_yolo
 from zoo.errors import InputError
 from zoo.live.gesture import RaisedHand
-from zoo.live.lookout import Lookout
+from zoo.live.idle_detector import IdleDetector
 from zoo.live.session import Incoming, Session
 from zoo.live.trial import Clock
 
@@ -80,8 +80,8 @@ def test_a_missed_frame_is_forgiven_and_an_unseen_wrist_is_not_believed():
 def test_a_session_follows_a_gesture_only_when_asked(stub, controller):
     clock, image = Clock(), np.zeros((360, 640, 3), np.uint8)
     with pytest.raises(InputError, match="pose=ultralytics"):
-        Session(stub, controller(), Lookout(stub), 0.75, clock).await_gesture()
-    session = Session(stub, controller(), Lookout(stub, lambda _: people((500, UP))), 0.75, clock)
+        Session(stub, controller(), IdleDetector(stub), 0.75, clock).await_gesture()
+    session = Session(stub, controller(), IdleDetector(stub, lambda _: people((500, UP))), 0.75, clock)
     states = []
     for number in range(50):
         clock.now += 0.1

@@ -9,8 +9,8 @@ from functools import partial
 import numpy as np
 import pytest
 
-from zoo.boxes import centres, iou
 from zoo.live.client import Client
+from zoo.structures.boxes import centres, iou
 
 pytestmark = pytest.mark.slow
 
@@ -20,7 +20,7 @@ def state_is(page, state):
 
 
 def on_screen(page, x, y, width):
-    """Where a pixel of a picture of this `width` is, once one is shown."""
+    """Where a pixel of an image of this `width` is, once one is shown."""
     drawn = "canvas => canvas.getContext('2d').getImageData(9, 9, 1, 1).data[3]"
     while not page.locator("canvas").evaluate(drawn):
         page.wait_for_timeout(50)

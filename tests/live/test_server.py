@@ -24,12 +24,12 @@ from zoo.errors import InputError
 from zoo.live import protocol
 from zoo.live.client import Client
 from zoo.live.control import Command
-from zoo.live.protocol import Picture
+from zoo.live.protocol import EncodedFrame
 from zoo.live.server import MAX_CLIENTS
 
 RIGHT, TOKEN = (500, 100, 40, 90), "a-secret-of-16-or-more"
 IMAGE = np.random.default_rng(0).integers(0, 255, (9, 16, 3), np.uint8).repeat(40, 0).repeat(40, 1)
-JPEG = Picture.jpeg(IMAGE, 1.0)
+JPEG = EncodedFrame.jpeg(IMAGE, 1.0)
 
 
 def raw(live, subprotocols=("aerozoo.v1",), **options):
@@ -129,7 +129,7 @@ def test_a_client_that_falls_silent_has_gone(serving, until, backlog):
         shown(camera)
         pilot.send(json.dumps({"type": "start", "box": RIGHT}))
         assert reply(pilot)["type"] == "done"
-        if backlog:  # as when a picture is stuck on a dead link
+        if backlog:  # as when an image is stuck on a dead link
             (peer,) = (peer for peer in live._server._peers if peer is live._server._pilot)
             live._loop.call_soon_threadsafe(peer.socket.pause_writing)
         else:  # not even a pong leaves it now
@@ -208,7 +208,7 @@ def test_bad_messages_get_errors_and_disturb_nobody(serving):
             assert cause in reply(other)["message"]
         for socket, messages, code in (
             (other, [bytes(protocol.MAX_BYTES + 1)], 1009),
-            (flooder, ['{"type": "picture"}'] * 10 * protocol.MAX_RATE, 1008),
+            (flooder, ['{"type": "image"}'] * 10 * protocol.MAX_RATE, 1008),
         ):
             with pytest.raises(ConnectionClosed):
                 for message in messages:
@@ -223,10 +223,10 @@ def test_bad_messages_get_errors_and_disturb_nobody(serving):
 def test_a_cut_jpeg_and_a_time_that_goes_back_are_refused(serving):
     with raw(serving()) as camera:
         for stamp in (1.0, 3.0):
-            camera.send(Picture.jpeg(IMAGE, stamp).pack()[:-2000])
+            camera.send(EncodedFrame.jpeg(IMAGE, stamp).pack()[:-2000])
             assert "whole JPEG" in reply(camera)["message"]
             assert json.loads(camera.recv(60))["source"] == ("client" if stamp > 1 else "simulated drone")
-            camera.send(Picture.jpeg(IMAGE, 2.0).pack())
+            camera.send(EncodedFrame.jpeg(IMAGE, 2.0).pack())
         assert "later" in reply(camera)["message"]
 
 
@@ -234,7 +234,7 @@ def test_a_cut_jpeg_and_a_time_that_goes_back_are_refused(serving):
 def test_a_damaged_frame_decodes_or_is_refused(kind, stamp, place, damage):
     data = JPEG.data[:place] + damage + JPEG.data[place + 4 :]
     try:
-        image = Picture.unpack(struct.pack("<4sdHH", kind, stamp, 640, 360) + data).decode()
+        image = EncodedFrame.unpack(struct.pack("<4sdHH", kind, stamp, 640, 360) + data).decode()
     except InputError:
         return
     assert image.shape == IMAGE.shape

@@ -8,7 +8,7 @@ import pytest
 
 from zoo.errors import InputError
 from zoo.live.control import Command
-from zoo.live.lookout import Lookout
+from zoo.live.idle_detector import IdleDetector
 from zoo.live.session import RECENT, Incoming, Session
 from zoo.live.trial import Clock
 
@@ -18,7 +18,7 @@ RIGHT = (500, 100, 40, 90)
 @pytest.fixture
 def session(stub, controller):
     """It is turning right."""
-    session = Session(stub, controller(), Lookout(stub), 0.75, Clock())
+    session = Session(stub, controller(), IdleDetector(stub), 0.75, Clock())
     feed(session)
     session.start(RIGHT)
     feed(session, 5)

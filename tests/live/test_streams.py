@@ -19,12 +19,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import zoo
-from zoo.boxes import iou
 from zoo.errors import InputError
-from zoo.io.addresses import live_address
-from zoo.io.newest import Newest
-from zoo.io.stream import Timeline
-from zoo.io.video_writer import VideoWriter
+from zoo.structures.boxes import iou
+from zoo.video.addresses import live_address
+from zoo.video.encoding import VideoWriter
+from zoo.video.newest import Newest
+from zoo.video.stream import Timeline
 
 
 @given(st.lists(st.booleans()))
@@ -52,7 +52,7 @@ def test_a_camera_is_opened_as_its_system_needs(monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
     opened = []
     for platform in ("linux", "darwin", "win32"):
-        monkeypatch.setattr("zoo.io.addresses.sys", SimpleNamespace(platform=platform))
+        monkeypatch.setattr("zoo.video.addresses.sys", SimpleNamespace(platform=platform))
         opened.append((live_address("0").format, live_address("0").file))
     assert opened == [("v4l2", "/dev/video0"), ("avfoundation", "0:none"), ("dshow", "video=c")]
     (tmp_path / "0").mkdir()
@@ -68,7 +68,7 @@ def test_a_picture_that_was_held_up_shows_its_age(delays, offset):
 
 
 class Mjpeg(http.server.SimpleHTTPRequestHandler):
-    """At /live, an MJPEG camera whose pictures' brightness counts them."""
+    """At /live, an MJPEG camera whose images' brightness counts them."""
 
     sent = 0
 
@@ -169,7 +169,12 @@ def test_following_outlives_the_streams_server_and_ends_whole_on_ctrl_c(camera, 
             process.send_signal(signal.SIGINT)
         said = process.communicate()[0]
     assert process.returncode == 0 and "reconnected" in said and "frames dropped" in said
-    assert sorted(path.name for path in out.iterdir()) == ["boxes.txt", "frames.jsonl", "run.json", "video.mp4"]
+    assert sorted(path.name for path in out.iterdir()) == [
+        "boxes.txt",
+        "frames.jsonl",
+        "run.json",
+        "video.mp4",
+    ]
     assert not any(
         camera.PASSWORD.encode() in x for x in (said.encode(), *(p.read_bytes() for p in out.iterdir()))
     )

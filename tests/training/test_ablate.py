@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 
 import zoo
-from zoo.io.box_files import box_row
-from zoo.io.video_writer import VideoWriter
+from zoo.datasets.sot.box_files import box_row
 from zoo.scenes.walk import walk
+from zoo.video.encoding import VideoWriter
 
 ABLATE = Path(__file__).parents[2] / "tools" / "ablate.py"
 

@@ -8,9 +8,9 @@ import torch
 from omegaconf import OmegaConf
 
 import zoo
-from zoo.boxes import iou
 from zoo.config import build, compose, nodes
 from zoo.runtime import load_network
+from zoo.structures.boxes import iou
 from zoo.tasks.sot import best_boxes, losses
 
 PARTS = ("backbone", "mixer", "pooling", "activation", "ffn", "optimizer")

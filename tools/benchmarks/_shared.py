@@ -9,7 +9,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-from zoo.boxes import Array, Image
+from zoo.structures.boxes import Array, Image
 from zoo.tracking.single.base import Estimate
 
 ROOT = Path(__file__).resolve().parents[2]

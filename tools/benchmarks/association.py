@@ -11,15 +11,15 @@ import numpy as np
 from _shared import DATA
 
 import zoo
-from zoo.detection import Detections
-from zoo.io.mot import read_detections
-from zoo.io.mot_labels import read_labels
-from zoo.io.mot_sequences import open_sequence
-from zoo.io.video import Frame
+from zoo.datasets.mot.labels import read_labels
+from zoo.datasets.mot.motchallenge import read_detections
+from zoo.datasets.mot.sequences import open_sequence
 from zoo.metrics.mot import MotCounts, count, evaluate
-from zoo.rows import Rows, join
+from zoo.pipelines.track import track_rows
 from zoo.scenes.swarm import SwarmScene, simulate_detections
-from zoo.tracking.multi.run import track_rows
+from zoo.structures.detections import Detections
+from zoo.structures.frame import Frame
+from zoo.structures.rows import Rows, join
 
 SETS = (("uavswarm/test", "det"), ("uavswarm/test", "noisy"), ("mdmt/test", "noisy"), ("mot17/val", "det"))
 METHODS = ("swarm", "bytetrack", "gnmot")

@@ -9,8 +9,8 @@ import numpy as np
 import psutil
 
 import zoo
-from zoo.io.video import Frame
 from zoo.scenes.walk import RATE, walk
+from zoo.structures.frame import Frame
 
 FRAMES, REPORT = 30_000, 5_000
 

@@ -13,11 +13,11 @@ import numpy as np
 from _shared import DATA, header, one_core, row
 
 import zoo
-from zoo.boxes import Array, to_corners
 from zoo.config import build, compose
-from zoo.io.sot_layouts import find_sequences
+from zoo.datasets.sot.layouts import find_sequences
+from zoo.pipelines.follow import Job, results, write_results
 from zoo.runtime.pretrained import pretrained_embedder
-from zoo.tracking.single.run import Job, results, write_results
+from zoo.structures.boxes import Array, to_corners
 
 SEQUENCE, CLIP, EVERY = DATA / "sot/val/uav123_bike1", DATA / "halmstad/val/V_DRONE_027.mp4", 30
 

@@ -21,14 +21,14 @@ import numpy as np
 from _shared import CONTRIB, DATA, OpenCvTracker, one_core
 
 import zoo
-from zoo.boxes import Array
-from zoo.io.sot_layouts import find_sequences
-from zoo.io.video import Source
+from zoo.datasets.sot.layouts import find_sequences
 from zoo.metrics.long_term import LongTerm
 from zoo.metrics.sot import SotCurves, compare
+from zoo.pipelines.follow import Job
+from zoo.structures.boxes import Array
 from zoo.tracking.loop.base import OpenLoop
 from zoo.tracking.single.base import Follower
-from zoo.tracking.single.run import Job
+from zoo.video.files import Source
 
 TRACKERS, LOOPS = ("csrdcf", "kcf", "mil", "goturn", "mamba"), ("none", "paper", "default")
 PEER = "OpenCV's CSRT"

@@ -1,4 +1,4 @@
-"""Every shipped model beside its peers, from picture to boxes on one core: percentiles and peak memory.
+"""Every shipped model beside its peers, from image to boxes on one core: percentiles and peak memory.
 
 Each row has a process of its own, and they take turns on each clip. Times leave out decoding. NanoTrack needs
 AEROZOO_NANOTRACK. YOLO11n is untrained unless AEROZOO_ULTRALYTICS names weights.
@@ -20,7 +20,7 @@ import numpy as np
 from _shared import AEROZOO, CONTRIB, DATA, NANOTRACK, OpenCvTracker, header, one_core, row, yolo11n
 
 import zoo
-from zoo.io.box_files import read_boxes
+from zoo.datasets.sot.box_files import read_boxes
 from zoo.tracking.loop.base import OpenLoop
 
 FRAMES, WARM_UP = {"follow": 100, "detect": 12}, 3

@@ -9,7 +9,7 @@ import numpy as np
 from _shared import DATA
 
 from zoo.flight.cameras import bridged, interpolate
-from zoo.flight.locating.run import locate
+from zoo.pipelines.locate import locate
 
 FOLDER = DATA / "multiview"
 

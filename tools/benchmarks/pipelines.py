@@ -14,8 +14,8 @@ import numpy as np
 from _shared import AEROZOO, DATA, header, row, yolo11n
 
 import zoo
-from zoo.boxes import Image
-from zoo.io.video_writer import VideoWriter
+from zoo.structures.boxes import Image
+from zoo.video.encoding import VideoWriter
 
 CLIP, SHORT, ROUNDS = DATA / "halmstad/val/V_DRONE_027.mp4", 20, 3
 PEER = """

@@ -12,13 +12,13 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from zoo.boxes import Array
 from zoo.config import build, compose
 from zoo.flight.obstacles import Obstacles
 from zoo.flight.planning.cost import PathProblem
 from zoo.flight.simulation.inputs import Route
 from zoo.flight.simulation.loop import Simulation
 from zoo.scenes.places import KINDS, place
+from zoo.structures.boxes import Array
 
 PLANNERS = ("pso", "cpo", "cpo_paper")
 EVALUATIONS, PLOT = 3200, Path("runs/planners.png")

@@ -10,7 +10,7 @@ from torch import Tensor
 from zoo.layers.scan import has_triton, scan_log_steps
 from zoo.layers.scan_cpu import scan_cpu
 
-# Batch, tokens, states and channels: the default tracker's search picture, and two larger cases.
+# Batch, tokens, states and channels: the default tracker's search image, and two larger cases.
 CASES = ((1, 256, 1, 64), (16, 256, 1, 64), (1, 1024, 16, 64))
 DIRECTIONS = 4
 

@@ -7,7 +7,7 @@ from zoo.cli.options import Overrides
 from zoo.errors import InputError
 
 if TYPE_CHECKING:
-    from zoo.ablation.plan import Plan
+    from zoo.training.ablation.plan import Plan
 
 _OWN = ("out", "score", "seeds", "only", "rows", "hydra")
 
@@ -18,11 +18,11 @@ def ablate(overrides: Overrides = None) -> None:
     Also score=FOLDER, seeds=3, only=[ROW,...] and hydra/launcher=submitit_slurm. Other words go to every
     training. The same command goes on after a stop.
     """
-    from zoo.ablation.plan import Plan
-    from zoo.ablation.report import FILES, write_report
     from zoo.config import compose, quoted
-    from zoo.io.output import Output
-    from zoo.io.run_folder import PATH_KEYS
+    from zoo.io.result_folder import Output
+    from zoo.training.ablation.plan import Plan
+    from zoo.training.ablation.report import FILES, write_report
+    from zoo.training.run_folder import PATH_KEYS
 
     words = [quoted(word, *PATH_KEYS, "score") for word in overrides or []]
     own = [word for word in words if _group(word) in _OWN]
@@ -34,7 +34,7 @@ def ablate(overrides: Overrides = None) -> None:
 
 
 def _sweep(plan: "Plan", own: list[str]) -> None:
-    from zoo.ablation.job import is_done
+    from zoo.training.ablation.job import is_done
 
     if waiting := [name for name, run in plan.runs.items() if not is_done(run, plan.score)]:
         try:
@@ -53,6 +53,6 @@ def _group(word: str) -> str:
 
 
 def _job(plan: "Plan", name: str) -> None:
-    from zoo.ablation.job import complete
+    from zoo.training.ablation.job import complete
 
     complete(plan.runs[name], plan.score)

@@ -33,7 +33,7 @@ def _tour(out: Path, overrides: list[str] | None) -> None:
     from zoo.cli.follow import follow
     from zoo.config import compose
     from zoo.export.onnx import export_onnx
-    from zoo.training import train
+    from zoo.training.runner import train
 
     words = [*_TRAINING, *(overrides or [])]
     config = compose("train", [*words, "overwrite=true"])
@@ -56,10 +56,10 @@ def _tour(out: Path, overrides: list[str] | None) -> None:
 
 
 def _write_scene(folder: Path) -> Path:
-    from zoo.io.box_files import box_row
-    from zoo.io.output import Output
-    from zoo.io.video_writer import VideoWriter
+    from zoo.datasets.sot.box_files import box_row
+    from zoo.io.result_folder import Output
     from zoo.scenes.walk import RATE, walk
+    from zoo.video.encoding import VideoWriter
 
     with (
         Output(folder, "demo", ["video.mp4", "groundtruth.txt"], overwrite=True).open() as paths,

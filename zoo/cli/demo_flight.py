@@ -6,8 +6,8 @@ from pathlib import Path
 def flight_demo(folder: Path) -> str:
     """Fly into `folder`, replacing an earlier demo there. Returns a line for the user."""
     from zoo.cli.simulate import summary
-    from zoo.flight.simulation.run import simulate
-    from zoo.io.output import Output
+    from zoo.io.result_folder import Output
+    from zoo.pipelines.simulate import simulate
     from zoo.scenes.places import place
 
     with Output(folder, "demo", ["scene.obj", "route.csv"], overwrite=True).open() as paths:

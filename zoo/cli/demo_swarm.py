@@ -5,14 +5,14 @@ from pathlib import Path
 
 def swarm_demo(folder: Path) -> str:
     """Track a rendered swarm into `folder`, replacing an earlier demo there. Returns a line for the user."""
-    from zoo.io.mot import format_rows, read_tracks
-    from zoo.io.mot_sequences import Sequence, open_sequence
-    from zoo.io.output import Output
-    from zoo.io.video_writer import VideoWriter
+    from zoo.datasets.mot.motchallenge import format_rows, read_tracks
+    from zoo.datasets.mot.sequences import MotSequence, open_sequence
+    from zoo.io.result_folder import Output
     from zoo.metrics.mot import count
+    from zoo.pipelines.track import track_rows, write_results
     from zoo.scenes.swarm import SwarmScene, simulate_detections
-    from zoo.tracking.multi.run import track_rows, write_results
     from zoo.tracking.multi.tracker import tracker
+    from zoo.video.encoding import VideoWriter
 
     scene = SwarmScene(drones=12, sizes=(10.0, 24.0), shake=5.0)
     with Output(folder, "demo", ["scene.mp4", "gt.txt"], overwrite=True).open() as paths:
@@ -25,7 +25,7 @@ def swarm_demo(folder: Path) -> str:
         tracker("detector=none"), open_sequence(folder / "scene.mp4"), given, folder, overwrite=True
     )
     ours = count(scene.labels, read_tracks(folder / "tracks.txt")).scores()
-    baseline = track_rows(tracker("detector=none", "association=bytetrack"), Sequence(), given)
+    baseline = track_rows(tracker("detector=none", "association=bytetrack"), MotSequence(), given)
     theirs = count(scene.labels, baseline).scores()
     return (
         f"Tracked {scene.drones} rendered drones from simulated detections: HOTA {ours['hota']:.2f} with "

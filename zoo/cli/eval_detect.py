@@ -38,8 +38,8 @@ def detect(
     """Score detections: COCO's average precision, for each sequence and in total."""
     from zoo.detection.factory import detector
     from zoo.evaluation.detection import evaluate_detections
-    from zoo.evaluation.detection_plots import plot_precision
-    from zoo.io.output import Output
+    from zoo.io.result_folder import Output
+    from zoo.viz.detection_plots import plot_precision
 
     run = all("=" in word and not Path(word).exists() for word in results)
     if not run and len(results) > 1:

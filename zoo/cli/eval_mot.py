@@ -34,8 +34,8 @@ def mot(
     report = evaluate_mot(truth, results, protocol, per_class)
     text = json.dumps(report.scores(), indent=2)
     if out is not None:
-        from zoo.evaluation.mot_plots import plot_hota, plot_sequences
-        from zoo.io.output import Output
+        from zoo.io.result_folder import Output
+        from zoo.viz.mot_plots import plot_hota, plot_sequences
 
         names = ("scores.json", "hota.png", "sequences.png")
         output = Output(out, "eval", names, overwrite, [truth, results])
@@ -51,7 +51,7 @@ def mot(
 
 def _print_table(report: "MotReport") -> None:
     from zoo.cli.tables import print_table
-    from zoo.io.mot_labels import PROTOCOLS
+    from zoo.datasets.mot.labels import PROTOCOLS
 
     classes = ((f"class {name}", counts) for name, counts in report.classes.items())
     rows = []

@@ -39,8 +39,8 @@ def sot(
     scores = report.scores()
     text = json.dumps(scores, indent=2)
     if out is not None:
-        from zoo.evaluation.sot_plots import plot_curves
-        from zoo.io.output import Output
+        from zoo.io.result_folder import Output
+        from zoo.viz.sot_plots import plot_curves
 
         names = ["scores.json", *(f"{kind}.png" for kind in _PLOTS)]
         output = Output(out, "eval", names, overwrite, [truth, results])

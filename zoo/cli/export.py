@@ -3,7 +3,8 @@
 from pathlib import Path
 
 from zoo.cli.options import Overrides, Overwrite
-from zoo.errors import InputError, yes_or_no
+from zoo.errors import InputError
+from zoo.validation import check_bool
 
 
 def export(overrides: Overrides = None, overwrite: Overwrite = False) -> None:
@@ -15,7 +16,7 @@ def export(overrides: Overrides = None, overwrite: Overwrite = False) -> None:
 
     import zoo
     from zoo.config import compose, explained, quoted
-    from zoo.io.output import Output
+    from zoo.io.result_folder import Output
     from zoo.runtime.pretrained import pretrained_embedder
 
     config = compose("export", [quoted(word, "checkpoint", "out", "calibration") for word in overrides or []])
@@ -34,7 +35,7 @@ def export(overrides: Overrides = None, overwrite: Overwrite = False) -> None:
         if kind != "bmodel":
             raise InputError(f"chip={config.chip} needs format=bmodel")
         options["chip"] = str(config.chip).lower()
-    overwrite = overwrite or yes_or_no("overwrite", config.overwrite)
+    overwrite = overwrite or check_bool("overwrite", config.overwrite)
     Output(out, "export", [f"model.{kind}", "report.json"], overwrite).check()
     if checkpoint == "embedder":
         checkpoint = config.embedder.weights or pretrained_embedder(

@@ -13,9 +13,9 @@ from zoo.cli.streams import until_interrupted
 from zoo.errors import InputError
 
 if TYPE_CHECKING:
-    from zoo.boxes import Array
+    from zoo.pipelines.follow import Job
+    from zoo.structures.boxes import Array
     from zoo.tracking.single.base import Follower
-    from zoo.tracking.single.run import Job
 
 
 def follow(
@@ -34,12 +34,12 @@ def follow(
 ) -> None:
     """Follow one subject. Overrides: tracker=csrdcf, loop=paper, detector.weights=FILE, ..."""
     from zoo.config import resolved
-    from zoo.io.addresses import live_address
     from zoo.io.ownership import locked
-    from zoo.io.stream import Stream
-    from zoo.io.video import existing
+    from zoo.pipelines.follow import Job, output
     from zoo.tracking.follower import build_follower, follow_config
-    from zoo.tracking.single.run import Job, output
+    from zoo.video.addresses import live_address
+    from zoo.video.files import existing
+    from zoo.video.stream import Stream
 
     config = follow_config(overrides or [])
     if address := live_address(source):
@@ -62,7 +62,7 @@ def follow(
 
 
 def _run(follower: "Follower", job: "Job", folder: Path, video: bool, overwrite: bool, settings: Any) -> None:
-    from zoo.tracking.single.run import FILES, write_results
+    from zoo.pipelines.follow import FILES, write_results
 
     began = time.perf_counter()
     states = write_results(follower, job, folder, video, overwrite, settings=settings)
@@ -71,9 +71,9 @@ def _run(follower: "Follower", job: "Job", folder: Path, video: bool, overwrite:
 
 
 def _jobs(source: Path, box: str | None, start: int | None, out: Path) -> "dict[Path, Job]":
-    from zoo.io.sot_layouts import find_sequences, own_sequences
-    from zoo.io.video import frames
-    from zoo.tracking.single.run import Job
+    from zoo.datasets.sot.layouts import find_sequences, own_sequences
+    from zoo.pipelines.follow import Job
+    from zoo.video.files import frames
 
     own = own_sequences(source) if source.is_dir() else []
     if box is None and start is None and not source.is_file():

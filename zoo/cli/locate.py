@@ -19,7 +19,7 @@ def locate(
     overwrite: Overwrite = False,
 ) -> None:
     """Locate one subject from several cameras. Overrides: fusion=median, locator.ahead=1, ..."""
-    from zoo.flight.locating import run
+    from zoo.pipelines import locate as run
 
     track = run.locate(cameras, observations, out, *overrides or [], overwrite=overwrite)
     print(f"{out / run.FILES[0]}: {run.summary(track)}")

@@ -8,8 +8,8 @@ from zoo.cli.options import Json
 
 def models(as_json: Json = False) -> None:
     """List the shipped checkpoints, and every node that a KEY=VALUE word can choose."""
-    from zoo.catalogue import list_models
     from zoo.config import nodes
+    from zoo.hub.catalogue import list_models
 
     if as_json:
         print(

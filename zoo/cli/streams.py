@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from zoo import notices
 
 if TYPE_CHECKING:
-    from zoo.io.stream import Stream
+    from zoo.video.stream import Stream
 
 _ENDINGS = (signal.SIGINT, signal.SIGTERM)
 

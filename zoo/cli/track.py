@@ -30,14 +30,14 @@ def track(
 ) -> None:
     """Detect and track many objects. Overrides: classes=drone, association=bytetrack, detector=detr, ..."""
     from zoo.config import resolved
+    from zoo.datasets.mot.motchallenge import read_detections
+    from zoo.datasets.mot.sequences import MotSequence, open_sequence
     from zoo.detection.base import NoDetector
-    from zoo.io.addresses import live_address
-    from zoo.io.mot import read_detections
-    from zoo.io.mot_sequences import Sequence, open_sequence
-    from zoo.io.stream import Stream
-    from zoo.io.video import Source
-    from zoo.tracking.multi.run import output, write_results
+    from zoo.pipelines.track import output, write_results
     from zoo.tracking.multi.tracker import build_tracker, track_config
+    from zoo.video.addresses import live_address
+    from zoo.video.files import Source
+    from zoo.video.stream import Stream
 
     words = overrides or []
     if not 0 <= fill_gaps < float("inf"):
@@ -45,7 +45,7 @@ def track(
     address = live_address(source)
     if address and (fill_gaps or detections):
         raise InputError(f"{address.name} is live, and --fill-gaps and --detections need a recording")
-    sequence = Sequence() if address else open_sequence(source)
+    sequence = MotSequence() if address else open_sequence(source)
     if detections is not None:
         if unused := [
             word for word in words if word.lstrip("+").startswith("detector") and word != "detector=none"
@@ -71,7 +71,7 @@ def track(
             output(out, video, overwrite).check()
             stream = live.enter_context(Stream(address))
             live.enter_context(until_interrupted(stream))
-            sequence = Sequence(stream, stream.rate)
+            sequence = MotSequence(stream, stream.rate)
         summary = write_results(chosen, sequence, given, out, video, fill_gaps, overwrite, inputs, **details)
     if not address:
         notices.print_devices()

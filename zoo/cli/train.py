@@ -21,7 +21,7 @@ def train(context: typer.Context) -> None:
 def _with_resumed(arguments: list[str]) -> list[str]:
     """`resume=RUN` stands for that run's own words. Folder names are quoted for Hydra's grammar."""
     from zoo.config import quoted
-    from zoo.io.run_folder import PATH_KEYS, resumed_words
+    from zoo.training.run_folder import PATH_KEYS, resumed_overrides
 
     words = [quoted(word, *PATH_KEYS) for word in arguments]
     run = next((w.removeprefix("resume=").strip("'\"") for w in arguments if w.startswith("resume=")), "null")
@@ -33,14 +33,14 @@ def _with_resumed(arguments: list[str]) -> list[str]:
             raise InputError(
                 f"resume={run} goes on in its own folder; for a new run in {out}, use init={run}"
             )
-    return [*resumed_words(folder, words), *words, quoted(f"out={run}", "out")]
+    return [*resumed_overrides(folder, words), *words, quoted(f"out={run}", "out")]
 
 
 def _job(config: "DictConfig") -> None:
     from hydra.core.hydra_config import HydraConfig
     from hydra.types import RunMode
 
-    from zoo.training import train as run
+    from zoo.training.runner import train as run
 
     job = HydraConfig.get()
     folder = run(config, Path(job.runtime.output_dir), list(job.overrides.task), job.mode == RunMode.MULTIRUN)

@@ -1,51 +1,13 @@
-"""What every detector is: a callable from one picture to its boxes."""
+"""What every detector is: a callable from one image to its boxes."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
 from typing import Protocol
 
-import numpy as np
-from numpy.typing import NDArray
-
-from zoo.boxes import Array, Image
-
-
-@dataclass(frozen=True)
-class Detections:
-    """The objects found in one picture; `Detections()` is none."""
-
-    boxes: Array = field(default_factory=lambda: np.zeros((0, 4)))
-    """`(n, 4)`: `x, y, w, h` in the full picture's pixels."""
-    scores: Array = field(default_factory=lambda: np.zeros(0))
-    """`(n,)`, from 0 to 1."""
-    classes: NDArray[np.int64] = field(default_factory=lambda: np.zeros(0, np.int64))
-    """`(n,)` indices into the detector's `names`."""
-
-    def __len__(self) -> int:
-        return len(self.scores)
-
-    def __getitem__(self, rows: NDArray[np.bool_] | NDArray[np.integer] | slice) -> "Detections":
-        return Detections(self.boxes[rows], self.scores[rows], self.classes[rows])
-
-    def ranked(self) -> "Detections":
-        """The surest first."""
-        return self[np.argsort(-self.scores, kind="stable")]
-
-    def moved(self, scale: Sequence[float] = (1, 1), shift: Sequence[float] = (0, 0)) -> "Detections":
-        """In another picture's pixels: scaled along x and y, then shifted."""
-        return Detections(self.boxes * [*scale, *scale] + [*shift, 0, 0], self.scores, self.classes)
-
-    @staticmethod
-    def joined(parts: Sequence["Detections"]) -> "Detections":
-        """All of `parts`, in their order."""
-        columns = zip(
-            *((part.boxes, part.scores, part.classes) for part in (Detections(), *parts)), strict=True
-        )
-        return Detections(*(np.concatenate(column) for column in columns))
+from zoo.structures.boxes import Image
+from zoo.structures.detections import Detections
 
 
 class Detector(Protocol):
-    """Finds objects in an RGB picture of any size."""
+    """Finds objects in an RGB image of any size."""
 
     names: tuple[str, ...]
 

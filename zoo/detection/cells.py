@@ -5,8 +5,8 @@ from functools import lru_cache
 
 import numpy as np
 
-from zoo.boxes import Array, from_centres, iou
-from zoo.detection.base import Detections
+from zoo.structures.boxes import Array, from_centres, iou
+from zoo.structures.detections import Detections
 
 CANDIDATES = 10_000
 """The most cells that enter suppression, whose time grows with their square."""
@@ -24,7 +24,7 @@ def grid(height: int, width: int, strides: tuple[int, ...]) -> Array:
 
 
 def decode(cells: np.ndarray, shape: Sequence[int], strides: Sequence[int], threshold: float) -> Detections:
-    """The `(cells, 5 + classes)` probabilities of a `shape` picture that reach `threshold`, surest first."""
+    """The `(cells, 5 + classes)` probabilities of a `shape` image that reach `threshold`, surest first."""
     likely = np.flatnonzero(cells[:, 4] >= threshold)
     scores = cells[likely, 4] * cells[likely, 5:].max(axis=1)
     order = np.argsort(-scores, kind="stable")[: min(CANDIDATES, int((scores >= threshold).sum()))]

@@ -3,12 +3,12 @@
 from typing import Any
 
 from zoo import notices
-from zoo.boxes import Image, from_corners
-from zoo.detection.base import Detections
 from zoo.detection.pipeline import Pipeline
 from zoo.errors import InputError, first_line
 from zoo.extras import importing
 from zoo.runtime.devices import torch_device
+from zoo.structures.boxes import Image, from_corners
+from zoo.structures.detections import Detections
 
 
 class DetrDetector(Pipeline):

@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from zoo.boxes import Image, from_corners
-from zoo.crops import as_batch
-from zoo.detection.base import Detections
 from zoo.detection.pipeline import Pipeline
 from zoo.detection.resizing import fit, pad_to_multiple
 from zoo.errors import InputError
+from zoo.ops.crops import as_batch
 from zoo.runtime import load_network
+from zoo.structures.boxes import Image, from_corners
+from zoo.structures.detections import Detections
 
 
 class FasterRcnnDetector(Pipeline):

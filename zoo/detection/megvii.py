@@ -63,7 +63,7 @@ class MegviiNetwork:
         if not fitting or cells.shape[2] < 6:
             raise refusal
         self._grid = grid(height, width, fitting[0])
-        # Decoded centres spread over the picture, and raw ones stay within a few cells of zero.
+        # Decoded centres spread over the image, and raw ones stay within a few cells of zero.
         self._decoded = cells[0, :, 0].mean() > width / 4
         count = cells.shape[2] - 5
         self.settings: dict[str, Any] = {

@@ -5,20 +5,20 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from zoo.boxes import Image, clip, has_area
-from zoo.detection.base import Detections
 from zoo.detection.cells import suppress
 from zoo.detection.tiles import Tile, detect_tiled
 from zoo.errors import InputError
+from zoo.structures.boxes import Image, clip, has_area
+from zoo.structures.detections import Detections
 
 SMALLEST_TILE, OVERLAP = 64, 128
 
 
 class Pipeline(ABC):
-    """A `Detector` around `find`, which looks at one picture once.
+    """A `Detector` around `find`, which looks at one image once.
 
     It reports up to `limit` boxes that score `threshold` or more, of the named `classes` or of all.
-    A picture larger than `tile`, a side or a width and height, is searched in tiles that share `overlap`.
+    An image larger than `tile`, a side or a width and height, is searched in tiles that share `overlap`.
     `nms` is the IoU threshold for non-maximum suppression, if any. `names` replaces the model's `labels`.
     """
 
@@ -67,12 +67,12 @@ class Pipeline(ABC):
     def __call__(self, image: Image) -> Detections:
         """The objects in `image`, the surest first."""
         if image.dtype != np.uint8 or image.ndim != 3 or image.shape[2] != 3 or not image.size:
-            raise InputError(f"a picture is uint8 (height, width, 3), not {image.dtype} {image.shape}")
+            raise InputError(f"an image is uint8 (height, width, 3), not {image.dtype} {image.shape}")
         if self.tile is None or np.less_equal(image.shape[1::-1], self.tile).all():
             return self._look(image)
         return detect_tiled(self._look, image, self.tile, self.overlap)[: self.limit]
 
-    def glance(self, image: Image) -> Detections:
+    def detect_crop(self, image: Image) -> Detections:
         """As a call, for a small crop that is already at the scale wanted: if it can, it enlarges nothing."""
         return self(image)
 

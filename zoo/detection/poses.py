@@ -6,9 +6,9 @@ from typing import Protocol
 
 import cv2
 
-from zoo.boxes import Array, Image, from_corners
 from zoo.detection.ultralytics import open_model, place_model
 from zoo.errors import InputError
+from zoo.structures.boxes import Array, Image, from_corners
 
 KEYPOINTS = 17
 
@@ -22,7 +22,7 @@ class Poses:
 
 
 class PoseModel(Protocol):
-    """Finds the people in an RGB picture."""
+    """Finds the people in an RGB image."""
 
     def __call__(self, image: Image) -> Poses: ...
 

@@ -1,9 +1,9 @@
-"""Bringing a picture to the size that a network takes."""
+"""Bringing an image to the size that a network takes."""
 
 import cv2
 import numpy as np
 
-from zoo.boxes import Image
+from zoo.structures.boxes import Image
 
 GREY = 114
 """YOLOX's padding."""

@@ -1,4 +1,4 @@
-"""Detection in a large picture: overlapping tiles for small objects, and an overview for large ones."""
+"""Detection in a large image: overlapping tiles for small objects, and an overview for large ones."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -6,12 +6,12 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from zoo.boxes import Array, Image, clip, from_corners, intersection, iou, to_corners
-from zoo.detection.base import Detections
 from zoo.detection.resizing import fit
+from zoo.structures.boxes import Array, Image, clip, from_corners, intersection, iou, to_corners
+from zoo.structures.detections import Detections
 
 OVERVIEW = 640
-"""The longer side of the shrunken whole picture."""
+"""The longer side of the shrunken whole image."""
 EDGE = 3.0
 """A box that ends this near to a seam may have been cut by it."""
 SAME_IOU, SAME_COVER = 0.5, 0.6

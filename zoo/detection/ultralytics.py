@@ -8,12 +8,12 @@ import cv2
 import numpy as np
 
 from zoo import notices
-from zoo.boxes import Image, from_corners
-from zoo.detection.base import Detections
 from zoo.detection.pipeline import Pipeline
 from zoo.errors import InputError, first_line
 from zoo.extras import importing
 from zoo.runtime import devices
+from zoo.structures.boxes import Image, from_corners
+from zoo.structures.detections import Detections
 
 
 def import_yolo() -> Any:
@@ -57,7 +57,7 @@ def place_model(model: Any, role: str, device: str, size: int) -> str | None:
 
 
 class UltralyticsDetector(Pipeline):
-    """`weights` is what `ultralytics.YOLO` opens. Pictures are resized to a longer side of `size`."""
+    """`weights` is what `ultralytics.YOLO` opens. Images are resized to a longer side of `size`."""
 
     def __init__(self, weights: str | Path, size: int, device: str = "auto", **options: Any) -> None:
         self.model = open_model(weights)

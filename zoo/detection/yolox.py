@@ -3,23 +3,23 @@
 from pathlib import Path
 from typing import Any
 
-from zoo.boxes import Image
-from zoo.crops import as_batch
-from zoo.detection.base import Detections
 from zoo.detection.cells import decode
 from zoo.detection.megvii import MegviiNetwork, is_foreign_onnx
 from zoo.detection.pipeline import OVERLAP, Pipeline
 from zoo.detection.resizing import extend, fit, pad, pad_to_multiple
 from zoo.detection.tiles import Tile
 from zoo.errors import InputError
-from zoo.io.downloads import PUBLISHED, download
+from zoo.hub.downloads import PUBLISHED, download
+from zoo.ops.crops import as_batch
 from zoo.runtime import Network, load_network
+from zoo.structures.boxes import Image
+from zoo.structures.detections import Detections
 
 
 class YoloxDetector(Pipeline):
     """`weights` is a shipped name, a checkpoint, a run folder, an export, or Megvii's name or file.
 
-    `tile="auto"` tiles for a network that sees pictures at full size, and not for one that shrinks them.
+    `tile="auto"` tiles for a network that sees images at full size, and not for one that shrinks them.
     An export of a fixed size then has tiles of that size.
     """
 
@@ -59,7 +59,7 @@ class YoloxDetector(Pipeline):
             image = pad_to_multiple(image, settings["multiple"])
         return self._run("model", image).moved(scale)
 
-    def glance(self, image: Image) -> Detections:
+    def detect_crop(self, image: Image) -> Detections:
         if not (isinstance(self.network, MegviiNetwork) and self.network.any_size):
             return self(image)
         padded = pad_to_multiple(image, self.network.settings["strides"][-1])

@@ -10,16 +10,16 @@ from typing import Any
 import numpy as np
 
 from zoo import notices
-from zoo.boxes import has_area
+from zoo.datasets.detection.clip import Clip, ClipResults, box_rows, class_names
+from zoo.datasets.detection.layouts import read_set, recognise
+from zoo.datasets.detection.results import SavedResults
 from zoo.detection import Detector
 from zoo.errors import InputError
-from zoo.io.checkpoints import locate, read_info
-from zoo.io.detection_clip import Clip, ClipResults, box_rows, class_names
-from zoo.io.detection_results import SavedResults
-from zoo.io.detection_sets import read_set, recognise
+from zoo.hub.checkpoints import locate, read_info
 from zoo.metrics.detection import AveragePrecision, DetectionScores
 from zoo.progress import progress
-from zoo.rows import UNKNOWN, Rows, join
+from zoo.structures.boxes import has_area
+from zoo.structures.rows import UNKNOWN, Rows, join
 
 _SCORES = ("ap50", "ap75", "ap", "recall50")
 

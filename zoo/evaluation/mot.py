@@ -10,15 +10,15 @@ from typing import Any
 import numpy as np
 
 from zoo import notices
+from zoo.datasets.mot.cvat import CvatTask, read_cvat
+from zoo.datasets.mot.labels import read_labels, require_protocol, task_labels
+from zoo.datasets.mot.motchallenge import read_tracks
+from zoo.datasets.mot.sequences import find_labelled, find_result
 from zoo.errors import InputError
-from zoo.io.cvat import CvatTask, read_cvat
-from zoo.io.mot import read_tracks
-from zoo.io.mot_labels import read_labels, require_protocol, task_labels
-from zoo.io.mot_sequences import find_labelled, find_result
 from zoo.metrics.mot import MotCounts, evaluate, evaluate_classes
 from zoo.metrics.mot_pairs import matches
 from zoo.progress import progress
-from zoo.rows import UNKNOWN, Labels, Rows
+from zoo.structures.rows import UNKNOWN, Labels, Rows
 
 
 @dataclass(frozen=True)

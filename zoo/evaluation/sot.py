@@ -4,14 +4,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from zoo.boxes import has_area
+from zoo.datasets.sot.box_files import frame_rows, read_box_file
+from zoo.datasets.sot.layouts import LABEL_SUFFIXES, find_sequences
 from zoo.errors import InputError
-from zoo.io.box_files import frame_rows, read_box_file
-from zoo.io.sot_layouts import LABEL_SUFFIXES, find_sequences
-from zoo.io.video import list_files
 from zoo.metrics.long_term import LongTerm
 from zoo.metrics.sot import SotCurves, compare
 from zoo.progress import progress
+from zoo.structures.boxes import has_area
+from zoo.video.files import list_files
 
 PROTOCOLS = {
     "benchmark": "every frame counts; a missing box repeats the last one; "

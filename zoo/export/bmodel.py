@@ -11,7 +11,7 @@ import numpy as np
 from zoo.errors import InputError
 from zoo.export.folder import Report, write_export
 from zoo.export.preparation import prepare
-from zoo.runtime.original import Feed, Original
+from zoo.runtime.reference import Feed, ReferenceModel
 from zoo.runtime.sophgo import toolchain
 from zoo.runtime.sophgo.engines import in_order, in_simulator
 
@@ -28,7 +28,7 @@ def export_bmodel(
     calibration: str | Path | None = None,
     size: Sequence[int] | None = None,
 ) -> Report:
-    """As `export_onnx`, with `.bmodel` files for `chip`. Each takes one picture, of one size."""
+    """As `export_onnx`, with `.bmodel` files for `chip`. Each takes one image, of one size."""
     if chip not in PRECISIONS:
         raise InputError(f"unknown chip={chip}; choose from {', '.join(PRECISIONS)}")
     if precision not in PRECISIONS[chip]:
@@ -51,7 +51,7 @@ def export_bmodel(
 
 
 def _compile(
-    original: Original, graph: str, chip: str, precision: str, feeds: list[Feed], folder: Path
+    original: ReferenceModel, graph: str, chip: str, precision: str, feeds: list[Feed], folder: Path
 ) -> Path:
     def call(program: str, *words: str, **options: object) -> None:
         flags = (word for key, value in options.items() for word in (f"--{key}", str(value)))

@@ -6,11 +6,11 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from zoo.cache import sha256
 from zoo.export.preprocessing import preprocessing
-from zoo.io.cache import sha256
-from zoo.io.output import Output
+from zoo.io.result_folder import Output
 from zoo.progress import progress
-from zoo.runtime.original import OPSET, TOLERANCES, Original
+from zoo.runtime.reference import OPSET, TOLERANCES, ReferenceModel
 
 REPORT = "report.json"
 Report = dict[str, Any]
@@ -18,7 +18,9 @@ Write = Callable[[str, Path], dict[str, float]]
 """Writes the named graph at the path, checks it, and returns its outputs' errors."""
 
 
-def write_export(original: Original, out: str | Path, overwrite: bool, head: Report, write: Write) -> Report:
+def write_export(
+    original: ReferenceModel, out: str | Path, overwrite: bool, head: Report, write: Write
+) -> Report:
     """Write every graph, or nothing. `head` begins the report, with `format`, `precision` and `versions`."""
     versions = {name: version(name) for name in ("aerozoo", "torch", "onnx")} | head["versions"]
     report: Report = head | {

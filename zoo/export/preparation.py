@@ -9,7 +9,7 @@ import torch
 
 from zoo.errors import InputError
 from zoo.export.samples import CANVAS, Sample, samples
-from zoo.runtime.original import Original
+from zoo.runtime.reference import ReferenceModel
 
 CALIBRATION_SAMPLES, REAL_TRIALS = 96, 6
 MAX_SIDE = 4096
@@ -21,14 +21,14 @@ def prepare(
     calibration: str | Path | None,
     size: Sequence[int] | None,
     fixed: bool = False,
-) -> tuple[Original, list[Sample]]:
+) -> tuple[ReferenceModel, list[Sample]]:
     """The network and its calibration inputs. With `fixed`, every input has one shape.
 
     Given footage, the network's trials are cut from it too, and are none of the calibration inputs.
     """
     if precision == "int8" and calibration is None:
         raise InputError("precision=int8 needs calibration=FOOTAGE: a video, or a folder of videos or images")
-    original = Original.load(checkpoint)
+    original = ReferenceModel.load(checkpoint)
     is_yolox = "strides" in original.settings
     if not (is_yolox or original.info.task in ("sot", "goturn", "reid")) and (
         fixed or calibration is not None
@@ -51,7 +51,7 @@ def prepare(
     return replace(original, trials=cut[:REAL_TRIALS]), cut[REAL_TRIALS:]
 
 
-def _on_canvas(original: Original, size: Sequence[int]) -> Original:
+def _on_canvas(original: ReferenceModel, size: Sequence[int]) -> ReferenceModel:
     multiple = original.settings["multiple"]
     sides = range(2 * multiple, MAX_SIDE + 1, multiple)
     if not isinstance(size, Sequence) or len(size) != 2 or any(side not in sides for side in size):
@@ -70,7 +70,7 @@ def _on_canvas(original: Original, size: Sequence[int]) -> Original:
     )
 
 
-def _one_at_a_time(original: Original) -> Original:
+def _one_at_a_time(original: ReferenceModel) -> ReferenceModel:
     graphs = {
         name: replace(graph, inputs={key: value[:1] for key, value in graph.inputs.items()}, dynamic_axes={})
         for name, graph in original.graphs.items()

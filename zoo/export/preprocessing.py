@@ -2,14 +2,14 @@
 
 from typing import Any
 
-from zoo.crops import BORDER
+from zoo.ops.crops import BORDER
 
 _PICTURES = {"colour": "RGB", "layout": "NCHW", "type": "float32", "range": [0, 255], "mean": 0, "scale": 1}
 _WINDOWS = _PICTURES | {"border": list(BORDER), "resampling": "area, then bilinear"}
 _BY_TASK: dict[str, dict[str, Any]] = {
     "sot": _WINDOWS
     | {
-        "zoom": "search_size / (search_factor * sqrt(w * h)) input pixels to one of the picture's",
+        "zoom": "search_size / (search_factor * sqrt(w * h)) input pixels to one of the image's",
         "template": "a square around the subject's centre, at that zoom",
         "search": "a square around the subject's expected centre, at that zoom",
         "size": "the subject's width and height in the template",
@@ -23,5 +23,5 @@ _BY_TASK: dict[str, dict[str, Any]] = {
 
 
 def preprocessing(task: str) -> dict[str, Any]:
-    """It names values in the export's `settings`. A network that takes no pictures has none."""
+    """It names values in the export's `settings`. A network that takes no images has none."""
     return _BY_TASK.get(task, {})

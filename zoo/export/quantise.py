@@ -12,7 +12,7 @@ import onnx
 from onnxruntime import quantization
 
 from zoo.runtime.onnx import open_session
-from zoo.runtime.original import Feed, difference
+from zoo.runtime.reference import Feed, difference
 
 _BETWEEN = ("Relu", "Clip", "Add", "Concat", "MaxPool", "Resize")
 """What stays in eight bits from one convolution to the next."""

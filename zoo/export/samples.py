@@ -6,22 +6,22 @@ from pathlib import Path
 
 import numpy as np
 
-from zoo.boxes import Array, Image, units
-from zoo.crops import as_batch, crop
 from zoo.detection.resizing import extend, fit
-from zoo.io.footage import find_footage
-from zoo.io.video import Source, existing, frames, read_image
+from zoo.ops.crops import as_batch, crop
 from zoo.progress import progress
-from zoo.runtime.original import Feed, Original
+from zoo.runtime.reference import Feed, ReferenceModel
+from zoo.structures.boxes import Array, Image, units
+from zoo.video.files import Source, existing, frames, read_image
+from zoo.video.footage import find_footage
 
 CANVAS = (640, 512)
 """A detector's width and height, where it needs a fixed size and none is given."""
 Sample = dict[str, Feed]
-Cut = Callable[[Original, Image, np.random.Generator], Sample]
+Cut = Callable[[ReferenceModel, Image, np.random.Generator], Sample]
 
 
-def samples(original: Original, footage: str | Path, count: int) -> list[Sample]:
-    """`count` inputs for each graph, from pictures spread evenly over `footage`, in a shuffled order."""
+def samples(original: ReferenceModel, footage: str | Path, count: int) -> list[Sample]:
+    """`count` inputs for each graph, from images spread evenly over `footage`, in a shuffled order."""
     cut, rng = _CUTS[original.info.task], np.random.default_rng(0)
     pictures = progress(_pictures(existing(footage), count), "Reading the calibration data", count)
     made = [cut(original, image, rng) for image in pictures]
@@ -55,7 +55,7 @@ def _subject(image: Image, rng: np.random.Generator) -> tuple[Array, Array]:
     return max(rng.uniform(0.1, 0.9, (4, 2)) * extent, key=lambda at: crop(image, at, size, 16).std()), size
 
 
-def _tracker(original: Original, image: Image, rng: np.random.Generator) -> Sample:
+def _tracker(original: ReferenceModel, image: Image, rng: np.random.Generator) -> Sample:
     settings, (centre, size) = original.settings, _subject(image, rng)
     unit = units([0, 0, *size])
     zoom = settings["search_size"] / (settings["search_factor"] * unit)
@@ -73,18 +73,18 @@ def _tracker(original: Original, image: Image, rng: np.random.Generator) -> Samp
     return sample
 
 
-def _goturn(original: Original, image: Image, rng: np.random.Generator) -> Sample:
+def _goturn(original: ReferenceModel, image: Image, rng: np.random.Generator) -> Sample:
     centre, size = _subject(image, rng)
     places = {"previous": centre, "current": centre + rng.normal(0, 0.15, 2) * size}
     span, side = original.settings["context"] * size, original.settings["size"]
     return {"model": {name: as_batch(crop(image, at, span, side)) for name, at in places.items()}}
 
 
-def _embedder(original: Original, image: Image, rng: np.random.Generator) -> Sample:
+def _embedder(original: ReferenceModel, image: Image, rng: np.random.Generator) -> Sample:
     return {"model": {"images": as_batch(crop(image, *_subject(image, rng), original.settings["size"]))}}
 
 
-def _detector(original: Original, image: Image, rng: np.random.Generator) -> Sample:
+def _detector(original: ReferenceModel, image: Image, rng: np.random.Generator) -> Sample:
     side = original.settings["max_side"] or max(image.shape)
     image, (width, height) = fit(image, side, side)[0], original.settings.get("canvas", CANVAS)
     top, left = (rng.integers(max(0, room) + 1) for room in np.subtract(image.shape[:2], (height, width)))

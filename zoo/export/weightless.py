@@ -6,11 +6,11 @@ from pathlib import Path
 from onnx import numpy_helper
 from safetensors.numpy import load_file
 
+from zoo.cache import sha256
 from zoo.config import compose
-from zoo.io.cache import sha256
-from zoo.io.checkpoints import shipped
-from zoo.runtime.original import Original
+from zoo.hub.checkpoints import shipped
 from zoo.runtime.pretrained import hub_weights, pretrained_embedder
+from zoo.runtime.reference import ReferenceModel
 from zoo.runtime.weightless import FOLDER
 
 
@@ -24,7 +24,7 @@ def sources() -> dict[str, tuple[Path, Path]]:
 
 def write_graphs(checkpoint: Path, weights: Path, path: Path) -> None:
     """`checkpoint`'s graphs, without any tensor that the file `weights` holds."""
-    original = Original.load(checkpoint, trials=0)
+    original = ReferenceModel.load(checkpoint, trials=0)
     names = {(value.dtype, value.tobytes()): name for name, value in sorted(load_file(weights).items())}
     with zipfile.ZipFile(path, "w") as archive:
         archive.comment = sha256(weights).encode()

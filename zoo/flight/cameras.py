@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.spatial.transform import Rotation, Slerp
 
-from zoo.boxes import Array
-from zoo.errors import require_within
+from zoo.structures.boxes import Array
+from zoo.validation import check_number
 
 _LEVEL = np.array([[0, 0, 1], [-1, 0, 0], [0, -1, 0]])
 """Camera to world, for a camera that looks along +x."""
@@ -33,8 +33,8 @@ def bearing(offsets: Array) -> Array:
 
 
 @dataclass(frozen=True)
-class Lens:
-    """A picture's width and height, its 3×3 camera matrix and OpenCV's distortion coefficients."""
+class Intrinsics:
+    """An image's width and height, its 3×3 camera matrix and OpenCV's distortion coefficients."""
 
     resolution: tuple[int, int]
     matrix: Array
@@ -43,9 +43,9 @@ class Lens:
     @classmethod
     def ideal(cls, width: float, height: float, view_degrees: float) -> Self:
         """Square pixels, no distortion, and this horizontal field of view."""
-        require_within("camera.width", width, 64, 8192)
-        require_within("camera.height", height, 64, 8192)
-        require_within("camera.view_degrees", view_degrees, 1, 170)
+        check_number("camera.width", width, 64, 8192)
+        check_number("camera.height", height, 64, 8192)
+        check_number("camera.view_degrees", view_degrees, 1, 170)
         focal = width / 2 / np.tan(np.radians(view_degrees) / 2)
         return cls(
             (round(width), round(height)),
@@ -54,7 +54,7 @@ class Lens:
 
     @property
     def focal(self) -> float:
-        """Pixels to a radian, at the picture's centre."""
+        """Pixels to a radian, at the image's centre."""
         return float(np.sqrt(self.matrix[0, 0] * self.matrix[1, 1]))
 
     def project(self, points: Array) -> Array:
@@ -63,7 +63,7 @@ class Lens:
         return np.where(points[:, 2:] > 0, pixels.reshape(-1, 2), np.nan)
 
     def shows(self, pixels: Array) -> NDArray[np.bool_]:
-        """Which of `(n, 2)` pixels are in the picture."""
+        """Which of `(n, 2)` pixels are in the image."""
         return np.asarray(((pixels >= 0) & (pixels <= self.resolution)).all(axis=-1))
 
     def directions(self, pixels: Array) -> Array:
@@ -89,7 +89,7 @@ class Lens:
 
 
 @dataclass(frozen=True)
-class Poses:
+class CameraPoses:
     """Where a camera was at rising `times`, and its camera-to-world rotations. One pose holds for ever."""
 
     times: Array

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, fields
 
-from zoo.errors import require_within
+from zoo.validation import check_number
 
 RATE = 10
 PERIOD = 1 / RATE
@@ -28,9 +28,9 @@ class Limits:
 
     def __post_init__(self) -> None:
         for field in fields(self):
-            require_within(f"limits.{field.name}", getattr(self, field.name), 0.1, 1000)
-        require_within("limits.max_altitude", self.max_altitude, self.min_altitude + 1, 1000)
-        require_within("limits.clearance", self.clearance, 0.1, 5)
-        require_within("limits.standoff", self.standoff, self.closest, 1000)
-        require_within("limits.sight", self.sight, self.standoff + 2, 1000)
-        require_within("limits.acceleration", self.acceleration, self.speed / MAX_BRAKING, 1000)
+            check_number(f"limits.{field.name}", getattr(self, field.name), 0.1, 1000)
+        check_number("limits.max_altitude", self.max_altitude, self.min_altitude + 1, 1000)
+        check_number("limits.clearance", self.clearance, 0.1, 5)
+        check_number("limits.standoff", self.standoff, self.closest, 1000)
+        check_number("limits.sight", self.sight, self.standoff + 2, 1000)
+        check_number("limits.acceleration", self.acceleration, self.speed / MAX_BRAKING, 1000)

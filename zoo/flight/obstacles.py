@@ -6,8 +6,8 @@ import numpy as np
 import trimesh
 from numpy.typing import ArrayLike, NDArray
 
-from zoo.boxes import Array
 from zoo.flight.cameras import unit
+from zoo.structures.boxes import Array
 
 GROUND = 0.05
 """Triangles that rise no higher are the ground."""

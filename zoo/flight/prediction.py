@@ -4,8 +4,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.interpolate import BSpline
 
-from zoo.boxes import Array
 from zoo.flight.triangulation import Rays
+from zoo.structures.boxes import Array
 
 
 class Kalman:

@@ -6,7 +6,7 @@ from enum import StrEnum
 import numpy as np
 from numpy.typing import NDArray
 
-from zoo.boxes import Array
+from zoo.structures.boxes import Array
 
 MIN_ANGLE = np.radians(2.0)
 """Rays that are closer to parallel than this do not tell a distance."""

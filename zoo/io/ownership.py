@@ -12,8 +12,8 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from zoo import notices
+from zoo.cache import sha256
 from zoo.errors import InputError, file_errors
-from zoo.io.cache import sha256
 from zoo.io.run_record import RunRecord, read_records, write_records
 from zoo.io.version_1 import recognise_runs
 

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from zoo.boxes import Array
 from zoo.errors import InputError
 from zoo.io.tables import Table, read_table
+from zoo.structures.boxes import Array
 
 _UNIT = re.compile(r"(.+?)\s*[(\[](s|m|px|rad)[)\]]")
 _LARGEST = 1e12

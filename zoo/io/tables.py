@@ -8,8 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-from zoo.boxes import Array
 from zoo.errors import InputError
+from zoo.structures.boxes import Array
 
 MAX_BYTES = 512 * 2**20
 MISSING = frozenset(("", "nan", "na", "n/a", "#n/a", "<na>", "null", "none"))

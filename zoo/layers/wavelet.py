@@ -41,6 +41,6 @@ class Wavelet2d(nn.Module):
         return F.conv2d(x, self.analysis, stride=2, padding=self.padding)
 
     def inverse(self, bands: Tensor, height: int, width: int) -> Tensor:
-        """The picture of that size which `bands` describe."""
+        """The image of that size which `bands` describe."""
         x = F.pixel_shuffle(F.conv2d(bands, self.synthesis), 2)
         return x if tuple(x.shape[2:]) == (height, width) else x[:, :, :height, :width]

@@ -1,4 +1,4 @@
-"""A client of `aerozoo serve`, for the program that has the drone's pictures and its sticks."""
+"""A client of `aerozoo serve`, for the program that has the drone's images and its sticks."""
 
 import json
 import queue
@@ -12,13 +12,13 @@ from numpy.typing import ArrayLike
 from websockets import ConnectionClosed, InvalidStatus, Subprotocol, WebSocketException
 from websockets.sync.client import connect
 
-from zoo.boxes import Image
 from zoo.errors import InputError, first_line
-from zoo.io.stream import Timeline
 from zoo.live.access import QUIET, checked_token
 from zoo.live.control import Command
 from zoo.live.latency import Latency
-from zoo.live.protocol import TOKEN_PREFIX, VERSION, Picture
+from zoo.live.protocol import TOKEN_PREFIX, VERSION, EncodedFrame
+from zoo.structures.boxes import Image
+from zoo.video.stream import Timeline
 
 State = dict[str, Any]
 _IN_FLIGHT = 256
@@ -63,14 +63,14 @@ class Client:
         return command if monotonic() < expiry else Command()
 
     def send(self, image: Image, time: float | None = None) -> float:
-        """Send an RGB picture that was taken at `time`, or now, as JPEG. Returns its time."""
+        """Send an RGB image that was taken at `time`, or now, as JPEG. Returns its time."""
         began = monotonic()
-        return self._send(Picture.jpeg(image, began if time is None else time), began)
+        return self._send(EncodedFrame.jpeg(image, began if time is None else time), began)
 
     def send_bytes(self, data: bytes, format: str, size: tuple[int, int], time: float | None = None) -> float:
         """As `send`, for `JPEG`, `I420`, `NV12` or `NV21` of this width and height."""
         began = monotonic()
-        return self._send(Picture(format, began if time is None else time, size, bytes(data)), began)
+        return self._send(EncodedFrame(format, began if time is None else time, size, bytes(data)), began)
 
     def start(self, box: ArrayLike, time: float | None = None) -> None:
         """Take control, and follow the subject at `box` in the frame of that `time`, or in the latest."""
@@ -116,7 +116,7 @@ class Client:
         if self._closed:
             raise ConnectionError(self._closed)
 
-    def _send(self, picture: Picture, began: float) -> float:
+    def _send(self, picture: EncodedFrame, began: float) -> float:
         with self._changed:
             self._raise()
             self._sent[picture.time] = began, monotonic()

@@ -7,8 +7,8 @@ from statistics import median
 
 import numpy as np
 
-from zoo.boxes import Array
-from zoo.errors import require_within
+from zoo.structures.boxes import Array
+from zoo.validation import check_number
 
 RESPONSE = 0.3
 """Seconds that a multirotor takes to follow a velocity setpoint."""
@@ -21,7 +21,7 @@ RISE, BLEND = 1.5, 1.35
 FORGET, HISTORY = 1.5, 10.0
 """Seconds after which the subject's velocity is forgotten, and for which commands are remembered."""
 EDGE, ROWS = 1.0, 0.006
-"""The pixels by which a whole box clears the edge, and the picture widths by which its foot may waver."""
+"""The pixels by which a whole box clears the edge, and the image widths by which its foot may waver."""
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class Command:
 
 
 class _Axis:
-    """One of bearing and range. A Smith predictor: what was commanded since a picture counts as done.
+    """One of bearing and range. A Smith predictor: what was commanded since an image counts as done.
 
     `gain` is in 1/s, `lead` is the share of the subject's velocity that is fed forward, and `memory` is the
     time constant of the filter that estimates it.
@@ -50,7 +50,7 @@ class _Axis:
         self._seen = -math.inf
 
     def wanted(self, now: float, seen: float, error: float) -> float:
-        """The rate to command, given the `error` in a picture that shows the commands up to `seen`."""
+        """The rate to command, given the `error` in an image that shows the commands up to `seen`."""
         measured, step = self._position(seen) + error, seen - self._seen
         if not 0 <= step < FORGET:
             self._subject, self._velocity = measured, 0.0
@@ -81,7 +81,7 @@ class _Axis:
 
 
 class Controller:
-    """Keeps a subject in the picture's middle, at the distance at which it started.
+    """Keeps a subject in the image's middle, at the distance at which it started.
 
     Distance is judged by `h^height_weight · w^(1 − height_weight)` of the box; 0.5 is its area's root.
     `conf/serve.yaml` describes the other settings, which are in metres, degrees and seconds.
@@ -108,9 +108,9 @@ class Controller:
             ("max_turn_degrees", max_turn_degrees, 0, 180),
             ("max_turn_acceleration_degrees", max_turn_acceleration_degrees, 1, 720),
         ):
-            require_within(f"controller.{name}", value, low, high)
+            check_number(f"controller.{name}", value, low, high)
         self.delay, self.subject_size, self.height_weight = delay, subject_size, height_weight
-        self._focal = 0.5 / math.tan(math.radians(view_degrees) / 2)  # in picture widths
+        self._focal = 0.5 / math.tan(math.radians(view_degrees) / 2)  # in image widths
         turning = math.radians(max_turn_degrees), math.radians(max_turn_acceleration_degrees)
         self._bearing = _Axis(0.9, 0.6, 0.5, *turning)
         self._range = _Axis(1.2, 0.75, 0.6, max_speed, max_acceleration)
@@ -124,11 +124,11 @@ class Controller:
         self._range.forget()
 
     def steer(self, now: float, due: float, box: Array, picture: tuple[int, int]) -> Command:
-        """The command to send `now`, for the `box` in a picture that was `due` to arrive at that time."""
+        """The command to send `now`, for the `box` in an image that was `due` to arrive at that time."""
         seen, (x, y, w, h) = due - self.delay - RESPONSE, np.asarray(box, float).tolist()
         bearing = math.atan(((x + w / 2) / picture[0] - 0.5) / self._focal)
         yaw_rate = self._bearing.command(now, self._bearing.wanted(now, seen, bearing))
-        # The picture's edge makes a box smaller, which is no reason to come nearer.
+        # The image's edge makes a box smaller, which is no reason to come nearer.
         whole = min(x, y, picture[0] - x - w, picture[1] - y - h) >= EDGE and min(w, h) > 0
         scale = math.cos(bearing) / picture[0]
         forward = self._forward(now, seen, w * scale, h * scale, (y + h) / picture[0]) if whole else 0.0
@@ -153,6 +153,6 @@ class Controller:
         # From steeply above a person shrinks as they come nearer, so their place on the ground must agree.
         most = BRAKE * max(self._excess, 0) if excess > 0 and foot < self._foot + ROWS else 0.0
         least = -math.inf if excess < 0 and foot > self._foot - ROWS else 0.0
-        # A tracker's size drifts by a tenth, while a walker's place in the picture is good to a pixel or two.
+        # A tracker's size drifts by a tenth, while a walker's place in the image is good to a pixel or two.
         risen = RISE * self._distance * (self._foot - foot) / self._focal
         return max(least, min(self._range.wanted(now, seen, (excess + risen) / BLEND), most))

@@ -2,10 +2,11 @@
 
 import threading
 
-from zoo.io.stream import Stream
-from zoo.io.video import Frame, Source
 from zoo.live.session import Incoming, Session
 from zoo.live.simulation import RATE, SOURCE, SimulatedDrone
+from zoo.structures.frame import Frame
+from zoo.video.files import Source
+from zoo.video.stream import Stream
 
 
 def from_stream(session: Session, stream: Stream, ended: threading.Event) -> None:

@@ -4,13 +4,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from zoo.boxes import Array, clip, from_corners, iou
 from zoo.detection.poses import Poses
+from zoo.structures.boxes import Array, clip, from_corners, iou
 
 ARMS = ((5, 7, 9), (6, 8, 10))
 """COCO's shoulder, elbow and wrist, left and right."""
 HOLD, GAP, SIGHTINGS = 1.0, 0.5, 4
-"""Seconds to hold, the longest gap in them, and the fewest pictures."""
+"""Seconds to hold, the longest gap in them, and the fewest images."""
 SEEN, SAME_PERSON = 0.5, 0.4
 ABOVE, STILL, HEAD = 0.16, 0.1, 0.22
 """In shoulder heights: the wrist's least rise over the shoulder, how far it may stray, and the head."""

@@ -12,8 +12,8 @@ import numpy as np
 from PIL import Image as Pillow
 from PIL.JpegImagePlugin import JpegImageFile
 
-from zoo.boxes import Image
 from zoo.errors import InputError
+from zoo.structures.boxes import Image
 
 VERSION, TOKEN_PREFIX = "aerozoo.v1", "token."
 """The WebSocket subprotocol, and what marks a token among those that a client offers."""
@@ -27,7 +27,7 @@ REQUESTS = ("start", "stop", "gesture", "picture")
 
 
 @dataclass(frozen=True)
-class Picture:
+class EncodedFrame:
     """A binary message: `data` in one of `JPEG`, `I420`, `NV12` and `NV21`, taken at `time`."""
 
     format: str
@@ -80,8 +80,8 @@ class Picture:
             if opened.size == self.size:
                 return opened.convert("RGB") if pixels else opened
         except (OSError, ValueError, SyntaxError):
-            raise InputError("the frame is not a whole JPEG picture") from None
-        raise InputError("the JPEG picture's size is not the one in its header")
+            raise InputError("the frame is not a whole JPEG image") from None
+        raise InputError("the JPEG image's size is not the one in its header")
 
 
 def request(text: str) -> dict[str, Any]:

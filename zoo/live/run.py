@@ -11,17 +11,18 @@ from typing import Self
 from omegaconf import DictConfig
 
 from zoo.config import build, compose, quoted
-from zoo.errors import InputError, require_within
-from zoo.io.sources import frames
-from zoo.io.stream import Stream
+from zoo.errors import InputError
 from zoo.live import feeds
 from zoo.live.access import Access
-from zoo.live.lookout import Lookout
+from zoo.live.idle_detector import IdleDetector
 from zoo.live.mavlink import Autopilot
 from zoo.live.server import Server
 from zoo.live.session import Session
 from zoo.live.simulation import SimulatedDrone
 from zoo.tracking.follower import PATH_KEYS, build_follower, build_helper
+from zoo.validation import check_number
+from zoo.video.sources import frames
+from zoo.video.stream import Stream
 
 _POLL = 0.05
 Work = Callable[[threading.Event], None]
@@ -35,7 +36,7 @@ def settings(words: Sequence[str]) -> DictConfig:
 def build_session(config: DictConfig, clock: Callable[[], float] = time.monotonic) -> Session:
     """A session with no source yet."""
     controller, detector = build(config.controller), build_helper(config, "detector")
-    lookout = Lookout(detector, build(config.pose.model))
+    lookout = IdleDetector(detector, build(config.pose.model))
     return Session(build_follower(config, detector=detector), controller, lookout, config.stale, clock)
 
 
@@ -55,10 +56,10 @@ class Live:
         token: str | None = None,
         mavlink: str | None = None,
     ) -> None:
-        require_within("--port", port, 0, 65535)
+        check_number("--port", port, 0, 65535)
         self._source, self._host, self._port, self._mavlink = source, host, port, mavlink
         self._access, self._config = Access(host, token), settings(words)
-        require_within("seed", self._config.seed, 0, 2**32)
+        check_number("seed", self._config.seed, 0, 2**32)
         self._ended, self._listening = threading.Event(), threading.Event()
         self._failure: BaseException | None = None
 

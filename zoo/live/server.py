@@ -14,13 +14,14 @@ import cv2
 from websockets import CloseCode, ConnectionClosed, Request, Response, Subprotocol
 from websockets.asyncio.server import ServerConnection, serve
 
-from zoo.boxes import Image
-from zoo.errors import InputError, require_within
-from zoo.io.stream import Timeline
+from zoo.errors import InputError
 from zoo.live import protocol
 from zoo.live.access import QUIET, Access
-from zoo.live.protocol import Picture
+from zoo.live.protocol import EncodedFrame
 from zoo.live.session import Incoming, Session, View
+from zoo.structures.boxes import Image
+from zoo.validation import check_number
+from zoo.video.stream import Timeline
 
 CLIENT, MAX_CLIENTS, SHOWN_SIDE, HEARTBEAT = "client", 16, 1280, 0.1
 _FILES = {
@@ -46,7 +47,7 @@ class Server:
     """One client at a time has control, and one sends frames if `takes_frames`. Anybody may stop."""
 
     def __init__(self, session: Session, access: Access, takes_frames: bool, silence: float) -> None:
-        require_within("silence", silence, 0.2, 60)
+        check_number("silence", silence, 0.2, 60)
         self.session, self.access, self.takes_frames, self.silence = session, access, takes_frames, silence
         self._peers: set[_Peer] = set()
         self._pilot: _Peer | None = None
@@ -138,7 +139,7 @@ class Server:
             about = "frame" if isinstance(message, bytes) else "message"
             try:
                 if isinstance(message, bytes):
-                    self._frame(peer, Picture.unpack(message), now)
+                    self._frame(peer, EncodedFrame.unpack(message), now)
                     continue
                 request = protocol.request(message)
                 if (about := request["type"]) == "picture":
@@ -151,7 +152,7 @@ class Server:
                 reply = {"type": "error", "about": about, "message": str(error)}
             await peer.socket.send(json.dumps(reply))
 
-    def _frame(self, peer: _Peer, picture: Picture, now: float) -> None:
+    def _frame(self, peer: _Peer, picture: EncodedFrame, now: float) -> None:
         if not self.takes_frames or self._camera not in (None, peer):
             raise InputError("another source is sending the frames")
         if picture.time <= peer.latest:
@@ -215,4 +216,4 @@ def _shown(view: View) -> bytes:
     image, scale = view.image, SHOWN_SIDE / max(view.incoming.size)
     if scale < 1:
         image = cv2.resize(image, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)  # type: ignore[assignment]
-    return Picture.jpeg(image, view.incoming.time, 75).pack()
+    return EncodedFrame.jpeg(image, view.incoming.time, 75).pack()

@@ -10,16 +10,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from zoo.boxes import Array, Image
-from zoo.detection import Detections
-from zoo.errors import InputError, require_within
-from zoo.io.newest import Newest
-from zoo.io.video import Frame
+from zoo.errors import InputError
 from zoo.live.control import Command, Controller
+from zoo.live.idle_detector import IdleDetector
 from zoo.live.latency import Latency
-from zoo.live.lookout import Lookout
+from zoo.structures.boxes import Array, Image
+from zoo.structures.detections import Detections
+from zoo.structures.frame import Frame
 from zoo.tracking.loop.base import checked_box
 from zoo.tracking.single.base import Follower, Result
+from zoo.validation import check_number
+from zoo.video.newest import Newest
 
 RECENT, RECENT_BYTES = 90, 2**27
 """The frames that are kept, since a box is drawn on one that has passed by the time it arrives."""
@@ -68,11 +69,11 @@ class Session:
         self,
         follower: Follower,
         controller: Controller,
-        lookout: Lookout,
+        lookout: IdleDetector,
         stale: float,
         clock: Callable[[], float] = time.monotonic,
     ) -> None:
-        require_within("stale", stale, 0.05, 5)
+        check_number("stale", stale, 0.05, 5)
         self.follower, self.controller, self.lookout = follower, controller, lookout
         self.stale, self.clock, self.latency = stale, clock, Latency()
         self.source, self.frames, self.has_started, self._era = "", 0, False, 0
@@ -84,7 +85,7 @@ class Session:
         self._command, self._expiry, self._skipped = Command(), 0.0, 0
 
     def switch(self, source: str) -> None:
-        """Take frames from `source` alone. Boxes in another's pictures mean nothing, so following stops."""
+        """Take frames from `source` alone. Boxes in another's images mean nothing, so following stops."""
         with self._lock:
             self.stop()
             self.source, self.view, self._era = source, None, self._era + 1

@@ -7,15 +7,15 @@ from typing import Generic, TypeVar
 import numpy as np
 from numpy.random import Generator
 
-from zoo.boxes import Array
-from zoo.flight.cameras import Lens, attitude
-from zoo.io.stream import Timeline
+from zoo.flight.cameras import Intrinsics, attitude
 from zoo.live.control import Command
 from zoo.live.session import Incoming, Session
 from zoo.scenes.park import MIDDLE, Park
+from zoo.structures.boxes import Array
+from zoo.video.stream import Timeline
 
 SOURCE = "simulated drone"
-RATE, LENS = 15, Lens.ideal(960, 540, 70)
+RATE, LENS = 15, Intrinsics.ideal(960, 540, 70)
 BEHIND, ALTITUDE, INERTIA = 15.0, 6.0, 0.4
 """Where it starts, in metres, and the time constant with which it follows a command."""
 PICTURES, COMMANDS = (0.387, 0.065), (0.377, 0.085)

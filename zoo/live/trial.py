@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from zoo.boxes import Array, centres
 from zoo.live.session import Session
 from zoo.live.simulation import LENS, RATE, SimulatedDrone
+from zoo.structures.boxes import Array, centres
 
 TICK = 1 / (8 * RATE)
 
@@ -23,7 +23,7 @@ class Clock:
 
 @dataclass(frozen=True)
 class Trial:
-    """For each frame: the subject's offset in picture sizes, its distance over the first, and the delay."""
+    """For each frame: the subject's offset in image sizes, its distance over the first, and the delay."""
 
     offsets: Array
     distances: Array
@@ -31,7 +31,7 @@ class Trial:
 
     @property
     def held(self) -> float:
-        """The share of the time in the picture's middle half, and within 25% of the starting distance."""
+        """The share of the time in the image's middle half, and within 25% of the starting distance."""
         return float(
             np.mean((np.abs(self.offsets) <= 0.25).all(axis=1) & (np.abs(self.distances - 1) <= 0.25))
         )

@@ -7,11 +7,11 @@ import numpy as np
 import torch
 from torchmetrics.detection import MeanAveragePrecision
 
-from zoo.boxes import Array
-from zoo.rows import UNKNOWN, Integers, Rows
+from zoo.structures.boxes import Array
+from zoo.structures.rows import UNKNOWN, Integers, Rows
 
 MAX_PER_PICTURE = 1000
-"""The detections of one class that count in a picture. COCO's 100 is too few for a swarm."""
+"""The detections of one class that count in an image. COCO's 100 is too few for a swarm."""
 RECALLS = np.linspace(0, 1, 101)
 
 
@@ -29,7 +29,7 @@ class DetectionScores:
 
 
 class AveragePrecision:
-    """Collects pictures one by one. Classes are indices into `names`; the total is the mean over them."""
+    """Collects images one by one. Classes are indices into `names`; the total is the mean over them."""
 
     def __init__(self, names: Sequence[str]) -> None:
         self.names = tuple(names)
@@ -55,7 +55,7 @@ class AveragePrecision:
     def add(
         self, boxes: Array, scores: Array, classes: Integers, truth: Array, kinds: Integers, ignored: Rows
     ) -> None:
-        """One picture. As with COCO's crowds, an unmatched box in an `ignored` area costs nothing."""
+        """One image. As with COCO's crowds, an unmatched box in an `ignored` area costs nothing."""
         present = np.unique(classes)
         area, kind = np.nonzero((ignored.classes[:, None] == present) | (ignored.classes[:, None] == UNKNOWN))
         self._empty &= not len(truth)
@@ -70,7 +70,7 @@ class AveragePrecision:
         )
 
     def compute(self) -> DetectionScores:
-        """The scores of all pictures so far."""
+        """The scores of all images so far."""
         if self._empty:
             return _scores(np.zeros(0), np.zeros(0), {})
         result = self._metric.compute()

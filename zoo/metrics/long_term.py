@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from zoo.boxes import Array, has_area, iou
+from zoo.structures.boxes import Array, has_area, iou
 
 BACK_ON = 0.5
 """The IoU at which a subject that has come back counts as found."""

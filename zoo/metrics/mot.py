@@ -7,11 +7,11 @@ from functools import reduce
 import numpy as np
 
 from zoo import notices
-from zoo.boxes import Array
-from zoo.matching import UNMATCHED, assign
 from zoo.metrics import mot_visdrone
 from zoo.metrics.mot_pairs import EPSILON, MATCH_IOU, Pairs, without_ignored
-from zoo.rows import Labels, Rows
+from zoo.ops.matching import UNMATCHED, assign
+from zoo.structures.boxes import Array
+from zoo.structures.rows import Labels, Rows
 
 ALPHAS = np.arange(0.05, 0.99, 0.05)
 """The IoU thresholds that HOTA is averaged over."""

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from zoo.boxes import Array, intersection
-from zoo.matching import UNMATCHED, assign, overlapping
-from zoo.rows import Integers, Labels, Rows, join
+from zoo.ops.matching import UNMATCHED, assign, overlapping
+from zoo.structures.boxes import Array, intersection
+from zoo.structures.rows import Integers, Labels, Rows, join
 
 MATCH_IOU = 0.5
 EPSILON = float(np.finfo(float).eps)

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from zoo.boxes import Array
 from zoo.metrics.mot_pairs import matches, without_ignored
-from zoo.rows import UNKNOWN, Labels, Rows, join
+from zoo.structures.boxes import Array
+from zoo.structures.rows import UNKNOWN, Labels, Rows, join
 
 CLASSES = (1, 4, 5, 6, 9)
 """Pedestrian, car, van, truck and bus."""

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from zoo.boxes import Array, centres, has_area, iou
+from zoo.structures.boxes import Array, centres, has_area, iou
 
 OVERLAPS = np.arange(101) / 100
 """Success is IoU above each of these. AUC takes every fifth, and the paper's AP (equation 30) all but 1."""

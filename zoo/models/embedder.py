@@ -1,4 +1,4 @@
-"""Any timm network as an embedder: a picture of one object becomes a vector of unit length."""
+"""Any timm network as an embedder: an image of one object becomes a vector of unit length."""
 
 from typing import Any
 
@@ -44,7 +44,7 @@ class Embedder(nn.Module):
         return {"size": self.size}
 
     def graphs(self) -> dict[str, Graph]:
-        """One graph, for any number of pictures."""
+        """One graph, for any number of images."""
         images, batched = 255 * torch.rand(2, 3, self.size, self.size), {0: "batch"}
         axes = {"images": batched, "embeddings": batched}
         return {"model": Graph(_Embed(self), {"images": images}, ("embeddings",), axes)}

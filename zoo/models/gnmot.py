@@ -69,7 +69,7 @@ class GraphNetwork(nn.Module):
 
 
 class _Looks(nn.Module):
-    """`(n, 3, crop, crop)` pictures, from 0 to 255, to `(n, width)` features."""
+    """`(n, 3, crop, crop)` images, from 0 to 255, to `(n, width)` features."""
 
     def __init__(self, width: int) -> None:
         super().__init__()
@@ -92,7 +92,7 @@ class _Probabilities(nn.Module):
 
 
 class Gnmot(nn.Module):
-    """A motion graph network, and an appearance one on `crop`-pixel pictures."""
+    """A motion graph network, and an appearance one on `crop`-pixel images."""
 
     saw_pictures: Tensor
 
@@ -124,5 +124,5 @@ class Gnmot(nn.Module):
         }
 
     def settings(self) -> dict[str, Any]:
-        """The pictures' side, and whether the appearance graph has been trained."""
+        """The images' side, and whether the appearance graph has been trained."""
         return {"crop": self.crop, "appearance": bool(self.saw_pictures)}

@@ -17,7 +17,7 @@ STRIDE = 16
 class Goturn(nn.Module):
     """Twin backbones, joined by two convolutions, then three fully connected layers of `width`.
 
-    Both pictures are `(batch, 3, size, size)` RGB, 0 to 255. They show `context` times the width and height
+    Both images are `(batch, 3, size, size)` RGB, 0 to 255. They show `context` times the width and height
     of the subject's last box, so the subject fills the middle of `previous`.
     """
 

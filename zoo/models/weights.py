@@ -10,7 +10,7 @@ from torch import nn
 
 from zoo.config import build
 from zoo.errors import InputError
-from zoo.io.checkpoints import ModelInfo, locate, read_info
+from zoo.hub.checkpoints import ModelInfo, locate, read_info
 from zoo.io.ownership import partial_path
 
 LIGHTNING_KEY = "aerozoo"

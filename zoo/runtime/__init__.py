@@ -7,9 +7,9 @@ from typing import Any, Protocol
 import numpy as np
 
 from zoo import notices
+from zoo.cache import sha256
 from zoo.errors import InputError
-from zoo.io.cache import sha256
-from zoo.io.checkpoints import RUN_WEIGHTS, locate, shipped
+from zoo.hub.checkpoints import RUN_WEIGHTS, locate, shipped
 from zoo.runtime.devices import CONVERTING, SOPHGO, has_cuda, split
 
 EXPORTS = (".onnx", ".bmodel")

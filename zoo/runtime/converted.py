@@ -9,16 +9,16 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from zoo import notices
+from zoo.cache import cache_entry, sha256, staged
 from zoo.errors import InputError, first_line
-from zoo.io.cache import cache_entry, sha256, staged
 from zoo.runtime.onnx import OnnxNetwork, open_session
 from zoo.runtime.providers import providers
 
 if TYPE_CHECKING:
     from zoo.runtime import Network
-    from zoo.runtime.original import Original
+    from zoo.runtime.reference import ReferenceModel
 
-_CODE = ("layers/**/*.py", "models/**/*.py", "runtime/original.py")
+_CODE = ("layers/**/*.py", "models/**/*.py", "runtime/reference.py")
 
 
 def converted(checkpoint: Path, task: str, device: str) -> "Network":
@@ -35,10 +35,10 @@ def converted(checkpoint: Path, task: str, device: str) -> "Network":
             if str(folder) not in str(error):  # the device is at fault, and not the cached files
                 raise
             shutil.rmtree(folder, ignore_errors=True)
-    from zoo.runtime.original import Original
     from zoo.runtime.pytorch import TorchNetwork
+    from zoo.runtime.reference import ReferenceModel
 
-    original = Original.load(checkpoint, task, trials=1)
+    original = ReferenceModel.load(checkpoint, task, trials=1)
     with tempfile.TemporaryDirectory() as scratch:
         try:
             _write(original, Path(scratch))
@@ -59,7 +59,7 @@ def _key(checkpoint: Path, task: str) -> str:
     return hashlib.sha256(repr((sha256(checkpoint), task, code, libraries)).encode()).hexdigest()[:32]
 
 
-def _write(original: "Original", folder: Path) -> None:
+def _write(original: "ReferenceModel", folder: Path) -> None:
     for name in original.graphs:
         path = folder / f"{name}.onnx"
         path.write_bytes(original.traced(name).SerializeToString())

@@ -9,7 +9,7 @@ import numpy as np
 
 from zoo import notices
 from zoo.errors import InputError, first_line
-from zoo.io.checkpoints import ModelInfo
+from zoo.hub.checkpoints import ModelInfo
 from zoo.runtime import devices
 from zoo.runtime.devices import split
 from zoo.runtime.providers import CPU, CUDA, TENSORRT, Providers, needs, providers

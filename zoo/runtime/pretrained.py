@@ -5,9 +5,9 @@ from pathlib import Path
 from urllib.parse import quote
 
 from zoo import notices
+from zoo.cache import cache_entry, staged
 from zoo.errors import Unavailable, file_errors, first_line
-from zoo.io.cache import cache_entry, staged
-from zoo.io.checkpoints import ModelInfo
+from zoo.hub.checkpoints import ModelInfo
 from zoo.runtime import Network, load_network
 
 

@@ -9,8 +9,8 @@ from typing import Any, Self
 import numpy as np
 import onnx
 
+from zoo.cache import cache_entry
 from zoo.errors import file_errors
-from zoo.io.cache import cache_entry
 from zoo.runtime.int8 import is_quantised, is_symmetric
 
 Range = tuple[int, int, int]

@@ -13,9 +13,9 @@ from pathlib import Path
 import onnx
 from safetensors.numpy import load_file
 
+from zoo.cache import sha256
 from zoo.errors import file_errors
-from zoo.io.cache import sha256
-from zoo.io.checkpoints import ModelInfo
+from zoo.hub.checkpoints import ModelInfo
 from zoo.runtime.onnx import OnnxNetwork
 
 FOLDER = Path(str(files("zoo.checkpoints")), "graphs")

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from zoo.boxes import Array
+from zoo.structures.boxes import Array
 
 Sprite = NDArray[np.uint8]
 """`(height, width, 4)`: RGB that is already multiplied by the alpha beside it, cut to its outline."""
@@ -64,7 +64,7 @@ class Figure:
 
 
 def _rotations(pose: Pose) -> tuple[Array, Array]:
-    """From the figure's axes to the world's, and to the picture's: right, down and away."""
+    """From the figure's axes to the world's, and to the image's: right, down and away."""
     (cy, cp, cr), (sy, sp, sr) = (f([pose.yaw, pose.pitch, pose.roll]) for f in (np.cos, np.sin))
     turn = np.array([[cy, -sy, 0], [sy, cy, 0], [0, 0, 1]])
     camera = np.array([[1, 0, 0], [0, -sp, -cp], [0, cp, -sp]])

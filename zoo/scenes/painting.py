@@ -1,12 +1,12 @@
-"""Rendered ground, and sprites pasted on pictures."""
+"""Rendered ground, and sprites pasted on images."""
 
 import cv2
 import numpy as np
 from numpy.random import Generator
 from numpy.typing import ArrayLike
 
-from zoo.boxes import Array, Image
 from zoo.scenes.figures import Sprite, colour
+from zoo.structures.boxes import Array, Image
 
 
 def mottle(rng: Generator, width: int, height: int, cell: float, channels: int = 1) -> np.ndarray:

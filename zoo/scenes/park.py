@@ -4,9 +4,9 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from zoo.boxes import Array, Image, from_centres
 from zoo.scenes.figures import Pose, walker
 from zoo.scenes.painting import ground, paste
+from zoo.structures.boxes import Array, Image, from_centres
 
 MIDDLE = 0.87
 """The height of a walker's middle, in metres."""
@@ -55,7 +55,7 @@ class Park:
     def draw(
         self, position: Array, rotation: Array, matrix: Array, size: tuple[int, int]
     ) -> tuple[Image, Array]:
-        """The picture of a camera that does not roll, and the subject's box, which is `NaN` out of view."""
+        """The image of a camera that does not roll, and the subject's box, which is `NaN` out of view."""
         (x, y, z), to_rays = position, rotation @ np.linalg.inv(matrix)
         homography = np.diag([_TEXELS, _TEXELS, 1]) @ [[-z, 0, x], [0, -z, y], [0, 0, 1]] @ to_rays
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP

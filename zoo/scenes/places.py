@@ -9,7 +9,7 @@ from numpy.random import Generator
 from scipy import ndimage
 from scipy.sparse import csgraph, diags_array, kron, kronsum
 
-from zoo.boxes import Array
+from zoo.structures.boxes import Array
 
 KINDS = ("town", "wood")
 SIDE = 70.0

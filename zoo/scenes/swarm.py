@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
-from zoo.boxes import Array, Image, centres, from_centres
-from zoo.rows import UNKNOWN, Rows, join
+from zoo.structures.boxes import Array, Image, centres, from_centres
+from zoo.structures.rows import UNKNOWN, Rows, join
 
 _SUBPIXEL = 4  # bits of a drawn coordinate that lie below the pixel
 
@@ -41,7 +41,7 @@ class SwarmScene:
 
     @cached_property
     def boxes(self) -> Array:
-        """`(length, drones, 4)`, inside the picture or not."""
+        """`(length, drones, 4)`, inside the image or not."""
         rng = np.random.default_rng([self.seed, 1])
         widths = rng.uniform(*self.sizes, self.drones)
         sizes = np.stack([widths, widths * rng.uniform(0.55, 0.75, self.drones)], axis=1)
@@ -55,13 +55,13 @@ class SwarmScene:
 
     @cached_property
     def labels(self) -> Rows:
-        """The drones whose centres are in the picture. Frames and IDs count from 1; the class is 1."""
+        """The drones whose centres are in the image. Frames and IDs count from 1; the class is 1."""
         middle = centres(self.boxes)
         index, drone = np.nonzero(((middle >= 0) & (middle < (self.width, self.height))).all(axis=-1))
         return Rows(index + 1, drone + 1, self.boxes[index, drone], np.ones(len(index)), np.ones_like(index))
 
     def image(self, index: int) -> Image:
-        """The picture at `index`, which counts from 0."""
+        """The image at `index`, which counts from 0."""
         shift = np.column_stack([np.eye(2), self.camera[index]])
         size = (self.width, self.height)
         image = np.asarray(

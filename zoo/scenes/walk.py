@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from zoo.boxes import Array, Image, from_centres
 from zoo.scenes.figures import Pose, vehicle, walker
 from zoo.scenes.painting import ground, paste
+from zoo.structures.boxes import Array, Image, from_centres
 
 RATE = 30.0
 WIDTH, HEIGHT = 640, 360
@@ -14,7 +14,7 @@ _MARGIN = np.array([120, 100])
 
 
 def walk(seed: int = 0, length: int = 150) -> Iterator[tuple[Image, Array]]:
-    """Each picture, with the subject's box."""
+    """Each image, with the subject's box."""
     rng = np.random.default_rng(seed)
     world = ground(rng, WIDTH + 2 * _MARGIN[0], HEIGHT + 2 * _MARGIN[1])
     figures = [*(walker(rng) for _ in range(4)), vehicle(rng), vehicle(rng)]

@@ -9,8 +9,8 @@ from lightning import LightningModule
 from lightning.pytorch.utilities.types import OptimizerLRSchedulerConfig
 from torch import nn
 
-from zoo.boxes import Image
 from zoo.errors import InputError
+from zoo.structures.boxes import Image
 
 SCHEDULES = ("cosine", "constant")
 

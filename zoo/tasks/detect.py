@@ -10,18 +10,18 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from zoo.boxes import Image, centres, from_corners, to_corners
-from zoo.detection.base import Detections
 from zoo.detection.cells import decode, suppress
 from zoo.detection.resizing import pad_to_multiple
 from zoo.errors import InputError
-from zoo.io.drawing import AMBER, GREEN, draw_box
 from zoo.metrics.detection import AveragePrecision
+from zoo.structures.boxes import Image, centres, from_corners, to_corners
+from zoo.structures.detections import Detections
 from zoo.tasks.base import Task
 from zoo.tasks.detect_loss import yolox_losses
+from zoo.viz.drawing import AMBER, GREEN, draw_box
 
 if TYPE_CHECKING:
-    from zoo.datamodules.detect.pictures import Picture
+    from zoo.datamodules.detect.images import LabelledImage
 
 DRAWN_SCORE = 0.25
 
@@ -42,12 +42,12 @@ class DetectTask(Task):
         self.ema = ema
         self._validated: list[tuple[Any, ...]] = []
 
-    def losses(self, batch: Sequence["Picture"]) -> dict[str, Tensor]:
+    def losses(self, batch: Sequence["LabelledImage"]) -> dict[str, Tensor]:
         """The terms of `learner`'s loss."""
         raise NotImplementedError
 
     def detect(self, image: Image) -> Detections:
-        """What `model` finds in a whole picture."""
+        """What `model` finds in a whole image."""
         raise NotImplementedError
 
     def tensor(self, images: Sequence[Image]) -> Tensor:
@@ -55,7 +55,7 @@ class DetectTask(Task):
         padded = [pad_to_multiple(image, self.model.settings()["multiple"]) for image in images]
         return torch.from_numpy(np.stack(padded)).to(self.device).permute(0, 3, 1, 2)
 
-    def training_step(self, batch: Sequence["Picture"], index: int) -> Tensor:
+    def training_step(self, batch: Sequence["LabelledImage"], index: int) -> Tensor:
         losses = self.losses(batch)
         total = torch.stack(list(losses.values())).sum()
         self.log("train/loss", total, prog_bar=True, batch_size=len(batch))
@@ -73,14 +73,14 @@ class DetectTask(Task):
         decay = min(self.ema, self.global_step / (self.global_step + 9))
         torch._foreach_lerp_(self._averaged, self._learned, 1 - decay)
 
-    def validation_step(self, batch: Sequence["Picture"], index: int) -> None:
+    def validation_step(self, batch: Sequence["LabelledImage"], index: int) -> None:
         for picture in batch:
             found = self.detect(picture.image)
             truth = (picture.boxes, picture.classes, picture.ignored)
             self._validated.append((found.boxes, found.scores, found.classes, *truth))
 
     def on_validation_epoch_end(self) -> None:
-        # AP is not a mean over pictures, so every rank scores all ranks' pictures.
+        # AP is not a mean over images, so every rank scores all ranks' images.
         ranks = [self._validated] * self.trainer.world_size
         if len(ranks) > 1:
             torch.distributed.all_gather_object(ranks, self._validated)
@@ -95,7 +95,7 @@ class DetectTask(Task):
                 f"val/{name}", 0.0 if math.isnan(value) else value, prog_bar=name == "ap50", sync_dist=True
             )
 
-    def picture(self, batch: Sequence["Picture"]) -> Image:
+    def picture(self, batch: Sequence["LabelledImage"]) -> Image:
         """Labels in green, and detections in amber."""
         image, found = batch[0].image.copy(), self.detect(batch[0].image)
         for box in batch[0].boxes:
@@ -113,7 +113,7 @@ class YoloxTask(DetectTask):
         super().__init__(**options)
         self.l1_epochs, self.nms = l1_epochs, nms
 
-    def losses(self, batch: Sequence["Picture"]) -> dict[str, Tensor]:
+    def losses(self, batch: Sequence["LabelledImage"]) -> dict[str, Tensor]:
         images = self.tensor([picture.image for picture in batch])
         rows = [
             np.column_stack([np.full(len(p.boxes), index), p.classes, centres(p.boxes), p.boxes[:, 2:]])
@@ -135,7 +135,7 @@ class YoloxTask(DetectTask):
 class FasterRcnnTask(DetectTask):
     """torchvision's own four losses."""
 
-    def losses(self, batch: Sequence["Picture"]) -> dict[str, Tensor]:
+    def losses(self, batch: Sequence["LabelledImage"]) -> dict[str, Tensor]:
         corners = [torch.from_numpy(to_corners(p.boxes)).float().to(self.device) for p in batch]
         classes = [torch.from_numpy(p.classes).to(self.device) for p in batch]
         return self.learner.losses(self.tensor([picture.image for picture in batch]), corners, classes)

@@ -45,9 +45,9 @@ def _candidates(centres: Tensor, shape: Sequence[int], strides: Sequence[int]) -
 def simota(
     cells: Tensor, targets: Tensor, shape: Sequence[int], strides: Sequence[int]
 ) -> tuple[Tensor, Tensor]:
-    """The positive cells of a batch, as each one's row in `targets` and its index in its picture.
+    """The positive cells of a batch, as each one's row in `targets` and its index in its image.
 
-    `targets` is `(objects, 6)`: picture, class, centre and size. Only the cells near an object are costed,
+    `targets` is `(objects, 6)`: image, class, centre and size. Only the cells near an object are costed,
     so memory grows with the objects and not with objects × cells.
     """
     places = torch.from_numpy(grid(shape[0], shape[1], tuple(strides))).to(cells)

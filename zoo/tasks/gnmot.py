@@ -8,7 +8,7 @@ from zoo.models.gnmot import Gnmot
 from zoo.tasks.base import Task
 
 Batch = dict[str, list[Tensor]]
-"""For `motion`, and for `appearance` where there are pictures: a network's inputs, then the edges' truth."""
+"""For `motion`, and for `appearance` where there are images: a network's inputs, then the edges' truth."""
 
 
 class GnmotTask(Task):
@@ -29,7 +29,7 @@ class GnmotTask(Task):
             {f"train/{name}_loss": loss for name, loss in losses.items()}, prog_bar=True, batch_size=1
         )
         self.model.saw_pictures |= "appearance" in batch
-        # DDP wants a gradient for every weight, also from a batch without pictures.
+        # DDP wants a gradient for every weight, also from a batch without images.
         unused = [] if "appearance" in batch else [0 * p.sum() for p in self.model.appearance.parameters()]
         return torch.stack([*losses.values(), *unused]).sum()
 

@@ -8,10 +8,10 @@ from torch import Tensor
 from torch.nn import functional as F
 from torchvision.ops import box_convert, box_iou, roi_align
 
-from zoo.boxes import Image, from_corners
-from zoo.io.drawing import AMBER, GREEN, draw_box
 from zoo.models.goturn import Goturn
+from zoo.structures.boxes import Image, from_corners
 from zoo.tasks.base import Task
+from zoo.viz.drawing import AMBER, GREEN, draw_box
 
 Batch = dict[str, Tensor]
 SHIFT, RESIZE, MOST_RESIZE = 1 / 5, 1 / 15, 0.4

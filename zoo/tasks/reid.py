@@ -6,12 +6,12 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from zoo.boxes import Image
-from zoo.errors import require_within
-from zoo.io.drawing import AMBER, GREEN, draw_box
 from zoo.metrics.retrieval import retrieval_scores
 from zoo.models.embedder import Embedder
+from zoo.structures.boxes import Image
 from zoo.tasks.base import Task
+from zoo.validation import check_number
+from zoo.viz.drawing import AMBER, GREEN, draw_box
 
 Batch = dict[str, Tensor]
 LIGHT_RANGES = (0.5, 0.35, 0.3, 0.3, 0.08, 0.08, 0.08)
@@ -20,7 +20,7 @@ PICTURED = 12
 
 
 def relight(images: Tensor, light: Tensor) -> Tensor:
-    """`(batch, 3, side, side)` pictures, 0 to 255, under `(batch, 7)` shares of `LIGHT_RANGES`."""
+    """`(batch, 3, side, side)` images, 0 to 255, under `(batch, 7)` shares of `LIGHT_RANGES`."""
     changes = (light * light.new_tensor(LIGHT_RANGES))[:, :, None, None]
     exposure, gamma, across, down, cast = changes.split([1, 1, 1, 1, 3], dim=1)
     ramp = torch.linspace(-1, 1, images.shape[-1], device=images.device)
@@ -45,7 +45,7 @@ def contrast(embeddings: Tensor, identities: Tensor, temperature: float) -> Tens
 
 
 class ReidTask(Task):
-    """Each picture is paired with itself in the most confusing light, up to `illumination` of the ranges."""
+    """Each image is paired with itself in the most confusing light, up to `illumination` of the ranges."""
 
     name = "reid"
     monitor = "val/map"
@@ -53,8 +53,8 @@ class ReidTask(Task):
 
     def __init__(self, model: Embedder, temperature: float, illumination: float, **schedule: Any) -> None:
         super().__init__(model, **schedule)
-        require_within("task.temperature", temperature, 1e-3, 10)
-        require_within("task.illumination", illumination, 0, 4)
+        check_number("task.temperature", temperature, 1e-3, 10)
+        check_number("task.illumination", illumination, 0, 4)
         self.temperature, self.illumination = temperature, illumination
         self._seen: list[tuple[Tensor, ...]] = []
 
@@ -73,7 +73,7 @@ class ReidTask(Task):
         self._seen.append((self.model(batch["image"].float()), batch["identity"], batch["early"]))
 
     def on_validation_epoch_end(self) -> None:
-        """Each identity's early pictures are queries, and the late ones of all identities the gallery."""
+        """Each identity's early images are queries, and the late ones of all identities the gallery."""
         embeddings, identities, early = (
             torch.cat(part).cpu().numpy() for part in zip(*self._seen, strict=True)
         )
@@ -84,7 +84,7 @@ class ReidTask(Task):
         self.log_dict({f"val/{name}": value for name, value in scores.items()}, prog_bar=True, sync_dist=True)
 
     def picture(self, batch: Batch) -> Image:
-        """Queries above their nearest picture in the batch: green if it is the same object, amber if not."""
+        """Queries above their nearest image in the batch: green if it is the same object, amber if not."""
         embeddings, early = self.model(batch["image"].float()), batch["early"]
         queries, gallery = early.nonzero()[:, 0], (~early).nonzero()[:, 0]
         queries = queries[:: max(1, len(queries) // PICTURED)]

@@ -10,12 +10,12 @@ from torch import Tensor, nn
 from torch.nn.modules.batchnorm import _BatchNorm
 from torchvision.ops import generalized_box_iou_loss
 
-from zoo.boxes import Image, iou
-from zoo.io.drawing import AMBER, GREEN, WHITE, draw_box
 from zoo.layers.ditac import DiTAC
 from zoo.models.template import Prediction, TemplateTracker, head, matching
+from zoo.structures.boxes import Image, iou
 from zoo.tasks.base import Task
 from zoo.tasks.teacher import Teacher
+from zoo.viz.drawing import AMBER, GREEN, WHITE, draw_box
 
 Batch = dict[str, Tensor]
 PICTURED = 8
@@ -112,7 +112,7 @@ class SotTask(Task):
         self.log("val/presence_accuracy", right, batch_size=len(present), sync_dist=True)
 
     def picture(self, batch: Batch) -> Image:
-        """Templates above their search pictures, with the truth in green and the prediction in amber."""
+        """Templates above their search images, with the truth in green and the prediction in amber."""
         part = {name: value[:PICTURED] for name, value in batch.items()}
         boxes, presence = best_boxes(self.model(part["template"], part["size"], part["search"]))
         side, small = self.model.search_size, self.model.template_size

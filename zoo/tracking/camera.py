@@ -1,34 +1,34 @@
-"""The camera's motion between pictures, from the optical flow of the background's corners."""
+"""The camera's motion between images, from the optical flow of the background's corners."""
 
 import cv2
 import numpy as np
 
-from zoo.boxes import Array, Image
-from zoo.errors import require_within
+from zoo.structures.boxes import Array, Image
+from zoo.validation import check_number
 
 _FEWEST_CORNERS = 12
 _FAINTEST_CORNER = 2e-5  # cornerMinEigenVal's units: below it lie sensor noise and a clear sky's banding
 
 
 class CameraMotion:
-    """Follows up to `corners` points, on pictures reduced to at most `side` pixels."""
+    """Follows up to `corners` points, on images reduced to at most `side` pixels."""
 
     def __init__(self, side: int = 480, corners: int = 150) -> None:
-        require_within("camera.side", side, 32, 8192)
-        require_within("camera.corners", corners, _FEWEST_CORNERS, 10_000)
+        check_number("camera.side", side, 32, 8192)
+        check_number("camera.corners", corners, _FEWEST_CORNERS, 10_000)
         self._side, self._most = side, int(corners)
         self.reset()
 
     def reset(self) -> None:
-        """Forget the previous picture."""
+        """Forget the previous image."""
         self._shape: tuple[int, ...] = ()
         self._grey: np.ndarray = np.zeros(0)
         self._corners: np.ndarray = np.zeros(0)
 
     def __call__(self, image: Image | None, boxes: Array) -> Array | None:
-        """The `(2, 3)` similarity from the previous picture to this one, or None if it cannot be told.
+        """The `(2, 3)` similarity from the previous image to this one, or None if it cannot be told.
 
-        `boxes` are this picture's objects, whose corners are not the background's.
+        `boxes` are this image's objects, whose corners are not the background's.
         """
         if image is None:
             self.reset()
@@ -63,7 +63,7 @@ class CameraMotion:
         warp, agree = cv2.estimateAffinePartial2D(before, moved[kept], ransacReprojThreshold=1.0)
         if warp is None or agree.sum() < max(_FEWEST_CORNERS, 0.4 * len(self._corners)):
             return None
-        # Corners bunched in one spot, such as a caption, say nothing of the rest of the picture.
+        # Corners bunched in one spot, such as a caption, say nothing of the rest of the image.
         if before[agree.ravel() == 1].std(axis=0).max() < 0.08 * max(grey.shape):
             return None
         return np.asarray(warp, float) if 0.8 < np.hypot(warp[0, 0], warp[0, 1]) < 1.25 else None

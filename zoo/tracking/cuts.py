@@ -7,7 +7,7 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from zoo.boxes import Image
+from zoo.structures.boxes import Image
 
 WIDTH, HEIGHT = 64, 36
 """Of the thumbnails that are compared."""

@@ -1,6 +1,6 @@
 # @package data
 names: null  # the classes to learn; by default, those of the training labels
-max_side: null  # shrink pictures to this longer side, in training and in use
+max_side: null  # shrink images to this longer side, in training and in use
 batch_size: 8
 samples: 8000
 val_samples: 300

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from zoo.boxes import Array
 from zoo.flight.cameras import bridged, interpolate, unit
 from zoo.flight.locating.rig import Camera
+from zoo.structures.boxes import Array
 
 _AROUND = 4
 """The observations on either side against which one is judged."""

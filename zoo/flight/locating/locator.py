@@ -6,13 +6,14 @@ from dataclasses import dataclass, fields, replace
 
 import numpy as np
 
-from zoo.boxes import Array
-from zoo.errors import InputError, require_within
+from zoo.errors import InputError
 from zoo.flight.locating.bearings import Bearings
 from zoo.flight.locating.rig import Camera
 from zoo.flight.prediction import Kalman, spline_velocity
 from zoo.flight.triangulation import Fixes, MedianOfMidpoints, Rays
 from zoo.progress import progress
+from zoo.structures.boxes import Array
+from zoo.validation import check_number
 
 MAX_MOMENTS = 2_000_000
 _BATCH = 2048
@@ -22,7 +23,7 @@ JUMPED = "off the track"
 
 
 @dataclass(frozen=True)
-class Track:
+class Trajectory:
     """Every moment at which a camera saw the subject."""
 
     times: Array
@@ -48,14 +49,14 @@ class Locator:
 
     def __post_init__(self) -> None:
         for name, low in (("pixels", 0.01), ("max_gap", 0), ("agility", 0.01), ("ahead", 0)):
-            require_within(f"locator.{name}", getattr(self, name), low, 1000)
+            check_number(f"locator.{name}", getattr(self, name), low, 1000)
         for name in ("rate", "gate"):
             if getattr(self, name) is not None:
-                require_within(f"locator.{name}", getattr(self, name), 0.001, 1000)
+                check_number(f"locator.{name}", getattr(self, name), 0.001, 1000)
         if self.predictor not in ("kalman", "bspline"):
             raise InputError(f"locator.predictor must be kalman or bspline, not {self.predictor}")
 
-    def __call__(self, cameras: Mapping[str, Camera], observations: Mapping[str, Array]) -> Track:
+    def __call__(self, cameras: Mapping[str, Camera], observations: Mapping[str, Array]) -> Trajectory:
         """`observations` holds rows of `time, u, v` for each camera."""
         bearings = [
             Bearings.of(camera, observations[name], self.max_gap, 10 * self.pixels)
@@ -70,7 +71,7 @@ class Locator:
         ignored = {
             name: len(observations[name]) - len(b.times) for name, b in zip(cameras, bearings, strict=True)
         }
-        return Track(times, *self._followed(times, fixes), ignored)
+        return Trajectory(times, *self._followed(times, fixes), ignored)
 
     def _moments(self, bearings: list[Bearings]) -> Array:
         """The observations' own times, thinned to `rate` or to that of the fastest camera."""

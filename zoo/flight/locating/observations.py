@@ -6,12 +6,12 @@ from pathlib import Path
 
 import numpy as np
 
-from zoo.boxes import Array, centres
 from zoo.errors import InputError
 from zoo.flight.locating.rig import Camera
-from zoo.flight.settings import numbers
 from zoo.io.series import finite_numbers, read_columns
 from zoo.io.tables import MISSING, read_text
+from zoo.structures.boxes import Array, centres
+from zoo.validation import check_array
 
 _STATES = ("tracking", "occluded", "lost", "waiting")
 
@@ -24,7 +24,7 @@ def read_observations(path: Path, cameras: Mapping[str, Camera]) -> dict[str, Ar
 
 
 def _outside(pixels: Array, camera: Camera) -> np.ndarray:
-    """The rows that lie well outside the picture, as those of another resolution would."""
+    """The rows that lie well outside the image, as those of another resolution would."""
     return np.flatnonzero((np.abs(pixels / camera.lens.resolution - 0.5) > 0.55).any(axis=1))
 
 
@@ -49,7 +49,7 @@ def _listed(path: Path, cameras: Mapping[str, Camera]) -> dict[str, Array]:
         rows = np.flatnonzero((owners == owner) & ~np.isnan(values[:, 1:]).any(axis=1))
         rows = rows[values[rows, 0].argsort(kind="stable")]
         for index in rows[_outside(values[rows, 1:], camera)[:1]]:
-            raise table.error(index, f"the pixel is outside {label}'s picture of {camera.lens.resolution}")
+            raise table.error(index, f"the pixel is outside {label}'s image of {camera.lens.resolution}")
         steps = np.diff(values[rows], axis=0, prepend=np.nan)
         for index in rows[(steps[:, 0] == 0) & steps[:, 1:].any(axis=1)][:1]:
             raise table.error(index, f"a second pixel for {label} at time {values[index, 0]}")
@@ -71,11 +71,11 @@ def _followed(path: Path, camera: Camera) -> Array:
         try:
             if line.strip() and _is_tracking(frame := json.loads(line)):
                 row = np.append(
-                    numbers("time", frame["time"], ()), centres(numbers("box", frame["box"], (4,)))
+                    check_array("time", frame["time"], ()), centres(check_array("box", frame["box"], (4,)))
                 )
                 row[1:] -= 0.5  # a box counts from a pixel's corner, and OpenCV from its centre
                 if len(_outside(row[None, 1:], camera)):
-                    raise InputError(f"the box is outside the camera's picture of {camera.lens.resolution}")
+                    raise InputError(f"the box is outside the camera's image of {camera.lens.resolution}")
                 if rows and row[0] <= rows[-1][0]:
                     raise InputError(f"time {row[0]} does not come after {rows[-1][0]}")
                 rows.append(row)

@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from zoo.errors import InputError, require_within
-from zoo.flight.cameras import Lens, Poses, attitude
-from zoo.flight.settings import numbers
+from zoo.errors import InputError
+from zoo.flight.cameras import CameraPoses, Intrinsics, attitude
 from zoo.io.series import finite_numbers, read_columns, rising
 from zoo.io.tables import read_text
+from zoo.validation import check_array, check_number
 
 MAX_CAMERAS = 32
 _KEYS = {"resolution", "camera_matrix", "distortion", "position", "world_to_camera", "poses", "time_offset"}
@@ -25,8 +25,8 @@ _COEFFICIENTS = [shape for count in (4, 5, 8, 12, 14) for shape in ((count,), (1
 class Camera:
     """`time_offset` is added to its observations' times, to bring them onto the common clock."""
 
-    lens: Lens
-    poses: Poses
+    lens: Intrinsics
+    poses: CameraPoses
     time_offset: float = 0.0
 
 
@@ -64,8 +64,8 @@ def _camera(entry: dict[str, Any], folder: Path) -> Camera:
     for key in entry.keys() - _KEYS:
         for meant in get_close_matches(key, _KEYS - entry.keys(), 1, 0.7):
             raise InputError(f"unknown key {key}; is it {meant}?")
-    width, height = numbers("resolution", entry["resolution"], (2,))
-    matrix = numbers("camera_matrix", entry["camera_matrix"], (3, 3), (9,)).reshape(3, 3)
+    width, height = check_array("resolution", entry["resolution"], (2,))
+    matrix = check_array("camera_matrix", entry["camera_matrix"], (3, 3), (9,)).reshape(3, 3)
     if (
         min(width, height, *matrix.diagonal()) <= 0
         or matrix[2].tolist() != [0, 0, 1]
@@ -73,21 +73,21 @@ def _camera(entry: dict[str, Any], folder: Path) -> Camera:
         or matrix[1, 0]
     ):
         raise InputError("needs a positive resolution, and a camera_matrix [[fx,0,cx],[0,fy,cy],[0,0,1]]")
-    distortion = numbers("distortion", entry.get("distortion") or [0] * 4, *_COEFFICIENTS).ravel()
-    lens, offset = Lens((int(width), int(height)), matrix, distortion), entry.get("time_offset", 0)
-    require_within("time_offset", offset, -1e12, 1e12)
+    distortion = check_array("distortion", entry.get("distortion") or [0] * 4, *_COEFFICIENTS).ravel()
+    lens, offset = Intrinsics((int(width), int(height)), matrix, distortion), entry.get("time_offset", 0)
+    check_number("time_offset", offset, -1e12, 1e12)
     if "poses" in entry:
         if entry.keys() & {"position", "world_to_camera"}:
             raise InputError("has both a pose log and a fixed pose")
         return Camera(lens, read_poses(folder / str(entry["poses"])), offset)
-    rotation = numbers("world_to_camera", entry["world_to_camera"], (3, 3), (9,)).reshape(3, 3)
+    rotation = check_array("world_to_camera", entry["world_to_camera"], (3, 3), (9,)).reshape(3, 3)
     if not np.allclose(rotation @ rotation.T, np.eye(3), atol=5e-3) or np.linalg.det(rotation) < 0:
         raise InputError("world_to_camera is not a rotation matrix")
-    position = numbers("position", entry["position"], (3,), (3, 1)).reshape(1, 3)
-    return Camera(lens, Poses(np.zeros(1), position, Rotation.from_matrix([rotation.T])), offset)
+    position = check_array("position", entry["position"], (3,), (3, 1)).reshape(1, 3)
+    return Camera(lens, CameraPoses(np.zeros(1), position, Rotation.from_matrix([rotation.T])), offset)
 
 
-def read_poses(path: Path) -> Poses:
+def read_poses(path: Path) -> CameraPoses:
     """A table of `time,x,y,z,yaw,pitch`, and perhaps `roll`, in radians."""
     table, columns = read_columns(path, ("time", "x", "y", "z", "yaw", "pitch"))
     rolls = [index for index, name in enumerate(table.header) if name.startswith("roll")]
@@ -97,6 +97,6 @@ def read_poses(path: Path) -> Poses:
     wound[0] |= abs(values[0, 4]) > 2 * np.pi
     for row in np.flatnonzero(wound)[:1]:
         raise table.error(row, f"the angles {values[row, 4:].tolist()} are too large to be in radians")
-    return Poses(
+    return CameraPoses(
         rising(table, values[:, 0]), values[:, 1:4], Rotation.from_matrix(attitude(*values[:, 4:].T))
     )

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from zoo.boxes import Array
 from zoo.errors import InputError
 from zoo.flight.limits import RATE, Limits
 from zoo.flight.obstacles import Obstacles
 from zoo.flight.planning.plan import Plan
+from zoo.structures.boxes import Array
 
 SAMPLES = 4
 """To a period. What could happen between two samples is taken off each distance."""

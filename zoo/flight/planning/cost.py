@@ -9,12 +9,12 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from zoo.boxes import Array
 from zoo.flight.limits import RATE, Limits
 from zoo.flight.planning.curves import HORIZON, Curve, flyable
 from zoo.flight.planning.field import Field, distance, kernel
 from zoo.flight.planning.forecast import Forecast
 from zoo.flight.planning.sampling import lowest_altitude
+from zoo.structures.boxes import Array
 
 _LOOKS = np.array([[0, 4], [0, 8], [0, 12], [0, 17], [0, 22], [1, 12], [2, 12], [1, 20], [2, 20]])
 """The forecast's ways, and the steps, at which sight is priced."""

@@ -9,11 +9,11 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from zoo.boxes import Array
 from zoo.flight.limits import PERIOD, RATE, USED, Limits
 from zoo.flight.planning.dubins import dubins
 from zoo.flight.planning.field import kernel
 from zoo.flight.prediction import spline_basis
+from zoo.structures.boxes import Array
 
 HORIZON = 24
 """The steps of a plan before it brakes."""

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from zoo.boxes import Array
 from zoo.flight.limits import Limits
 from zoo.flight.planning.field import Field, distance, kernel
+from zoo.structures.boxes import Array
 
 _MARGIN = 20
 """The cells that are searched beyond both ends."""

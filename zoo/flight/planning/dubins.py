@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from zoo.boxes import Array
+from zoo.structures.boxes import Array
 
 _TURNS = np.array([[1, 0, 1], [1, 0, -1], [1, -1, 1], [-1, 0, -1], [-1, 0, 1], [-1, 1, -1]], dtype=float)
 """LSL, LSR and LRL, then their mirror images."""

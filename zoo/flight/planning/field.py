@@ -7,10 +7,10 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
-from zoo.boxes import Array
 from zoo.errors import InputError
 from zoo.flight.limits import Limits
 from zoo.flight.obstacles import GROUND, Obstacles
+from zoo.structures.boxes import Array
 
 MAX_CELLS = 2**30
 kernel = numba.njit(cache=True, nogil=True, fastmath={"contract", "reassoc", "arcp"}, error_model="numpy")

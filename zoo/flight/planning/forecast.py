@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from zoo.boxes import Array
 from zoo.flight.limits import PERIOD
 from zoo.flight.planning.field import Field
+from zoo.structures.boxes import Array
 
 _TURNS = np.array([0.0, 0.6, -0.6, 1.6, -1.6, 0.0])
 """In radians: straight on, bearing left and right, round a corner either way, and (the last) stopping."""

@@ -10,8 +10,9 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from zoo.boxes import Array
-from zoo.errors import InputError, require_within
+from zoo.errors import InputError
+from zoo.structures.boxes import Array
+from zoo.validation import check_number
 
 
 class Problem(Protocol):
@@ -38,10 +39,10 @@ class Optimiser:
     evaluations: int
 
     def __post_init__(self) -> None:
-        require_within("the optimiser's population", self.population, 8, 1000)
-        require_within("the optimiser's evaluations", self.evaluations, self.population, 10**6)
+        check_number("the optimiser's population", self.population, 8, 1000)
+        check_number("the optimiser's evaluations", self.evaluations, self.population, 10**6)
         for name, value in vars(self).items():
-            require_within(f"the optimiser's {name}", value, 0, 10**6)
+            check_number(f"the optimiser's {name}", value, 0, 10**6)
         if not isinstance(self.population + self.evaluations, int):
             raise InputError("the optimiser's population and evaluations must be whole numbers")
 

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from zoo.boxes import Array
+from zoo.structures.boxes import Array
 
 
 @dataclass(frozen=True, eq=False)

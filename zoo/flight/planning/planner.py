@@ -7,7 +7,6 @@ import numpy as np
 from numpy.random import Generator
 from scipy.spatial.distance import cdist
 
-from zoo.boxes import Array
 from zoo.errors import InputError
 from zoo.flight.cameras import bearing, interpolate, unit
 from zoo.flight.limits import PERIOD, RATE, Limits
@@ -22,6 +21,7 @@ from zoo.flight.planning.optimisers import Optimiser
 from zoo.flight.planning.plan import Plan
 from zoo.flight.planning.sampling import Sampler, beyond_altitudes, flyable_points, lowest_altitude, sectors
 from zoo.flight.planning.viewpoints import Choice, choose, pair_costs
+from zoo.structures.boxes import Array
 
 AHEAD = 10
 """Viewpoints are chosen for where the subject will be this many steps into a plan."""

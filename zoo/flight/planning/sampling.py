@@ -6,11 +6,11 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from zoo.boxes import Array
-from zoo.errors import require_within
 from zoo.flight.limits import Limits
 from zoo.flight.obstacles import Obstacles
 from zoo.flight.planning.field import Field
+from zoo.structures.boxes import Array
+from zoo.validation import check_number
 
 _STEEPEST = 0.87
 """The sine of the steepest view. Straight above the subject, yaw cannot keep up."""
@@ -58,7 +58,7 @@ class Sampler:
             ("eta", 0, 10),
             ("attenuation", 0, 0.5),
         ):
-            require_within(f"sampler.{name}", getattr(self, name), low, high)
+            check_number(f"sampler.{name}", getattr(self, name), low, high)
 
     def count(self, centre: Array, field: Field, limits: Limits) -> int:
         """Equation 15, with the occupied cells counted within the whole range of sight."""

@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 
-from zoo.boxes import Array
 from zoo.flight.cameras import unit
 from zoo.flight.planning.optimisers import ParticleSwarm
+from zoo.structures.boxes import Array
 
 _SWARM = ParticleSwarm(population=16, evaluations=128, inertia=0.5, pull=1.5)
 _NARROWEST = np.radians(25)

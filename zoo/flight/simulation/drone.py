@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from zoo.boxes import Array
 from zoo.flight.cameras import bearing
 from zoo.flight.limits import PERIOD, RATE, USED, Limits
 from zoo.flight.planning.plan import Plan
 from zoo.flight.simulation.link import Orders
+from zoo.structures.boxes import Array
 
 
 class Drone:

@@ -8,12 +8,12 @@ from pathlib import Path
 import numpy as np
 import trimesh
 
-from zoo.boxes import Array
 from zoo.errors import InputError, file_errors, first_line
 from zoo.flight.cameras import interpolate
 from zoo.flight.obstacles import Obstacles
 from zoo.io.series import finite_numbers, read_columns, rising
 from zoo.io.tables import MAX_BYTES, read_text
+from zoo.structures.boxes import Array
 
 MAX_TRIANGLES = 1_000_000
 MAX_GRID = 2**28

@@ -7,10 +7,10 @@ from typing import Generic, NamedTuple, TypeVar
 
 from numpy.random import Generator
 
-from zoo.boxes import Array
-from zoo.errors import require_within
 from zoo.flight.limits import RATE
 from zoo.flight.planning.plan import Plan
+from zoo.structures.boxes import Array
+from zoo.validation import check_number
 
 T = TypeVar("T")
 
@@ -23,8 +23,8 @@ class Radio:
     loss: float
 
     def __post_init__(self) -> None:
-        require_within("link.delay", self.delay, 0, 2)
-        require_within("link.loss", self.loss, 0, 1)
+        check_number("link.delay", self.delay, 0, 2)
+        check_number("link.loss", self.loss, 0, 1)
 
     @property
     def steps(self) -> int:

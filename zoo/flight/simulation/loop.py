@@ -10,23 +10,23 @@ import numpy as np
 from omegaconf import DictConfig
 
 from zoo import notices
-from zoo.boxes import Array
 from zoo.config import build
-from zoo.errors import InputError, require_within
+from zoo.errors import InputError
 from zoo.flight.limits import PERIOD, RATE
 from zoo.flight.obstacles import Obstacles
 from zoo.flight.planning.check import require_safe_starts
 from zoo.flight.planning.plan import Plan
 from zoo.flight.planning.planner import Cycle, Planner
 from zoo.flight.planning.sampling import beyond_altitudes
-from zoo.flight.settings import numbers
 from zoo.flight.simulation.drone import Drone
 from zoo.flight.simulation.inputs import Route
 from zoo.flight.simulation.link import Channel, Orders, Telemetry
 from zoo.flight.simulation.rendering import Renderer
-from zoo.flight.simulation.sensors import Navigation, PixelSensor, Sensor, Sighting
-from zoo.flight.simulation.station import Estimate, Station
+from zoo.flight.simulation.sensors import Navigation, Observation, PixelSensor, Sensor
+from zoo.flight.simulation.station import Station, SubjectEstimate
 from zoo.flight.simulation.tracking import TrackerSensor
+from zoo.structures.boxes import Array
+from zoo.validation import check_array, check_number
 
 if TYPE_CHECKING:
     from zoo.tracking.single.base import Follower
@@ -41,8 +41,8 @@ class Moment:
     step: int
     plans: list[Plan]
     angles: Array
-    sightings: list[Sighting | None]
-    estimate: Estimate | None
+    sightings: list[Observation | None]
+    estimate: SubjectEstimate | None
     cycle: Cycle | None
     cpu_seconds: float
 
@@ -59,8 +59,8 @@ class Simulation:
         config: DictConfig,
         follower: "Callable[[], Follower] | None" = None,
     ) -> None:
-        require_within("--drones", drones, 1, MAX_DRONES)
-        require_within("--seed", seed, 0, math.inf)
+        check_number("--drones", drones, 1, MAX_DRONES)
+        check_number("--seed", seed, 0, math.inf)
         self.obstacles, self.route, self.seed = obstacles, route, seed
         self.limits, self.lens = build(config.limits), build(config.camera)
         self.camera, self.rendered = config.camera, follower is not None
@@ -72,7 +72,7 @@ class Simulation:
         if (dropped := config.dropout.drone) is not None:
             if dropped not in range(drones):
                 raise InputError(f"dropout.drone must be from 0 to {drones - 1}, not {dropped}")
-            require_within("dropout.after", config.dropout.after, 0, math.inf)
+            check_number("dropout.after", config.dropout.after, 0, math.inf)
             self.last_steps[int(dropped)] = config.dropout.after * RATE
 
         start = self.subject[0]
@@ -86,7 +86,7 @@ class Simulation:
         if config.starts is None:
             starts = self.planner.starts(start, drones)
         else:
-            starts = numbers("starts", config.starts, (drones, 3))
+            starts = check_array("starts", config.starts, (drones, 3))
         require_safe_starts(starts, start, obstacles, self.limits)
         self.drones = [Drone(position, start, self.limits) for position in starts]
         sensor = PixelSensor(self.subject, obstacles, self.lens, self.limits.sight, noise.pixels, sensing)
@@ -95,7 +95,7 @@ class Simulation:
             renderer = Renderer(self.subject, obstacles, self.lens, self.limits.sight, sensing)
             self.sensors = [TrackerSensor(follower(), renderer, self.lens) for _ in starts]
         self._navigation = [Navigation(self.lens, noise, navigating) for _ in starts]
-        agility = numbers("agility", config.agility, (3,))
+        agility = check_array("agility", config.agility, (3,))
         self._station = Station(self.planner, self.lens, starts, start, self.radio, agility, noise.position)
 
     def __iter__(self) -> Iterator[Moment]:

@@ -7,9 +7,9 @@ from matplotlib import colormaps
 from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
 
-from zoo.boxes import Array
 from zoo.flight.obstacles import GROUND
 from zoo.flight.simulation.record import Record
+from zoo.structures.boxes import Array
 
 
 def colour(drone: int) -> tuple[int, int, int]:

@@ -8,11 +8,11 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from zoo.boxes import Array
 from zoo.flight.cameras import interpolate
 from zoo.flight.limits import RATE
-from zoo.flight.simulation import judge
+from zoo.flight.simulation import safety
 from zoo.flight.simulation.loop import Moment, Simulation
+from zoo.structures.boxes import Array
 
 DIGITS = 8
 """The decimals of `drones.csv`. Accelerations at 1 kHz can still be told from them."""
@@ -22,7 +22,7 @@ DIGITS = 8
 class Record:
     """Arrays have a row for each of the route's times."""
 
-    log: judge.Log
+    log: safety.Log
     estimates: Array
     spreads: Array
     rays: NDArray[np.int64]
@@ -55,16 +55,16 @@ class Record:
 
         nearest = steps.round().astype(int)
         turns = resampled(angles).reshape(-1, drones, 2)
-        log = judge.Log(route.times, positions.round(DIGITS), turns.round(DIGITS), route.points)
+        log = safety.Log(route.times, positions.round(DIGITS), turns.round(DIGITS), route.points)
         points, shown = resampled([one.point for one in estimates]), np.array(boxes, dtype=float)[nearest]
         spreads, rays, sights = zip(*((e.spread, e.views, e.outcome) for e in estimates), strict=True)
         triangles, limits = simulation.obstacles.triangles, asdict(simulation.limits)
-        seen = judge.views(log, triangles, simulation.camera, limits["sight"])
+        seen = safety.views(log, triangles, simulation.camera, limits["sight"])
         seen &= nearest[:, None] < simulation.last_steps
         if simulation.rendered:
-            inside = judge.pixels(log, simulation.camera) - shown[..., :2]
+            inside = safety.pixels(log, simulation.camera) - shown[..., :2]
             seen &= ((inside >= 0) & (inside <= shown[..., 2:])).all(axis=-1)
-        safety, views = judge.safety(log, triangles, limits), seen.sum(axis=1)
+        safety, views = safety.safety(log, triangles, limits), seen.sum(axis=1)
         errors = np.linalg.norm(points - route.points, axis=1)
         # The first cycle loads or compiles the kernels.
         cycles = 1000 * np.array(seconds[1:])

@@ -4,14 +4,14 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from zoo.boxes import Array, Image, from_centres
-from zoo.flight.cameras import Lens, attitude, bearing
+from zoo.flight.cameras import Intrinsics, attitude, bearing
 from zoo.flight.obstacles import Obstacles
 from zoo.scenes.figures import Pose, vehicle
 from zoo.scenes.painting import ground, mottle, paste
+from zoo.structures.boxes import Array, Image, from_centres
 
 _COARSE = 192
-"""Rays across a picture for the obstacles. The ground and the subject are drawn at full resolution."""
+"""Rays across an image for the obstacles. The ground and the subject are drawn at full resolution."""
 _TEXELS = 40
 """To a metre of ground."""
 _HAZE, _SKY, _SUN = 70.0, np.array([190, 205, 225]), np.array([0.5, -0.3, 0.8])
@@ -21,7 +21,7 @@ class Renderer:
     """Draws the subject at `(steps, 3)` positions, centred on each, and not from beyond `sight`."""
 
     def __init__(
-        self, subject: Array, obstacles: Obstacles, lens: Lens, sight: float, rng: Generator
+        self, subject: Array, obstacles: Obstacles, lens: Intrinsics, sight: float, rng: Generator
     ) -> None:
         self._subject, self._obstacles, self._lens, self._sight = subject, obstacles, lens, sight
         self._figure, self._ground = vehicle(rng), ground(rng, 1024, 1024)
@@ -34,7 +34,7 @@ class Renderer:
         self._grid = self._rays(np.array([0, 0, width, height]), _COARSE, max(1, _COARSE * height // width))
 
     def draw(self, step: int, position: Array, angles: Array) -> tuple[Image, Array | None]:
-        """The picture from a pose, and the subject's whole box if it is in range and ahead."""
+        """The image from a pose, and the subject's whole box if it is in range and ahead."""
         rotation = attitude(*angles)
         image, offset = self._scenery(position, rotation), self._subject[step] - position
         distance, (pixel,) = np.linalg.norm(offset), self._lens.project(offset[None] @ rotation)
@@ -49,7 +49,7 @@ class Renderer:
         return image, paste(image, (sprite * shown[..., None]).astype(np.uint8), box)
 
     def _rays(self, box: Array, columns: int, rows: int) -> Array:
-        """`(rows, columns, 3)` directions through a box of the picture."""
+        """`(rows, columns, 3)` directions through a box of the image."""
         shares = (np.indices((rows, columns))[::-1].reshape(2, -1).T + 0.5) / (columns, rows)
         return self._lens.directions(box[:2] + shares * box[2:]).reshape(rows, columns, 3)
 

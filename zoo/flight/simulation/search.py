@@ -5,12 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from zoo.boxes import Array
-from zoo.flight.cameras import Lens, attitude
+from zoo.flight.cameras import Intrinsics, attitude
 from zoo.flight.limits import PERIOD
 from zoo.flight.planning.forecast import BODY
 from zoo.flight.planning.planner import Planner
 from zoo.flight.simulation.link import Telemetry
+from zoo.structures.boxes import Array
 
 _PARTICLES = 200
 _MISSED = 0.5
@@ -19,10 +19,10 @@ _CROWD, _PATIENCE = 2.5, 8.0
 """In metres: the size of a cluster, and how far off another must be to count for less than the last."""
 
 
-class Search:
+class ParticleSearch:
     """Particles walk on from the last sighting, round obstacles, and die where a camera finds nothing."""
 
-    def __init__(self, point: Array, velocity: Array, planner: Planner, lens: Lens) -> None:
+    def __init__(self, point: Array, velocity: Array, planner: Planner, lens: Intrinsics) -> None:
         self._planner, self._lens, self._rng, self._guess = planner, lens, planner.rng, point
         self._points = np.tile(point, (_PARTICLES, 1))
         self._moves = np.full(_PARTICLES, complex(*velocity[:2]))

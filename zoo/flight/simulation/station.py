@@ -5,15 +5,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from zoo.boxes import Array
-from zoo.flight.cameras import Lens
+from zoo.flight.cameras import Intrinsics
 from zoo.flight.limits import PERIOD, RATE
 from zoo.flight.planning.plan import Plan
 from zoo.flight.planning.planner import Cycle, Planner
 from zoo.flight.prediction import Kalman
 from zoo.flight.simulation.link import Orders, Radio, Ray, Telemetry
-from zoo.flight.simulation.search import Search
+from zoo.flight.simulation.search import ParticleSearch
 from zoo.flight.triangulation import Rays, RobustEstimate, Sight
+from zoo.structures.boxes import Array
 
 _GATE = 5.0
 _SILENCE = RATE
@@ -24,7 +24,7 @@ _UNSURE = np.diag([25.0, 25.0, 0.01])
 
 
 @dataclass(frozen=True)
-class Estimate:
+class SubjectEstimate:
     """The subject at one step: its position, the root of its covariance's trace, and the rays behind it."""
 
     point: Array
@@ -44,7 +44,7 @@ class Station:
     def __init__(
         self,
         planner: Planner,
-        lens: Lens,
+        lens: Intrinsics,
         starts: Array,
         subject: Array,
         radio: Radio,
@@ -58,9 +58,9 @@ class Station:
         self._heard, self._seen = [0] * len(starts), 0
         self._filter = Kalman(0.0, subject, 1e-4 * np.eye(3), agility, 2 * agility)
         self._lens, self._agility, self._height = lens, agility, subject[2]
-        self._search: Search | None = None
+        self._search: ParticleSearch | None = None
 
-    def hear(self, step: int, packets: Sequence[Telemetry]) -> Estimate:
+    def hear(self, step: int, packets: Sequence[Telemetry]) -> SubjectEstimate:
         """Take in what the drones sent at `step`."""
         for packet in packets:
             self._heard[packet.drone] = step
@@ -79,7 +79,7 @@ class Station:
         else:
             self._look_for(packets, step - self._seen)
         spread = float(np.sqrt(self._filter.covariance[:3, :3].trace()))
-        return Estimate(self._filter.point.copy(), spread, views, outcome)
+        return SubjectEstimate(self._filter.point.copy(), spread, views, outcome)
 
     def plan(self, step: int) -> tuple[Cycle | None, list[Orders]]:
         """This step's cycle, unless no drone is in touch, and the packets to send."""
@@ -112,7 +112,9 @@ class Station:
     def _look_for(self, packets: Sequence[Telemetry], unseen: int) -> None:
         """Coast through a short loss. In a longer one, take the search's guess, with little faith."""
         if unseen == 1:
-            self._search = Search(self._filter.point.copy(), self._filter.velocity, self._planner, self._lens)
+            self._search = ParticleSearch(
+                self._filter.point.copy(), self._filter.velocity, self._planner, self._lens
+            )
         elif self._search:
             guess = self._search.advance(packets)
             if unseen > _COASTING:

@@ -1,18 +1,18 @@
-"""The paper's whole chain on board: a rendered picture, a tracker that is passed in, and its box."""
+"""The paper's whole chain on board: a rendered image, a tracker that is passed in, and its box."""
 
 from typing import TYPE_CHECKING
 
 import cv2
 import numpy as np
 
-from zoo.boxes import Array, Image, centres
 from zoo.errors import InputError
-from zoo.flight.cameras import Lens, attitude
+from zoo.flight.cameras import Intrinsics, attitude
 from zoo.flight.limits import PERIOD
 from zoo.flight.simulation.drone import Drone
 from zoo.flight.simulation.rendering import Renderer
-from zoo.flight.simulation.sensors import Sighting
-from zoo.io.video import Frame
+from zoo.flight.simulation.sensors import Observation
+from zoo.structures.boxes import Array, Image, centres
+from zoo.structures.frame import Frame
 
 if TYPE_CHECKING:
     from zoo.tracking.single.base import Follower
@@ -24,22 +24,20 @@ _PATIENCE = 2
 
 
 class TrackerSensor:
-    """Is given the subject's true box in its first picture, as an operator would draw it, and never again."""
+    """Is given the subject's true box in its first image, as an operator would draw it, and never again."""
 
-    def __init__(self, follower: "Follower", renderer: Renderer, lens: Lens) -> None:
+    def __init__(self, follower: "Follower", renderer: Renderer, lens: Intrinsics) -> None:
         self._follower, self._renderer, self._lens = follower, renderer, lens
         self._doubts = 0
 
-    def look(self, step: int, drone: Drone) -> Sighting | None:
+    def look(self, step: int, drone: Drone) -> Observation | None:
         self.image, truth = self._renderer.draw(step, drone.position, drone.angles)
         offset = drone.expected - drone.position
         (expected,) = self._lens.project(offset[None] @ attitude(*drone.angles))
         distance, frame = float(np.linalg.norm(offset)), Frame(step, step * PERIOD, self.image)
         if step == 0:
             if truth is None:
-                raise InputError(
-                    "a tracker needs the subject in its first picture; start within limits.sight"
-                )
+                raise InputError("a tracker needs the subject in its first image; start within limits.sight")
             self._first = self.image, truth, distance
             result = self._follower.start(frame, truth)
         else:
@@ -54,10 +52,10 @@ class TrackerSensor:
         wanted = np.sqrt(first_box[2:].prod()) * first_distance / distance
         sound = np.linalg.norm(pixel - expected) < wanted and 0.5 < size / wanted < 2
         self._doubts = 0 if sound else self._doubts + 1
-        return Sighting(pixel, _BOX_NOISE * size, result.box)
+        return Observation(pixel, _BOX_NOISE * size, result.box)
 
     def _restart(self, step: int, pixel: Array, distance: float) -> None:
-        """Show the tracker the first picture again, moved and scaled to where the subject should now be."""
+        """Show the tracker the first image again, moved and scaled to where the subject should now be."""
         image, box, first_distance = self._first
         scale = np.clip(first_distance / distance, 0.3, 3)
         shift = pixel - scale * centres(box)

@@ -31,10 +31,10 @@ class _Pyramid(nn.Module):
 
 
 class FasterRCNN(nn.Module):
-    """One `(1, 3, height, width)` RGB picture in 0 to 255 to its boxes' corners, scores and classes.
+    """One `(1, 3, height, width)` RGB image in 0 to 255 to its boxes' corners, scores and classes.
 
-    `anchors` has one size for each stride from 4 to 64. In training, `regions` of each picture reach the
-    second stage; in use, `proposals` do. A picture is shrunk to `max_side` before it comes here.
+    `anchors` has one size for each stride from 4 to 64. In training, `regions` of each image reach the
+    second stage; in use, `proposals` do. An image is shrunk to `max_side` before it comes here.
     """
 
     def __init__(
@@ -71,14 +71,14 @@ class FasterRCNN(nn.Module):
     def losses(
         self, images: Tensor, corners: Sequence[Tensor], classes: Sequence[Tensor]
     ) -> dict[str, Tensor]:
-        """The losses of both stages, for a batch with each picture's boxes and classes."""
+        """The losses of both stages, for a batch with each image's boxes and classes."""
         targets = [
             {"boxes": boxes, "labels": kinds + 1} for boxes, kinds in zip(corners, classes, strict=True)
         ]
         return self._run(images, targets)[1]
 
     def _run(self, images: Tensor, targets: Any) -> tuple[list[dict[str, Tensor]], dict[str, Tensor]]:
-        # torchvision's own forward would resize each picture to 800 px.
+        # torchvision's own forward would resize each image to 800 px.
         sizes = [(images.shape[2], images.shape[3]) for _ in images]
         features = self.network.backbone(self.normalise(images))
         features = OrderedDict((name, level.float()) for name, level in features.items())
@@ -96,5 +96,5 @@ class FasterRCNN(nn.Module):
         return {"model": Graph(self, {"images": torch.rand(1, 3, height, width) * 255}, outputs, axes)}
 
     def settings(self) -> dict[str, Any]:
-        """What `zoo.detection.faster_rcnn` needs to prepare a picture."""
+        """What `zoo.detection.faster_rcnn` needs to prepare an image."""
         return {"names": list(self.names), "multiple": STRIDES[-1], "max_side": self.max_side}

@@ -40,7 +40,7 @@ class YOLOX(nn.Module):
 
     Cells run row by row, the finest level first. Each holds its box's centre in strides from the cell's
     corner, the logarithm of its size in strides, then logits of objectness and of each class.
-    A picture is shrunk to `max_side` before it comes here, if that is set.
+    An image is shrunk to `max_side` before it comes here, if that is set.
     """
 
     def __init__(
@@ -79,7 +79,7 @@ class YOLOX(nn.Module):
         return {"model": Graph(_Inference(self), {"images": images}, ("cells",), axes)}
 
     def settings(self) -> dict[str, Any]:
-        """What `zoo.detection.yolox` needs to pad a picture and to decode the cells."""
+        """What `zoo.detection.yolox` needs to pad an image and to decode the cells."""
         return {
             "names": list(self.names),
             "strides": list(self.strides),

@@ -1,4 +1,4 @@
-"""Explicit comparison of the search picture with the template, at stride 8.
+"""Explicit comparison of the search image with the template, at stride 8.
 
 Attention can learn to compare, but needs far more data and steps for it than a correlation does.
 """

@@ -28,9 +28,9 @@ def _tokens(maps: Tensor) -> Tensor:
 
 
 class TemplateTracker(nn.Module):
-    """Finds the subject of a template in a search picture. Both are `(batch, 3, side, side)` RGB, 0 to 255.
+    """Finds the subject of a template in a search image. Both are `(batch, 3, side, side)` RGB, 0 to 255.
 
-    The search picture spans `search_factor · √(w·h)` around the subject, and the template has its scale.
+    The search image spans `search_factor · √(w·h)` around the subject, and the template has its scale.
     The same weights also take just its middle, of `near_size`, for about a third of the work.
     """
 

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from zoo import notices
+from zoo.cache import sha256
 from zoo.errors import InputError, file_errors
-from zoo.io.cache import sha256
-from zoo.io.checkpoints import ModelInfo
+from zoo.hub.checkpoints import ModelInfo
 from zoo.runtime.devices import SOPHGO, number, split
 from zoo.runtime.sophgo.engines import Engine, in_order, in_simulator, on_board
 
@@ -42,7 +42,7 @@ class BmodelNetwork:
             self._engines[name] = start(file)
 
     def run(self, graph: str, *inputs: np.ndarray) -> list[np.ndarray]:
-        """The outputs of the graph named `graph`. A bmodel takes a batch one picture at a time."""
+        """The outputs of the graph named `graph`. A bmodel takes a batch one image at a time."""
         file, rows = self._files[graph], []
         for row in range(len(inputs[0])):
             pairs = zip(file["inputs"], inputs, strict=True)

@@ -7,8 +7,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+from zoo.cache import cache_entry
 from zoo.errors import InputError, file_errors
-from zoo.io.cache import cache_entry
 from zoo.progress import progress
 
 VERSION = "1.30.2"

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from zoo.errors import require_within
+from zoo.validation import check_number
 
 
 class Bank:
@@ -14,9 +14,9 @@ class Bank:
     """
 
     def __init__(self, capacity: int, quality: float, ageing: float) -> None:
-        require_within("loop.bank.capacity", capacity, 2, 1000)
-        require_within("loop.bank.quality", quality, 0, 1)
-        require_within("loop.bank.ageing", ageing, 0, 1)
+        check_number("loop.bank.capacity", capacity, 2, 1000)
+        check_number("loop.bank.quality", quality, 0, 1)
+        check_number("loop.bank.ageing", ageing, 0, 1)
         self.capacity, self.quality, self.ageing = capacity, quality, ageing
 
     def start(self, look: np.ndarray) -> None:

@@ -5,10 +5,9 @@ from abc import ABC, abstractmethod
 import numpy as np
 from numpy.typing import ArrayLike
 
-from zoo.boxes import Array, Image, centres, has_area
 from zoo.errors import InputError
-from zoo.io.seqinfo import DEFAULT_RATE
-from zoo.io.video import Frame
+from zoo.structures.boxes import Array, Image, centres, has_area
+from zoo.structures.frame import DEFAULT_RATE, Frame
 from zoo.tracking.cuts import SceneCuts, Thumbnail
 from zoo.tracking.single.base import Result, ShortTermTracker
 
@@ -16,7 +15,7 @@ MIN_SIDE = 1
 
 
 def checked_box(box: ArrayLike, image: Image) -> Array:
-    """A user's box as floats. It may cross the picture's edge, but its centre must lie inside."""
+    """A user's box as floats. It may cross the image's edge, but its centre must lie inside."""
     values = np.array(box, dtype=float)
     shown = ",".join(f"{value:g}" for value in values.flatten())
     if values.shape != (4,) or not has_area(values) or values[2:].min() < MIN_SIDE:
@@ -24,7 +23,7 @@ def checked_box(box: ArrayLike, image: Image) -> Array:
     height, width = image.shape[:2]
     middle = centres(values)
     if (middle < 0).any() or (middle > (width, height)).any():
-        raise InputError(f"box {shown} has its centre outside the {width}×{height} picture")
+        raise InputError(f"box {shown} has its centre outside the {width}×{height} image")
     return values
 
 

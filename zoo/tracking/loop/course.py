@@ -1,10 +1,10 @@
-"""The subject's course through the picture: where it is expected, and how surprising another place is."""
+"""The subject's course through the image: where it is expected, and how surprising another place is."""
 
 import copy
 
 import numpy as np
 
-from zoo.boxes import Array, Image, centres, from_centres, units
+from zoo.structures.boxes import Array, Image, centres, from_centres, units
 from zoo.tracking.camera import CameraMotion
 from zoo.tracking.loop.motion import Motion
 from zoo.tracking.single.steering import inside, picture_size
@@ -20,7 +20,7 @@ SIZE_RATE, MOST_SURPRISE = 0.3, 4
 
 
 class Course:
-    """`motion` follows the subject over the ground, once `camera` has taken out the picture's own motion."""
+    """`motion` follows the subject over the ground, once `camera` has taken out the image's own motion."""
 
     def __init__(self, motion: Motion, camera: CameraMotion | None) -> None:
         self.motion, self.camera = motion, camera
@@ -38,7 +38,7 @@ class Course:
             self.camera(image, box[None])
 
     def advance(self, image: Image, elapsed: float) -> None:
-        """Move `expected` on to this picture."""
+        """Move `expected` on to this image."""
         picture, self._held = picture_size(image), centres(self._box)
         scale, self._picture = picture / self._picture, picture
         warp = self._camera_move(image)
@@ -63,7 +63,7 @@ class Course:
         """How far each box is from a prediction, how vague that is, and how odd the box's size is.
 
         The kindest of three predictions counts. The subject goes on with its track; or the camera holds it
-        still in the picture; or the track has strayed, and the subject is on its old course.
+        still in the image; or the track has strayed, and the subject is on its old course.
         """
         places = np.clip([centres(self.expected), self._held, self._anchored], 0, self._picture)
         spreads = STEP_SPREAD + WANDER * np.minimum([self.doubt, self.doubt, self._adrift], LONGEST_COAST)

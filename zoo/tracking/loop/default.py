@@ -5,9 +5,10 @@ from dataclasses import dataclass, field
 import numpy as np
 from scipy.special import expit
 
-from zoo.boxes import Array, Image, centres, iou
-from zoo.detection import Detections, Detector
-from zoo.errors import InputError, require_within
+from zoo.detection import Detector
+from zoo.errors import InputError
+from zoo.structures.boxes import Array, Image, centres, iou
+from zoo.structures.detections import Detections
 from zoo.tracking.camera import CameraMotion
 from zoo.tracking.loop.bank import Bank
 from zoo.tracking.loop.base import Loop
@@ -21,6 +22,7 @@ from zoo.tracking.loop.search import Search
 from zoo.tracking.loop.witnesses import Witnesses
 from zoo.tracking.single.base import Estimate, Result, ShortTermTracker
 from zoo.tracking.single.steering import Steerable, Steered, inside, visible_part
+from zoo.validation import check_number
 
 FALLEN = 0.7
 """The tracker's confidence has fallen if it is under this share of its usual one."""
@@ -30,7 +32,7 @@ KNOWN, WELL_KNOWN = 0.25, 0.55
 SURVEY, RETRY = 24, 3
 """Frames between wide searches: for strangers while the subject is sure, and for it while it is not."""
 ROAM_AFTER = 1.0
-"""Seconds of doubt after which the search sweeps the whole picture."""
+"""Seconds of doubt after which the search sweeps the whole image."""
 SWITCH = 1.0
 """The log odds by which another box must beat an unbroken track."""
 PROBATION = 3
@@ -88,9 +90,9 @@ class DefaultLoop(Loop):
         patience: float,
     ) -> None:
         for name, chance in (("sure", sure), ("found_above", found_above), ("lost_below", lost_below)):
-            require_within(f"loop.{name}", chance, 0, 1)
-        require_within("loop.interval", interval, 1, 1e6)
-        require_within("loop.patience", patience, 0, 1e6)
+            check_number(f"loop.{name}", chance, 0, 1)
+        check_number("loop.interval", interval, 1, 1e6)
+        check_number("loop.patience", patience, 0, 1e6)
         if camera is not None and not callable(camera):
             raise InputError(f"loop.camera is a node, or null to turn it off, not {camera!r}")
         self.tracker = tracker if isinstance(tracker, Steerable) else Steered(tracker)

@@ -6,10 +6,10 @@ from typing import Protocol
 import cv2
 import numpy as np
 
-from zoo.boxes import Array, Image, centres
-from zoo.crops import as_batch, crop
+from zoo.ops.crops import as_batch, crop
 from zoo.runtime import load_network
 from zoo.runtime.pretrained import load_embedder
+from zoo.structures.boxes import Array, Image, centres
 
 
 class Embed(Protocol):

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from zoo.boxes import Array, centres, from_centres, iou
-from zoo.detection import Detections
+from zoo.structures.boxes import Array, centres, from_centres, iou
+from zoo.structures.detections import Detections
 
 SAME = 0.45
 """The IoU at which a detection and a tracker's box show one object."""

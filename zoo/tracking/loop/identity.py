@@ -4,7 +4,7 @@ from collections import deque
 
 import numpy as np
 
-from zoo.boxes import Array, Image
+from zoo.structures.boxes import Array, Image
 from zoo.tracking.loop.bank import Bank
 from zoo.tracking.loop.embedding import ColourEmbedder, Embed
 

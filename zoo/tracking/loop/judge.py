@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from zoo.boxes import Array
-from zoo.errors import require_within
+from zoo.structures.boxes import Array
+from zoo.validation import check_number
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class Judge:
 
     def __post_init__(self) -> None:
         for name, weight in vars(self).items():
-            require_within(f"loop.judge.{name}", weight, -100, 100)
+            check_number(f"loop.judge.{name}", weight, -100, 100)
 
     def __call__(self, **evidence: ArrayLike) -> Array:
         """Evidence that is left out counts as 0."""

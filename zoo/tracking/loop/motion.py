@@ -5,8 +5,8 @@ from typing import Protocol
 
 import numpy as np
 
-from zoo.boxes import Array
-from zoo.errors import require_within
+from zoo.structures.boxes import Array
+from zoo.validation import check_number
 
 
 class Motion(Protocol):
@@ -16,7 +16,7 @@ class Motion(Protocol):
         """The subject is at `centre`, and its velocity is unknown."""
 
     def predict(self, elapsed: float, warp: Array | None = None) -> Array:
-        """The centre `elapsed` seconds on. `warp`, `(2, 3)`, is how the camera moved the picture."""
+        """The centre `elapsed` seconds on. `warp`, `(2, 3)`, is how the camera moved the image."""
 
     def correct(self, centre: Array) -> Array:
         """The subject was seen at `centre`. Returns where the filter now has it."""
@@ -30,7 +30,7 @@ class ConstantVelocity:
     """
 
     def __init__(self, agility: float) -> None:
-        require_within("loop.motion.agility", agility, 1e-6, 1e12)
+        check_number("loop.motion.agility", agility, 1e-6, 1e12)
         self.agility = agility
 
     def start(self, centre: Array) -> None:
@@ -59,9 +59,9 @@ class PaperKalman:
     """
 
     def __init__(self, history: int, process_noise: float, measurement_noise: float) -> None:
-        require_within("loop.motion.history", history, 2, 1000)
-        require_within("loop.motion.process_noise", process_noise, 0, 1e9)
-        require_within("loop.motion.measurement_noise", measurement_noise, 1e-9, 1e9)
+        check_number("loop.motion.history", history, 2, 1000)
+        check_number("loop.motion.process_noise", process_noise, 0, 1e9)
+        check_number("loop.motion.measurement_noise", measurement_noise, 1e-9, 1e9)
         self.process_noise, self.measurement_noise = process_noise, measurement_noise
         self._trajectory: deque[Array] = deque(maxlen=int(history))
         self._step = np.eye(4) + np.eye(4, k=1)  # the two axes do not mix, so each is a column of the state

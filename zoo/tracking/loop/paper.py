@@ -6,15 +6,17 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit
 
-from zoo.boxes import Array, Image, centres, iou, units
-from zoo.detection import Detections, Detector
-from zoo.errors import InputError, require_within
+from zoo.detection import Detector
+from zoo.errors import InputError
+from zoo.structures.boxes import Array, Image, centres, iou, units
+from zoo.structures.detections import Detections
 from zoo.tracking.loop.bank import Bank
 from zoo.tracking.loop.base import Loop
 from zoo.tracking.loop.embedding import Embed
 from zoo.tracking.loop.motion import Motion
 from zoo.tracking.single.base import Result, ShortTermTracker
 from zoo.tracking.single.steering import inside
+from zoo.validation import check_number
 
 
 @dataclass(frozen=True)
@@ -25,10 +27,10 @@ class Filters:
     aspect: tuple[float, float]
 
     def __post_init__(self) -> None:
-        require_within("loop.filters.confidence", self.confidence, 0, 1)
+        check_number("loop.filters.confidence", self.confidence, 0, 1)
         if np.shape(self.aspect) != (2,):
             raise InputError(f"loop.filters.aspect must be [LOW,HIGH], not {self.aspect}")
-        require_within("loop.filters.aspect's low end", self.aspect[0], 0, self.aspect[1])
+        check_number("loop.filters.aspect's low end", self.aspect[0], 0, self.aspect[1])
 
     def __call__(self, found: Detections) -> Detections:
         aspects = found.boxes[:, 2] / found.boxes[:, 3]
@@ -53,7 +55,7 @@ class Score:
         if np.shape(self.weights) != (4,) or min(self.weights) < 0 or not math.isclose(sum(self.weights), 1):
             raise InputError(f"loop.score.weights must be four shares that sum to 1, not {self.weights}")
         for name in ("decay", "spread", "steepness"):
-            require_within(f"loop.score.{name}", getattr(self, name), 1e-3, 1e6)
+            check_number(f"loop.score.{name}", getattr(self, name), 1e-3, 1e6)
 
     def __call__(
         self, found: Detections, similarity: np.ndarray, confirmed: Array, age: int, predicted: Array
@@ -78,16 +80,16 @@ class Interval:
     shortest: int
 
     def __post_init__(self) -> None:
-        require_within("loop.interval.agreement", self.agreement, 0, 1)
-        require_within("loop.interval.multiplier", self.multiplier, 1, 1e6)
-        require_within("loop.interval.shortest", self.shortest, 1, 1e6)
+        check_number("loop.interval.agreement", self.agreement, 0, 1)
+        check_number("loop.interval.multiplier", self.multiplier, 1, 1e6)
+        check_number("loop.interval.shortest", self.shortest, 1, 1e6)
 
     def __call__(self, overlap: float) -> int:
         return math.ceil(10 * overlap) * self.multiplier if overlap >= self.agreement else self.shortest
 
 
 class PaperLoop(Loop):
-    """Now and then, the detector's best box on the whole picture confirms the tracker or restarts it.
+    """Now and then, the detector's best box on the whole image confirms the tracker or restarts it.
 
     The subject exists while that box scores over `exists`. Otherwise the state is `occluded`, and the box is
     the tracker's own, unconfirmed.
@@ -105,7 +107,7 @@ class PaperLoop(Loop):
         interval: Interval,
         exists: float,
     ) -> None:
-        require_within("loop.exists", exists, 0, 1)
+        check_number("loop.exists", exists, 0, 1)
         self.tracker, self.detector, self.embedder = tracker, detector, embedder
         self.filters, self.bank, self.motion = filters, bank, motion
         self.score, self.interval, self.exists = score, interval, exists

@@ -3,10 +3,11 @@
 import cv2
 import numpy as np
 
-from zoo.boxes import Array, Image, centres, from_centres, units
-from zoo.crops import crop
-from zoo.detection import Detections, Detector
+from zoo.detection import Detector
 from zoo.detection.pipeline import Pipeline
+from zoo.ops.crops import crop
+from zoo.structures.boxes import Array, Image, centres, from_centres, units
+from zoo.structures.detections import Detections
 from zoo.tracking.single.steering import picture_size
 
 NEAR, WIDE, SIMILAR = (192, 52), (352, 34), (320, 11)
@@ -18,7 +19,7 @@ GOLDEN = np.array([0.7548776662466927, 0.5698402909980532])
 
 
 def _view(image: Image, centre: Array, step: float, side: int) -> tuple[Image, Array]:
-    """Up to `side` pixels square, each `step` of the picture's, moved to lie within it; and its corner."""
+    """Up to `side` pixels square, each `step` of the image's, moved to lie within it; and its corner."""
     picture = picture_size(image)
     pixels = np.clip(np.ceil(picture / step), 1, side).astype(int)
     corner = np.clip(centre - pixels * step / 2, 0, np.maximum(picture - pixels * step, 0))
@@ -31,10 +32,10 @@ def _lab(image: Image) -> np.ndarray:
 
 
 class Search:
-    """Each search works at the subject's own scale, so its cost does not depend on the picture's size."""
+    """Each search works at the subject's own scale, so its cost does not depend on the image's size."""
 
     def __init__(self, detector: Detector) -> None:
-        self._detect = detector.glance if isinstance(detector, Pipeline) else detector
+        self._detect = detector.detect_crop if isinstance(detector, Pipeline) else detector
         self._has_detector = bool(detector.names)
 
     def start(self, image: Image, box: Array) -> None:
@@ -56,7 +57,7 @@ class Search:
     def wider(self, image: Image, expected: Array, detect: bool, roam: bool) -> tuple[Detections, Array]:
         """Detections and similar patches around the `expected` box.
 
-        With `roam`, every other call looks at another part of the picture, and some for another size.
+        With `roam`, every other call looks at another part of the image, and some for another size.
         """
         self._sweeps += 1
         centre, turn = centres(expected), self._sweeps // 2

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from zoo.boxes import Array, Image, iou
-from zoo.detection import Detections
+from zoo.structures.boxes import Array, Image, iou
+from zoo.structures.detections import Detections
 from zoo.tracking.loop.course import Course
 from zoo.tracking.loop.framing import SAME, Framing
 from zoo.tracking.loop.identity import Identity

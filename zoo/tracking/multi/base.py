@@ -2,48 +2,22 @@
 
 import math
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
-from zoo.boxes import Array, Image
-from zoo.detection import Detections
-from zoo.errors import InputError, require_within
-from zoo.io.mot import MAX_PER_FRAME
-from zoo.rows import Integers, Rows
+from zoo.datasets.mot.motchallenge import MAX_PER_FRAME
+from zoo.errors import InputError
+from zoo.structures.boxes import Array, Image
+from zoo.structures.detections import Detections
+from zoo.structures.tracks import Tracks
 from zoo.tracking.cuts import SceneCuts
 
 Size = tuple[int, int]
-"""A picture's width and height."""
+"""An image's width and height."""
 SMALLEST, LARGEST = 1e-2, 1e7
 """The pixels that a box's sides may measure; `LARGEST` also bounds its position."""
-
-
-@dataclass(frozen=True)
-class Tracks:
-    """The objects in one frame; `Tracks()` is none."""
-
-    ids: Integers = field(default_factory=lambda: np.zeros(0, np.int64))
-    """`(n,)`, counted from 1 and never used again."""
-    boxes: Array = field(default_factory=lambda: np.zeros((0, 4)))
-    scores: Array = field(default_factory=lambda: np.zeros(0))
-    """The score of each one's latest detection."""
-    classes: Integers = field(default_factory=lambda: np.zeros(0, np.int64))
-    seen: NDArray[np.bool_] = field(default_factory=lambda: np.zeros(0, bool))
-    """False where the detector missed the object, and the box is a prediction."""
-
-    def __len__(self) -> int:
-        return len(self.ids)
-
-    def __getitem__(self, rows: NDArray[np.bool_] | NDArray[np.integer] | slice) -> "Tracks":
-        return Tracks(
-            self.ids[rows], self.boxes[rows], self.scores[rows], self.classes[rows], self.seen[rows]
-        )
-
-    def rows(self, frame: int) -> Rows:
-        """As the rows of frame number `frame`."""
-        return Rows(np.full(len(self), frame), self.ids, self.boxes, self.scores, self.classes)
 
 
 class Association(ABC):
@@ -63,7 +37,7 @@ class Association(ABC):
     def update(
         self, detections: Detections, time: float, image: Image | None = None, size: Size | None = None
     ) -> Tracks:
-        """The tracks at `time`, in seconds. `size` tells where the picture ends when there is no `image`.
+        """The tracks at `time`, in seconds. `size` tells where the image ends when there is no `image`.
 
         Detections that are not finite or have no area are passed over.
         """
@@ -91,11 +65,6 @@ class Association(ABC):
     def idle(self) -> bool:
         """Whether no track is held, so that a caller may leave out frames without detections."""
         return False
-
-
-def require_range(name: str, value: float, low: float, high: float) -> None:
-    """Refuse a setting of `association` that is not a number from `low` to `high`."""
-    require_within(f"association.{name}", value, low, high)
 
 
 def trackable(boxes: Array, scores: Array) -> NDArray[np.bool_]:

@@ -2,11 +2,13 @@
 
 import numpy as np
 
-from zoo.boxes import Array, Image, centres, from_centres
-from zoo.detection import Detections
-from zoo.matching import UNMATCHED, assign, overlapping
-from zoo.rows import Integers
-from zoo.tracking.multi.base import Association, Size, Tracks, require_range
+from zoo.ops.matching import UNMATCHED, assign, overlapping
+from zoo.structures.boxes import Array, Image, centres, from_centres
+from zoo.structures.detections import Detections
+from zoo.structures.rows import Integers
+from zoo.structures.tracks import Tracks
+from zoo.tracking.multi.base import Association, Size
+from zoo.validation import check_number
 
 _TRACK = np.dtype(
     [
@@ -39,8 +41,8 @@ class ByteTrack(Association):
     ) -> None:
         shares = {"high_score": high_score, "low_score": low_score, "birth_score": birth_score}
         for name, value in (shares | {"min_iou": min_iou, "weak_iou": weak_iou}).items():
-            require_range(name, value, 0, 1)
-        require_range("lost_frames", lost_frames, 0, 10_000)
+            check_number(f"association.{name}", value, 0, 1)
+        check_number("association.lost_frames", lost_frames, 0, 10_000)
         self._high, self._low, self._birth = high_score, low_score, birth_score
         self._min_iou, self._weak_iou, self._lost_frames = min_iou, weak_iou, lost_frames
         super().__init__()

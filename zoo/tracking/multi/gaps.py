@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from zoo.boxes import Array
-from zoo.rows import Rows, join
+from zoo.structures.boxes import Array
+from zoo.structures.rows import Rows, join
 
 
 def fill_gaps(rows: Rows, times: Array, longest: float) -> Rows:

@@ -2,13 +2,15 @@
 
 import numpy as np
 
-from zoo.boxes import Image
-from zoo.detection import Detections
-from zoo.matching import UNMATCHED, assign
-from zoo.rows import Integers
+from zoo.ops.matching import UNMATCHED, assign
 from zoo.runtime import load_network
-from zoo.tracking.multi.base import Association, Size, Tracks, require_range
+from zoo.structures.boxes import Image
+from zoo.structures.detections import Detections
+from zoo.structures.rows import Integers
+from zoo.structures.tracks import Tracks
+from zoo.tracking.multi.base import Association, Size
 from zoo.tracking.multi.gnmot_memory import Memory
+from zoo.validation import check_number
 
 
 class GnmotTracker(Association):
@@ -26,10 +28,10 @@ class GnmotTracker(Association):
     ) -> None:
         shares = {"appearance": appearance, "min_score": min_score, "birth_score": birth_score}
         for name, value in (shares | {"min_motion": min_motion}).items():
-            require_range(name, value, 0, 1)
-        require_range("lost_frames", lost_frames, 0, 10_000)
+            check_number(f"association.{name}", value, 0, 1)
+        check_number("association.lost_frames", lost_frames, 0, 10_000)
         self._network = load_network(weights, "gnmot", device)
-        # A network that was trained without pictures has an untrained appearance graph.
+        # A network that was trained without images has an untrained appearance graph.
         self._appearance = appearance if self._network.settings["appearance"] else 0.0
         self._min_score, self._birth_score = min_score, birth_score
         self._min_motion, self._lost_frames = min_motion, lost_frames

@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
-from zoo.boxes import Array, Image, centres, from_centres, iou
-from zoo.detection import Detections
-from zoo.matching import UNMATCHED, overlapping
-from zoo.rows import Integers
+from zoo.ops.matching import UNMATCHED, overlapping
+from zoo.structures.boxes import Array, Image, centres, from_centres, iou
+from zoo.structures.detections import Detections
+from zoo.structures.rows import Integers
 
 Features = NDArray[np.float32]
 Graph = tuple[Features, Features, Features, Integers, Integers]
@@ -22,7 +22,7 @@ _CLEAR_IOU = 0.02  # a box that overlaps another by more shows some of that one
 
 @dataclass(frozen=True)
 class Memory:
-    """`n` tracks, each as it was last seen. `crop` is the side of their pictures."""
+    """`n` tracks, each as it was last seen. `crop` is the side of their images."""
 
     crop: int
     ids: Integers = field(default_factory=lambda: np.zeros(0, np.int64))
@@ -36,7 +36,7 @@ class Memory:
     """`(n, crop, crop, 3)`, from the last time that each stood clear of the others."""
 
     def crops(self, image: Image | None, boxes: Array) -> Image:
-        """`(n, crop, crop, 3)` pictures of `boxes`; black without an image."""
+        """`(n, crop, crop, 3)` images of `boxes`; black without an image."""
         crops = np.zeros((len(boxes), self.crop, self.crop, 3), np.uint8)
         if image is not None:
             limits = np.array(image.shape[1::-1])
@@ -70,7 +70,7 @@ class Memory:
         return next(features), next(features), next(features), rows, columns
 
     def appearance_graph(self, crops: Image, motion: Graph) -> Graph:
-        """The motion graph's edges, between pictures. Edges start with no features of their own."""
+        """The motion graph's edges, between images. Edges start with no features of their own."""
         tracks, found = (part.transpose(0, 3, 1, 2).astype(np.float32) for part in (self.looks, crops))
         return tracks, found, np.zeros((len(motion[3]), 1), np.float32), motion[3], motion[4]
 

@@ -6,10 +6,12 @@ import numpy as np
 from omegaconf import DictConfig
 
 from zoo.config import build, compose, explained, quoted
-from zoo.detection import Detections, Detector
+from zoo.detection import Detector
 from zoo.errors import InputError
-from zoo.io.video import Frame
-from zoo.tracking.multi.base import Association, Tracks
+from zoo.structures.detections import Detections
+from zoo.structures.frame import Frame
+from zoo.structures.tracks import Tracks
+from zoo.tracking.multi.base import Association
 
 Class = str | int
 

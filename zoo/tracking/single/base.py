@@ -5,8 +5,8 @@ from typing import Literal, Protocol
 
 from numpy.typing import ArrayLike
 
-from zoo.boxes import Array, Image
-from zoo.io.video import Frame
+from zoo.structures.boxes import Array, Image
+from zoo.structures.frame import Frame
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class ShortTermTracker(Protocol):
         """Forget any earlier subject, and take the one at `box`."""
 
     def update(self, image: Image) -> Estimate:
-        """The subject in the next picture."""
+        """The subject in the next image."""
 
 
 @dataclass(frozen=True)

@@ -5,19 +5,19 @@ from pathlib import Path
 import numpy as np
 from scipy.special import expit
 
-from zoo.boxes import Array, Image, centres, from_centres, from_corners
-from zoo.crops import as_batch, crop
-from zoo.errors import require_within
+from zoo.ops.crops import as_batch, crop
 from zoo.runtime import load_network
+from zoo.structures.boxes import Array, Image, centres, from_centres, from_corners
 from zoo.tracking.single.base import Estimate
 from zoo.tracking.single.steering import Steerable, inside
+from zoo.validation import check_number
 
 
 class GoturnTracker(Steerable):
     """Compares each frame with the one before. `size_rate` is how fast the box takes up a new size."""
 
     def __init__(self, weights: str | Path, device: str, size_rate: float) -> None:
-        require_within("tracker.size_rate", size_rate, 0, 1)
+        check_number("tracker.size_rate", size_rate, 0, 1)
         self.network, self.size_rate = load_network(weights, "goturn", device), size_rate
         self._size, self._context = self.network.settings["size"], self.network.settings["context"]
 

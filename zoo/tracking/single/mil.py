@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
-from zoo.boxes import Array, Image, centres
-from zoo.crops import crop
+from zoo.ops.crops import crop
+from zoo.structures.boxes import Array, Image, centres
 from zoo.tracking.single.base import Estimate
 from zoo.tracking.single.steering import Steered
 
@@ -38,7 +38,7 @@ def _patch(image: Image, box: Array) -> Array:
 
 
 class Mil(Steered):
-    """On a canvas at a fixed scale, since OpenCV's cannot start on a tiny box or at the picture's edge."""
+    """On a canvas at a fixed scale, since OpenCV's cannot start on a tiny box or at the image's edge."""
 
     def __init__(self) -> None:
         super().__init__(_OpenCvMil())

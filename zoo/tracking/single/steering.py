@@ -4,8 +4,8 @@ from abc import ABC, abstractmethod
 
 import numpy as np
 
-from zoo.boxes import Array, Image, centres, from_centres, iou, units
-from zoo.crops import crop
+from zoo.ops.crops import crop
+from zoo.structures.boxes import Array, Image, centres, from_centres, iou, units
 from zoo.tracking.single.base import Estimate, ShortTermTracker
 
 MIN_SIDE = 4.0
@@ -17,7 +17,7 @@ def picture_size(image: Image) -> Array:
 
 
 def inside(box: Array, image: Image) -> Array:
-    """`box` with its centre in the picture, and its sides from `MIN_SIDE` to the picture's."""
+    """`box` with its centre in the image, and its sides from `MIN_SIDE` to the image's."""
     # Plain floats, here and below: on four numbers, NumPy's overhead outweighs the work.
     (x, y, w, h), (height, width) = box.tolist(), image.shape[:2]
     x, y = min(max(x + w / 2, 0.0), width), min(max(y + h / 2, 0.0), height)
@@ -26,7 +26,7 @@ def inside(box: Array, image: Image) -> Array:
 
 
 def visible_part(box: Array, image: Image) -> Array:
-    """`box` cut to the picture."""
+    """`box` cut to the image."""
     (x, y, w, h), (height, width) = box.tolist(), image.shape[:2]
     left, right = (min(max(side, 0.0), width) for side in (x, x + w))
     top, bottom = (min(max(side, 0.0), height) for side in (y, y + h))
@@ -42,7 +42,7 @@ class Steerable(ABC):
         self.begin(image, box)
 
     def update(self, image: Image) -> Estimate:
-        """The subject in the next picture, which may have another resolution."""
+        """The subject in the next image, which may have another resolution."""
         picture = picture_size(image)
         found, self._last = self.step(image, self._last * (picture / self._picture)[[0, 1, 0, 1]])
         self._picture = picture
@@ -60,7 +60,7 @@ class Steerable(ABC):
 
     @abstractmethod
     def look(self, image: Image, expected: Array) -> Estimate:
-        """The best match near the `expected` box, kept `inside` the picture. It learns nothing."""
+        """The best match near the `expected` box, kept `inside` the image. It learns nothing."""
 
     @abstractmethod
     def learn(self, image: Image, box: Array) -> None:

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
-from zoo.boxes import Array, Image, centres, from_centres, units
-from zoo.crops import as_batch, crop
 from zoo.errors import InputError
+from zoo.ops.crops import as_batch, crop
 from zoo.runtime import load_network
+from zoo.structures.boxes import Array, Image, centres, from_centres, units
 from zoo.tracking.single.base import Estimate
 from zoo.tracking.single.steering import Steerable, inside
 
@@ -81,7 +81,7 @@ class TemplateMatcher(Steerable):
             self._age = 0
 
     def _zoom(self, box: Array) -> float:
-        """The network's pixels to one of the picture's."""
+        """The network's pixels to one of the image's."""
         return float(self._search_size / (self._factor * units(box)))
 
     def _window(self, image: Image, box: Array, side: int) -> np.ndarray:

@@ -10,8 +10,8 @@ import math
 
 import numpy as np
 
-from zoo.boxes import Array
-from zoo.matching import UNMATCHED, Indices, compiled
+from zoo.ops.matching import UNMATCHED, Indices, compiled
+from zoo.structures.boxes import Array
 from zoo.tracking.multi.swarm.filter import noise, nudge
 from zoo.tracking.multi.swarm.pairing import distance_cost, peak_gain, spread
 from zoo.tracking.multi.swarm.state import (
@@ -271,7 +271,7 @@ def apply(
 
 @compiled
 def accelerate(tracks: Records, change: Array, ticks: float) -> None:
-    """Add a change in the picture's flow: `(2, 3)`, from `x, y, 1` to pixels per tick."""
+    """Add a change in the image's flow: `(2, 3)`, from `x, y, 1` to pixels per tick."""
     for i in range(len(tracks)):
         x, y = tracks[i]["mean"][0, VALUE], tracks[i]["mean"][1, VALUE]
         for axis in range(2):

@@ -2,8 +2,8 @@
 
 import math
 
-from zoo.boxes import Array
-from zoo.matching import UNMATCHED, Indices, compiled
+from zoo.ops.matching import UNMATCHED, Indices, compiled
+from zoo.structures.boxes import Array
 from zoo.tracking.multi.swarm.state import (
     COVARIANCE,
     MODES,
@@ -57,7 +57,7 @@ def dropouts(track: Record, scene: Record) -> float:
 
 @compiled
 def share_inside(track: Record, scene: Record) -> float:
-    """How much of a track's box lies in the picture."""
+    """How much of a track's box lies in the image."""
     share = 1.0
     for axis in range(2):
         centre, side = track["mean"][axis, VALUE], track["sides"][axis]

@@ -5,8 +5,8 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from zoo.boxes import Array
-from zoo.matching import UNMATCHED, Indices, compiled
+from zoo.ops.matching import UNMATCHED, Indices, compiled
+from zoo.structures.boxes import Array
 from zoo.tracking.multi.swarm.filter import combine, dropouts, noise, share_inside, unit
 from zoo.tracking.multi.swarm.state import (
     COVARIANCE,

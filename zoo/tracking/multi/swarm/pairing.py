@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from zoo.boxes import Array
-from zoo.matching import UNMATCHED, Indices, assign, compiled, within
+from zoo.ops.matching import UNMATCHED, Indices, assign, compiled, within
+from zoo.structures.boxes import Array
 from zoo.tracking.multi.swarm.filter import dropouts, noise, reshaped
 from zoo.tracking.multi.swarm.state import VALUE, VARIANCE, Record, Records, X, Y
 

@@ -35,7 +35,7 @@ TRACK = np.dtype(
         ("votes", float),  # the lead of `label` over other classes
         ("lost", float),  # ticks since the latest detection
         ("misses", np.int64),
-        ("unexplained", np.int64),  # those of the misses in which it was predicted inside the picture
+        ("unexplained", np.int64),  # those of the misses in which it was predicted inside the image
         ("hits", np.int64),
         ("label", np.int64),
         ("id", np.int64),  # 0 until confirmed

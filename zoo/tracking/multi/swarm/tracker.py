@@ -4,17 +4,19 @@ from operator import itemgetter
 
 import numpy as np
 
-from zoo.boxes import Array, Image, centres
-from zoo.detection import Detections
 from zoo.errors import InputError
-from zoo.matching import Indices, overlapping
+from zoo.ops.matching import Indices, overlapping
+from zoo.structures.boxes import Array, Image, centres
+from zoo.structures.detections import Detections
+from zoo.structures.tracks import Tracks
 from zoo.tracking.camera import CameraMotion
-from zoo.tracking.multi.base import Association, Size, Tracks, require_range
+from zoo.tracking.multi.base import Association, Size
 from zoo.tracking.multi.swarm import common_motion, lifecycle
 from zoo.tracking.multi.swarm.filter import correct, predict
 from zoo.tracking.multi.swarm.pairing import pair
 from zoo.tracking.multi.swarm.state import MODES, SCENE, TICKS_PER_SECOND, TRACK, Records
 from zoo.tracking.multi.swarm.tuning import Tuning
+from zoo.validation import check_number
 
 _LONGEST_STEP = 10.0  # seconds; a prediction over more says nothing, and its variance would lose precision
 
@@ -23,7 +25,7 @@ class SwarmTracker(Association):
     """Pairs by likelihood, not overlap, and measures the detector's noise and the camera's motion.
 
     A lost object keeps its ID for `memory` seconds, and for at most `coast` of them its predicted box may
-    be reported. Detections under `min_score` are passed over. `camera` finds motion in the pictures.
+    be reported. Detections under `min_score` are passed over. `camera` finds motion in the images.
     """
 
     def __init__(
@@ -34,9 +36,9 @@ class SwarmTracker(Association):
         camera: CameraMotion | None = None,
         tuning: Tuning | None = None,
     ) -> None:
-        require_range("memory", memory, 0, 600)
-        require_range("coast", coast, 0, 600)
-        require_range("min_score", min_score, 0, 1)
+        check_number("association.memory", memory, 0, 600)
+        check_number("association.coast", coast, 0, 600)
+        check_number("association.min_score", min_score, 0, 1)
         if camera is not None and not callable(camera):
             raise InputError(f"association.camera is turned off by null, not by {camera!r}")
         self._memory, self._coast = memory * TICKS_PER_SECOND, coast * TICKS_PER_SECOND
@@ -97,7 +99,7 @@ class SwarmTracker(Association):
         return gain, partners, terms, covariance
 
     def _follow_camera(self, tracks: Records, ticks: float, image: Image | None, boxes: Array) -> None:
-        """Velocities are those in the picture, so only a change in the background's flow is news.
+        """Velocities are those in the image, so only a change in the background's flow is news.
 
         They thus stay right when the background gives out, and when the camera follows an object.
         """

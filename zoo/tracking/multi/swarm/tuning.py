@@ -4,8 +4,8 @@ from dataclasses import astuple, dataclass, fields
 
 import numpy as np
 
-from zoo.tracking.multi.base import require_range
 from zoo.tracking.multi.swarm.state import Records
+from zoo.validation import check_number
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ class Tuning:
     spread_weight: float = 1.0
     slack: float = 0.047  # added to the gate, as a share of the sides
     size_slack: float = 0.049
-    border_slack: float = 0.28  # the same, for a box that the picture's edge may have cut
+    border_slack: float = 0.28  # the same, for a box that the image's edge may have cut
     glitch_gain: float = 4.7  # of a box that is cut, merged or misdrawn: no more than near and alike
     glitch_slack: float = 0.21
     glitch_size_slack: float = 0.36
@@ -76,10 +76,10 @@ class Tuning:
     coast_spread: float = 9.2
     coast_youth: float = 4.2
     coast_doubt: float = 1.9
-    coast_inside: float = 0.85  # the share of a predicted box that must lie in the picture
+    coast_inside: float = 0.85  # the share of a predicted box that must lie in the image
 
     def record(self) -> Records:
         """As an array of one record, for compiled code."""
         for field in fields(self):
-            require_range(f"tuning.{field.name}", getattr(self, field.name), 1e-6, 1e3)
+            check_number(f"association.tuning.{field.name}", getattr(self, field.name), 1e-6, 1e3)
         return np.array([astuple(self)], [(field.name, float) for field in fields(self)])

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import fft
 
-from zoo.boxes import Array
+from zoo.structures.boxes import Array
 
 
 def taper(cells: int) -> np.ndarray:

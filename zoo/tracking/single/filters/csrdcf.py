@@ -6,15 +6,15 @@ from typing import Any
 import numpy as np
 from scipy import fft
 
-from zoo.boxes import Array, Image, centres, from_centres, units
-from zoo.crops import crop
-from zoo.errors import require_within
+from zoo.ops.crops import crop
+from zoo.structures.boxes import Array, Image, centres, from_centres, units
 from zoo.tracking.single.base import Estimate
 from zoo.tracking.single.filters.correlation import ideal_response, peak, taper
 from zoo.tracking.single.filters.features import CELL, features, kernel
 from zoo.tracking.single.filters.reliability import Segmentation
 from zoo.tracking.single.filters.scale import ScaleFilter
 from zoo.tracking.single.steering import Steerable, inside
+from zoo.validation import check_number
 
 CELLS, LABEL_SPREAD = 48, 1.0
 RIDGE, PENALTY, PENALTY_GROWTH, MAX_PENALTY = 0.01, 5.0, 3.0, 20.0
@@ -93,13 +93,13 @@ def distinctness(responses: Any) -> Any:
 class CsrDcf(Steerable):
     """Searches the box plus `padding` times its `√(w·h)`, and learns at `rate`, in `rounds` of ADMM.
 
-    The confidence is the response's peak, as a share of the peak on the pictures that it learned from.
+    The confidence is the response's peak, as a share of the peak on the images that it learned from.
     """
 
     def __init__(self, padding: float, rate: float, rounds: int) -> None:
-        require_within("tracker.padding", padding, 1, 6)
-        require_within("tracker.rate", rate, 0, 0.5)
-        require_within("tracker.rounds", rounds, 0, 100)
+        check_number("tracker.padding", padding, 1, 6)
+        check_number("tracker.rate", rate, 0, 0.5)
+        check_number("tracker.rounds", rounds, 0, 100)
         self.padding, self.rate, self.rounds = padding, rate, int(rounds)
         self._taper, self._ideal = taper(CELLS), ideal_response(CELLS, LABEL_SPREAD)
 

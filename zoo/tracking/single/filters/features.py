@@ -6,7 +6,7 @@ import cv2
 import numba
 import numpy as np
 
-from zoo.boxes import Image
+from zoo.structures.boxes import Image
 
 CELL, DIRECTIONS = 4, 9
 _STEPS = np.arange(-255, 256)

@@ -3,13 +3,13 @@
 import numpy as np
 from scipy import fft
 
-from zoo.boxes import Array, Image, centres, from_centres
-from zoo.crops import crop
-from zoo.errors import require_within
+from zoo.ops.crops import crop
+from zoo.structures.boxes import Array, Image, centres, from_centres
 from zoo.tracking.single.base import Estimate
 from zoo.tracking.single.filters.correlation import ideal_response, peak, taper
 from zoo.tracking.single.filters.features import CELL, features
 from zoo.tracking.single.steering import Steerable, inside
+from zoo.validation import check_number
 
 CELLS = 32
 BANDWIDTH, RIDGE, LABEL_SPREAD = 0.5, 1e-4, 0.1
@@ -28,8 +28,8 @@ class Kcf(Steerable):
     """Searches `window` times the box's sides, and learns at `rate`. The box keeps its size."""
 
     def __init__(self, window: float, rate: float) -> None:
-        require_within("tracker.window", window, 1.5, 6)
-        require_within("tracker.rate", rate, 0, 1)
+        check_number("tracker.window", window, 1.5, 6)
+        check_number("tracker.rate", rate, 0, 1)
         self.window, self.rate = window, rate
         self._taper, self._ideal = taper(CELLS), ideal_response(CELLS, LABEL_SPREAD * CELLS / window)
 

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from zoo.boxes import Array, Image
+from zoo.structures.boxes import Array, Image
 
 LEVELS = 16
 SURROUND = 2.0

@@ -4,8 +4,8 @@ import cv2
 import numpy as np
 from scipy import fft
 
-from zoo.boxes import Array, Image, centres
-from zoo.crops import crop
+from zoo.ops.crops import crop
+from zoo.structures.boxes import Array, Image, centres
 from zoo.tracking.single.filters.correlation import peak
 from zoo.tracking.single.filters.features import CELL, gradients
 

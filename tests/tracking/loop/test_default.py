@@ -1,0 +1,175 @@
+"""The default loop's behaviour, on painted figures and on real footage."""
+
+import gc
+import pickle
+
+import numpy as np
+import pytest
+
+import zoo
+from zoo.config import build, compose
+from zoo.datasets.sot.box_files import read_boxes
+from zoo.detection.base import NoDetector
+from zoo.structures.boxes import iou
+from zoo.structures.frame import Frame
+from zoo.tracking.single.base import Estimate
+
+
+def loop(detector, *words, tracker=None):
+    config = compose("follow", ["tracker=csrdcf", "embedder=colours", *words])
+    parts = {"tracker": tracker or build(config.tracker), "embedder": build(config.embedder)}
+    return build(config.loop, _partial_=True)(detector=detector, **parts)
+
+
+def walk_on(follower, field, *others):
+    """The subject walks from x = 100 to 160."""
+    follower.start(field.frame((100, 150, field.RED), *others), field.box(100, 150))
+    return [follower.update(field.frame((x, 150, field.RED), *others)) for x in range(103, 161, 3)]
+
+
+@pytest.mark.parametrize("detects", [True, False])
+@pytest.mark.parametrize("tracker", ["csrdcf", "kcf", "goturn", "mamba"])
+def test_a_subject_that_leaves_is_lost_and_found_elsewhere(field, people, tracker, detects):
+    follower, stranger = (
+        loop(people if detects else NoDetector(), f"tracker={tracker}"),
+        (260, 140, field.BLUE),
+    )
+    assert {result.state for result in walk_on(follower, field, stranger)} == {"tracking"}
+    gone = [follower.update(field.frame(stranger)) for _ in range(30)]
+    assert "tracking" not in {result.state for result in gone[2:]}
+    assert [(result.state, result.box) for result in gone[4:]] == [("lost", None)] * 26
+    back = [follower.update(field.frame((520, 60, field.RED), stranger)) for _ in range(20)]
+    assert back[-1].state == "tracking" and iou(back[-1].box, field.box(520, 60)) > 0.5
+
+
+def test_an_occluded_subject_coasts_on_its_course(field, people):
+    follower = loop(people, "loop.patience=1")
+    walk_on(follower, field)
+    hidden = [follower.update(field.frame()) for _ in range(6)]
+    assert [result.state for result in hidden] == ["occluded"] * 6
+    assert iou(hidden[-1].box, field.box(178, 150)) > 0.7
+
+
+def test_a_stranger_who_takes_its_place_is_not_followed_or_learned(field, people):
+    follower = loop(people)
+    walk_on(follower, field, (230, 150, field.BLUE))
+    memory = pickle.dumps((follower.tracker._filter, follower.identity.bank.looks))
+    results = [follower.update(field.frame((x, 150, field.BLUE))) for x in range(163, 250, 3)]
+    assert "tracking" not in {result.state for result in results}
+    assert pickle.dumps((follower.tracker._filter, follower.identity.bank.looks)) == memory
+
+
+def test_a_sudden_pan_is_taken_out(field):
+    def after_the_pan(*words):
+        follower = loop(NoDetector(), *words)
+        twins = [(300, 150, field.RED), (355, 150, field.RED)]
+        follower.start(field.frame(*twins), field.box(300, 150))
+        for _ in range(5):
+            follower.update(field.frame(*twins))
+        return follower.update(field.frame(*[(x - 55, y, c) for x, y, c in twins], pan=55)).box
+
+    assert iou(after_the_pan(), field.box(245, 150)) > 0.7
+    assert iou(after_the_pan("loop.camera=null"), field.box(300, 150)) > 0.7  # the twin
+
+
+def test_a_follow_shot_survives_a_camera_estimate_that_comes_and_goes(field):
+    follower = loop(NoDetector())
+    camera = follower.course.camera
+
+    class Flaky:
+        reset = camera.reset
+
+        def __call__(self, image, boxes):
+            warp = camera(image, boxes)
+            return warp if field.index % 5 > 2 else None
+
+    follower.course.camera, subject = Flaky(), (300, 150, field.RED)
+    follower.start(field.frame(subject), field.box(300, 150))
+    results = [follower.update(field.frame(subject, pan=pan)) for pan in range(33, 460, 33)]
+    assert {result.state for result in results} == {"tracking"}
+    assert iou([result.box for result in results], field.box(300, 150)).min() > 0.7
+
+
+def test_falling_confidence_calls_the_detector_on_a_crop_and_then_wider(field, people):
+    follower = loop(people, "loop.interval=1000")
+    walk_on(follower, field)
+    assert len(people.shapes) <= 4
+    people.shapes.clear()
+    follower.update(field.frame())
+    assert people.shapes[0] == (192, 192) and people.shapes[1][1] > 300
+
+
+class Brightest:
+    """A user's tracker, with `start` and `update` alone: the reddest place near its last box."""
+
+    def start(self, image, box):
+        self.box = box
+
+    def update(self, image):
+        rows, columns = np.nonzero((image[..., 0] > 200) & (image[..., 1:].max(axis=2) < 60))
+        near = np.hypot(columns - self.box[0], rows - self.box[1]) < 60
+        if near.any():
+            self.box = np.array([columns[near].min(), rows[near].min() - self.box[3] / 5.6, *self.box[2:]])
+        return Estimate(self.box, float(near.any()))
+
+
+def test_a_tracker_with_only_start_and_update_is_steered(field, people):
+    follower = loop(people, tracker=Brightest())
+    assert iou(walk_on(follower, field)[-1].box, field.box(160, 150)) > 0.7
+    results = [follower.update(field.frame((500, 250, field.RED))) for _ in range(20)]
+    assert iou(results[-1].box, field.box(500, 250)) > 0.7
+
+
+def test_a_second_start_forgets_the_first_subject(field, people):
+    used, fresh = loop(people), loop(people)
+    used.start(field.frame((400, 60, field.BLUE)), field.box(400, 60))
+    for _ in range(12):
+        used.update(field.frame((400, 60, field.BLUE)))
+    boxes = [[result.box for result in walk_on(follower, field)] for follower in (used, fresh)]
+    np.testing.assert_allclose(*boxes, atol=1e-3)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["default", "paper"])
+def test_what_a_loop_holds_stops_growing(field, name, people):
+    follower, sizes = loop(people, f"loop={name}", "tracker=kcf", "loop.bank.capacity=4"), []
+    frames = [field.frame(*[(100 + x, 150, field.RED)][: x < 30], (170, 150, field.BLUE)) for x in range(40)]
+    follower.start(frames[0], field.box(100, 150))
+    for index in range(1, 720):
+        follower.update(Frame(index, index / 10, frames[index % 40].image))
+        if index % 240 == 239:
+            people.shapes.clear()
+            sizes.append(len(pickle.dumps(_arrays(follower))))
+    assert sizes[2] <= 1.05 * sizes[1]
+
+
+def _arrays(root):
+    """Every array and number that `root` reaches through the loop's own objects."""
+    found, waiting, met = [], [root], set()
+    while waiting:
+        item = waiting.pop()
+        if id(item) not in met and not isinstance(item, type):
+            met.add(id(item))
+            if isinstance(item, np.ndarray | float):
+                found.append(item)
+            elif type(item).__module__.split(".")[0] in ("zoo", "collections") or type(item) in (
+                dict,
+                list,
+                tuple,
+            ):
+                waiting += gc.get_referents(item)
+    return found
+
+
+@pytest.mark.slow
+def test_accuracy_floor_with_the_default_embedder_on_real_footage(data):
+    sequence = data / "sot/val/uav123_bike1"
+    labels, follower, overlaps = read_boxes(sequence / "groundtruth.txt"), zoo.follower("detector=none"), []
+    for frame, label in zip(zoo.frames(sequence), labels[:120], strict=False):
+        if 40 <= frame.index < 60:  # the subject is painted over
+            x, y, w, h = label.astype(int)
+            frame.image[max(y - h, 0) : y + 2 * h, max(x - w, 0) : x + 2 * w] = (70, 90, 60)
+        result = follower.update(frame) if frame.index else follower.start(frame, label)
+        overlaps.append(np.nan if result.box is None else iou(result.box, label))
+    assert np.isnan(overlaps[45:60]).all()
+    assert np.mean(overlaps[:40]) > 0.5 and np.mean(overlaps[75:]) > 0.5

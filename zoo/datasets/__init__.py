@@ -1,0 +1,1 @@
+"""Label formats and benchmark layouts, with a folder for each task."""

@@ -1,0 +1,1 @@
+"""Multi-object labels and results. `labels` picks the reader for a file."""

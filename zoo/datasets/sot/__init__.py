@@ -1,0 +1,1 @@
+"""Single-object labels and results. `layouts` finds a benchmark's sequences."""

@@ -1,0 +1,1 @@
+"""Where weights come from: shipped checkpoints, the registry of downloads, and the catalogue."""

@@ -1,0 +1,1 @@
+"""Array operations that several layers share: image crops and assignment."""

@@ -1,0 +1,130 @@
+"""Following a subject through a whole source, and writing the result files."""
+
+import itertools
+import json
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from zoo.datasets.sot.box_files import box_row
+from zoo.datasets.sot.labels import SotSequence
+from zoo.errors import InputError
+from zoo.io.result_folder import Output
+from zoo.progress import progress
+from zoo.structures.boxes import Array, has_area
+from zoo.structures.frame import Frame
+from zoo.tracking.loop.base import checked_box
+from zoo.tracking.single.base import Follower, Result
+from zoo.video.background import BackgroundWriter, prefetch
+from zoo.video.encoding import VideoWriter
+from zoo.video.files import Source, frames
+from zoo.video.stream import Stream
+from zoo.viz.drawing import AMBER, GREEN, draw_box, draw_caption
+
+FILES = ("boxes.txt", "frames.jsonl", "video.mp4")
+
+
+@dataclass(frozen=True)
+class Job:
+    """Follow the subject that is at `box` in frame `start` of `footage`. Frames count from 0."""
+
+    footage: Source | Stream
+    box: Array
+    start: int = 0
+
+    @classmethod
+    def of(cls, sequence: SotSequence) -> Self:
+        """The labelled frames, from the first box. A single label, as GOT-10k tests have, means all."""
+        if sequence.footage is None:
+            raise InputError(f"{sequence.path}: has no video or images beside it")
+        footage = frames(sequence.footage)
+        sequence = sequence.fitted(footage.count)
+        visible = np.flatnonzero(has_area(sequence.boxes))
+        if not len(visible):
+            raise InputError(f"{sequence.path}: holds no box to start from")
+        if len(sequence.boxes) > 1:
+            stop = sequence.first + len(sequence.boxes)
+            # Only decoding tells a video's true length, so a header that disagrees is not believed.
+            trusted = footage.images or footage.count == stop
+            sequence.check_length(footage.count or 0 if trusted else sum(1 for _ in footage))
+            footage = footage.part(sequence.first, stop)
+        return cls(footage, sequence.boxes[visible[0]], int(visible[0]))
+
+
+def results(follower: Follower, job: Job) -> Iterator[tuple[Frame, Result]]:
+    """Each frame with its result."""
+    if isinstance(job.footage, Source):
+        _check_start(job.footage, job.box, job.start)
+    for frame in prefetch(job.footage):
+        if frame.index < job.start:
+            yield frame, Result("waiting", None, 0.0)
+        elif frame.index == job.start:
+            yield frame, follower.start(frame, job.box)
+        else:
+            yield frame, follower.update(frame)
+
+
+def _check_start(footage: Source, box: Array, start: int) -> None:
+    """Look ahead, to refuse a bad start before the frames that precede it are written."""
+    first = next(itertools.islice(footage, start, None), None)
+    if first is None:
+        raise InputError(f"{footage.path}: has too few frames, so it cannot start at {start + 1}")
+    try:
+        checked_box(box, first.image)
+    except InputError as error:
+        raise InputError(f"{footage.path}, frame {start + 1}: {error}") from None
+
+
+def output(out: Path, video: bool, overwrite: bool, job: Job | None = None) -> Output:
+    """The files that following writes."""
+    inputs = [job.footage.path] if job and isinstance(job.footage, Source) else []
+    return Output(out, "follow", FILES if video else FILES[:2], overwrite, inputs, keep_partial=True)
+
+
+def write_results(
+    follower: Follower, job: Job, out: Path, video: bool = True, overwrite: bool = False, **details: Any
+) -> Counter[str]:
+    """Write `FILES` into `out`, and `details` into `run.json`. Returns how many frames were in each state."""
+    states: Counter[str] = Counter()
+    source = job.footage.name if isinstance(job.footage, Stream) else str(job.footage.path.absolute())
+    details = {"source": source, "box": job.box.tolist(), "start": job.start + 1} | details
+    with output(out, video, overwrite, job).open(**details) as paths, ExitStack() as files:
+        steps = results(follower, job)
+        # A bad box is refused before any file is made.
+        steps = itertools.chain([next(steps)], steps)
+        # Row by row, so that a killed process loses none.
+        boxes, log = (
+            files.enter_context(paths[name].open("w", buffering=1, encoding="utf-8")) for name in FILES[:2]
+        )
+        writer = files.enter_context(VideoWriter(paths["video.mp4"], job.footage.rate)) if video else None
+        behind = files.enter_context(BackgroundWriter())
+        for frame, result in progress(steps, "Following", job.footage.count):
+            states[result.state] += 1
+            boxes.write(box_row(result.box))
+            record = {
+                "frame": frame.index + 1,
+                "time": round(frame.time, 6),
+                "state": result.state,
+                "confidence": round(float(result.confidence), 4),
+                "box": None if result.box is None else np.round(result.box, 2).tolist(),
+            }
+            log.write(json.dumps(record) + "\n")
+            if writer:
+                behind.do(_write_frame, writer, frame, result)
+    return states
+
+
+def _write_frame(writer: VideoWriter, frame: Frame, result: Result) -> None:
+    image = frame.image.copy()
+    if result.box is not None and result.state == "occluded":
+        draw_box(image, result.box, AMBER, "occluded")
+    elif result.box is not None:
+        draw_box(image, result.box, GREEN if result.confidence >= 0.5 else AMBER, f"{result.confidence:.2f}")
+    elif result.state == "lost":
+        draw_caption(image, "lost", (8, 24), AMBER)
+    writer.write(image, frame.time, frame.pixel_aspect)

@@ -1,0 +1,72 @@
+"""Locating from files to files: what `zoo.locate` is."""
+
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from zoo.config import build, compose, resolved
+from zoo.errors import InputError
+from zoo.flight.locating.locator import Trajectory
+from zoo.flight.locating.observations import read_observations
+from zoo.flight.locating.rig import Camera, read_cameras
+from zoo.io.result_folder import Output
+from zoo.io.series import columns, write_table
+
+FILES = ("positions.csv", "skipped.csv", "positions.png")
+
+
+def locate(
+    cameras: str | Path, observations: str | Path, out: str | Path, *overrides: str, overwrite: bool = False
+) -> Trajectory:
+    """Write `FILES` into `out`. `observations` is a table, or a folder with each camera's `follow`."""
+    output = Output(Path(out), "locate", FILES, overwrite, [Path(cameras), Path(observations)])
+    output.check()
+    config = compose("locate", overrides)
+    locator, rig = build(config.locator), read_cameras(Path(cameras))
+    track = locator(rig, read_observations(Path(observations), rig))
+    fixes, found = track.fixes, track.fixes.located
+    if not found.any():
+        raise InputError(
+            f"{observations}: gives no position; {summary(track)}; check the clocks and locator.max_gap"
+        )
+    times, covariances = track.times[found], fixes.covariances[found]
+    table = {"time": times} | columns("xyz", fixes.points[found])
+    table |= {"sigma": np.sqrt(covariances.trace(axis1=1, axis2=2)), "views": fixes.used[found].sum(axis=1)}
+    table |= columns(("xx", "xy", "xz", "yy", "yz", "zz"), covariances[:, *np.triu_indices(3)], "cov_")
+    if track.predictions is not None:
+        table |= columns("xyz", track.predictions[found], "ahead_")
+    with output.open(settings=resolved(config)) as paths:
+        write_table(paths["positions.csv"], table, digits=8)
+        write_table(paths["skipped.csv"], {"time": track.times[~found], "outcome": fixes.outcomes[~found]})
+        _plot(table, rig, paths["positions.png"])
+    return track
+
+
+def summary(track: Trajectory) -> str:
+    """How many moments had each outcome, and which observations were left out."""
+    counts = Counter(track.fixes.outcomes.tolist()).most_common()
+    text = ", ".join(f"{outcome}: {count}" for outcome, count in counts) or "no usable observation"
+    ignored = ", ".join(f"{count} of {name}" for name, count in track.ignored.items() if count)
+    return f"{text}; observations that jump, or have no pose or ray: {ignored}" if ignored else text
+
+
+def _plot(table: dict[str, np.ndarray], rig: dict[str, Camera], path: Path) -> None:
+    figure = Figure((12, 6), layout="constrained")
+    axes = figure.subplot_mosaic([["map", "z"], ["map", "sigma"], ["map", "views"]])
+    seconds = table["time"] - table["time"][0]
+    dots = axes["map"].scatter(table["x"], table["y"], 3, seconds)
+    figure.colorbar(dots, label="Time (s)")
+    for name, camera in rig.items():
+        axes["map"].plot(*camera.poses.positions[:, :2].T, "k", lw=0.6, marker="^", markevery=[0])
+        axes["map"].annotate(f" {name[:40]}", tuple(camera.poses.positions[0, :2]), parse_math=False)
+    axes["map"].set(xlabel="x (m)", ylabel="y (m)")
+    axes["map"].set_aspect("equal", "datalim")
+    for name, label in (("z", "z (m)"), ("sigma", "Uncertainty (m)"), ("views", "Views")):
+        axes[name].plot(seconds, table[name], ".", ms=2)
+        axes[name].set(ylabel=label)
+        axes[name].grid(alpha=0.3)
+    axes["views"].set(xlabel="Time (s)")
+    axes["views"].locator_params("y", integer=True)
+    figure.savefig(path, dpi=120)

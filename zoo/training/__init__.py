@@ -1,0 +1,1 @@
+"""The training runner, its run folders, and ablations."""

@@ -1,0 +1,103 @@
+"""What an ablation will run, checked before anything does."""
+
+import json
+import re
+import shlex
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from omegaconf import DictConfig, OmegaConf
+
+from zoo.config import compose, explained
+from zoo.datasets.sot.layouts import find_sequences
+from zoo.errors import InputError
+from zoo.io.tables import read_text
+from zoo.training.run_folder import OVERRIDES
+from zoo.validation import check_number
+
+BASELINE = "baseline"
+RESULT = "result.json"
+
+
+@dataclass(frozen=True)
+class Run:
+    """One training in `folder`, from `words`. `own` are those that set its row apart."""
+
+    row: str
+    own: str
+    words: tuple[str, ...]
+    folder: Path
+    pretrained: str
+    table: str
+    paper_ap: float | None
+    paper_fps: float | None
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The runs by name, and the sequences that each is scored on."""
+
+    out: Path
+    score: Path
+    runs: dict[str, Run]
+
+    @classmethod
+    def of(cls, config: DictConfig, words: Sequence[str]) -> Self:
+        """From `conf/ablate.yaml`, and the training words that all rows share."""
+        with explained():
+            out, only = Path(str(config.out)).absolute(), config.only
+        check_number("seeds", config.seeds, 1, 100)
+        names = list(config.rows) if only is None else list(only) if OmegaConf.is_list(only) else [only]
+        if unknown := [
+            name for name in names if not re.fullmatch(r"\w+", str(name)) or name not in config.rows
+        ]:
+            raise InputError(f"unknown row {unknown[0]}; choose from {', '.join(config.rows)}")
+        if not any(word.partition("=")[0] in ("data", "experiment") for word in words):
+            words = ["data=folder", *words]
+        shared = compose("train", words)
+        check_number("seed", shared.seed, 0, 2**31)
+        runs = [
+            _run(name, config.rows[name], shared.seed + seed, words, out)
+            for name in dict.fromkeys([BASELINE, *names])
+            for seed in range(int(config.seeds) if name == BASELINE else 1)
+        ]
+        root = shared.data.root
+        if not (config.score or root):
+            raise InputError("name the labelled sequences to score on, with score=FOLDER")
+        score = Path(config.score or Path(str(root), "val")).absolute()
+        if not (config.score or score.is_dir()):
+            raise InputError(f"{score}: no such folder; name the sequences to score on, with score=FOLDER")
+        find_sequences(score)
+        return cls(out, score, {run.folder.name: run for run in runs})
+
+
+def _run(name: str, row: DictConfig, seed: int, shared: Sequence[str], out: Path) -> Run:
+    with explained():
+        own = str(row.words)
+        words = (*shared, *shlex.split(own), f"seed={seed}")
+        config = compose("train", words)
+        OmegaConf.to_container(config.data, resolve=True, throw_on_missing=True)
+    if not config.task._target_.endswith("SotTask"):
+        raise InputError("an ablation trains task=sot")
+    folder = out / f"{name}-{seed}"
+    if (folder / OVERRIDES).is_file() and _essential(json.loads(read_text(folder / OVERRIDES))) != _essential(
+        words
+    ):
+        raise InputError(
+            f"{folder}: began with other words, which its {OVERRIDES} lists; choose another out="
+        )
+    sources = {
+        "all": config.init,
+        "backbone": config.backbone.get("pretrained"),
+        "teacher": config.task.teacher,
+    }
+    pretrained = ", ".join(part for part, used in sources.items() if used) or "no"
+    paper = str(row.get("table", "")), row.get("paper_ap"), row.get("paper_fps")
+    return Run(name, own, words, folder, pretrained, *paper)
+
+
+def _essential(words: Sequence[str]) -> set[str]:
+    """Those that bear on a result."""
+    return {word for word in words if not word.lstrip("+").startswith(("logger", "data.workers"))}

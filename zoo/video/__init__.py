@@ -1,0 +1,1 @@
+"""Decoding and encoding: video files, image folders and live streams."""

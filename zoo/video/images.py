@@ -1,0 +1,56 @@
+"""Image files as upright 8-bit RGB."""
+
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from zoo.errors import InputError
+from zoo.structures.boxes import Image
+from zoo.video.contrast import Contrast
+
+MAX_PIXELS = 2**27
+_SENSOR_COUNTS = 2**12  # a 16-bit colour image that stays under this holds a sensor's 10 or 12 bits
+
+
+def read_image(path: Path, contrast: Contrast | None = None) -> Image:
+    """An image file as RGB, turned as its EXIF orientation says.
+
+    Thermal images are stretched to 8 bits: each by itself, or steadily by their sequence's `contrast`.
+    """
+    try:
+        data = np.fromfile(path, np.uint8)
+        image = cv2.imdecode(data, cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH) if data.size else None
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
+    except cv2.error:
+        image = None
+    if image is None:
+        raise InputError(f"{path}: not an image that can be read")
+    check_size(image.shape[1], image.shape[0], path)
+    if image.dtype != np.uint8:
+        return _from_deep(image if image.ndim == 2 else image[..., 2::-1], contrast or Contrast())
+    conversion = cv2.COLOR_GRAY2RGB if image.ndim == 2 else cv2.COLOR_BGR2RGB
+    return np.asarray(cv2.cvtColor(image, conversion), np.uint8)
+
+
+def check_size(width: int, height: int, path: str | Path) -> None:
+    """Refuse an image or a video whose frames would exhaust the memory."""
+    if width * height > MAX_PIXELS:
+        raise InputError(f"{path}: {width}×{height} is over the limit of {MAX_PIXELS // 10**6} megapixels")
+
+
+def is_grey(samples: np.ndarray) -> bool:
+    """Whether `(height, width, channels)` samples are the same in the first three channels."""
+    return all(np.array_equal(samples[..., 0], samples[..., other], equal_nan=True) for other in (1, 2))
+
+
+def _from_deep(samples: np.ndarray, contrast: Contrast) -> Image:
+    nominal = (0, 65535) if samples.dtype == np.uint16 else (0, 1) if samples.dtype.kind == "f" else None
+    if samples.ndim == 3 and is_grey(samples):
+        samples = samples[..., 0]
+    elif samples.ndim == 3 and samples.dtype == np.uint16 and samples.max() >= _SENSOR_COUNTS:
+        return np.ascontiguousarray(samples >> 8, np.uint8)
+    elif samples.ndim == 3 and samples.dtype.kind == "f" and np.mean(samples > 1) < 0.1:
+        return np.ascontiguousarray(np.rint(255 * np.fmin(np.fmax(samples, 0), 1)), np.uint8)
+    return contrast(samples, nominal)
