@@ -15,7 +15,7 @@ limits:
   closest: 2.0  # from the subject itself, whatever it does
   sight: 15.0  # how far a camera sees it
 camera:
-  _target_: zoo.flight.cameras.Lens.ideal
+  _target_: zoo.flight.cameras.Intrinsics.ideal
   width: 1280
   height: 720
   view_degrees: 70.0  # horizontal

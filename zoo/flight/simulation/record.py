@@ -64,7 +64,7 @@ class Record:
         if simulation.rendered:
             inside = safety.pixels(log, simulation.camera) - shown[..., :2]
             seen &= ((inside >= 0) & (inside <= shown[..., 2:])).all(axis=-1)
-        safety, views = safety.safety(log, triangles, limits), seen.sum(axis=1)
+        checks, views = safety.safety(log, triangles, limits), seen.sum(axis=1)
         errors = np.linalg.norm(points - route.points, axis=1)
         # The first cycle loads or compiles the kernels.
         cycles = 1000 * np.array(seconds[1:])
@@ -72,12 +72,12 @@ class Record:
             "drones": drones,
             "seed": simulation.seed,
             "steps": len(steps),
-            "breaches": sum(verdict["breaches"] for verdict in safety.values()),
+            "breaches": sum(verdict["breaches"] for verdict in checks.values()),
             "lost": float(np.mean(views == 0)),
             "two_views": float(np.mean(views >= 2)),
             "mean_error": float(errors[views >= 2].mean()) if (views >= 2).any() else None,
             "mean_error_overall": float(errors.mean()),
-            "safety": safety,
+            "safety": checks,
             "sights": dict(Counter(sights)),
             "plans": dict(planned),
             "cycle_ms": {"median": np.median(cycles), "p99": np.percentile(cycles, 99), "max": cycles.max()},
