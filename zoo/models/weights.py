@@ -12,6 +12,7 @@ from zoo.config import build
 from zoo.errors import InputError
 from zoo.hub.checkpoints import ModelInfo, locate, read_info
 from zoo.io.ownership import partial_path
+from zoo.validation import check_bool
 
 LIGHTNING_KEY = "aerozoo"
 
@@ -31,6 +32,23 @@ def read_lightning(path: Path) -> tuple[dict[str, Any], ModelInfo]:
     except Exception:  # a foreign file fails inside pickle or zip in any number of ways
         raise InputError(f"{path}: not a Lightning checkpoint of aerozoo, or a cut-off one") from None
     return contents, ModelInfo.from_metadata(contents.get(LIGHTNING_KEY), path)
+
+
+def create_model(name: str | Path, pretrained: bool = True) -> nn.Module:
+    """A network on the CPU: one that `zoo.list_models()` names, a checkpoint file, or a run folder.
+
+    It is trained and in eval mode. With `pretrained=False` it has the same architecture and random weights,
+    and is in training mode.
+
+    >>> create_model("goturn").size
+    96
+    """
+    if check_bool("pretrained", pretrained):
+        return load_model(name)[0]
+    path = locate(name)
+    info = read_lightning(path)[1] if path.suffix == ".ckpt" else read_info(path)
+    model: nn.Module = build(_vetted(info.model, path))
+    return model
 
 
 def load_model(checkpoint: str | Path, task: str | None = None) -> tuple[nn.Module, ModelInfo]:
