@@ -12,7 +12,7 @@ import typer
 from zoo.cli.app import app
 from zoo.config import compose
 from zoo.datasets.sot.box_files import box_row
-from zoo.live.run import Live
+from zoo.live.run import LiveService
 from zoo.scenes.places import place
 from zoo.scenes.walk import walk
 from zoo.video.encoding import VideoWriter
@@ -114,7 +114,7 @@ def test_commands_and_code_run(page, files, aerozoo, tmp_path, monkeypatch):
             shutil.copytree("results", fresh / "results", dirs_exist_ok=True)
         monkeypatch.chdir(fresh)
         if "Client(" in code:
-            with Live(words=["silence=60"], port=0) as live:
+            with LiveService(overrides=["silence=60"], port=0) as live:
                 exec(code.replace('"http://127.0.0.1:8765"', f"{live.url!r}, timeout=120"), {})
         else:
             exec(code, {})

@@ -2,8 +2,8 @@
 
     python tools/fit_scene_cuts.py DATA
 
-Cuts are made by joining the clips in every order. The same clips give what is not a cut: every frame, every
-third frame, and made flashes, pans and occlusions. `sot/train` is not fitted on: it checks the result.
+Positives are made by joining the clips in every order. The same clips give the negatives: every frame, every
+third frame, and synthetic flashes, pans and occlusions. `sot/train` is held out, to check the result.
 """
 
 import itertools
@@ -24,18 +24,18 @@ GENERAL = ("sot/val/*/*.mp4", "sot_davis/*/*.mp4", "mot/pets/val/*/*.mp4")
 GROUPS = {"validation": GENERAL, "sky": ("halmstad/val/*.mp4",), "held-out": ("sot/train/*/*.mp4",)}
 GRID = (range(10, 32, 2), np.arange(20, 46, 2.5) / 100, np.arange(25, 75, 5) / 100, (2, 3, 4, 6, 8, 12))
 REAL_CUTS = {"V_HELICOPTER_027.mp4": 258}
-"""Clips that hold a cut of their own, and the frames before it, which alone are used."""
+"""Clips that contain a real cut, and the number of frames before it. Only those are used."""
 MARGIN = 1.1
 """Thresholds must give no false cut even when each is loosened by this factor."""
 FALSE_CUT = 20
-"""How many missed cuts weigh as much as one false cut, which harms footage that nobody has edited."""
+"""The cost of a false cut in missed cuts. It is high because false cuts harm unedited footage."""
 EVERY = 50
-"""Frames between the made disturbances."""
-Row = tuple[float, float, float, float]
+"""Frames between synthetic disturbances."""
+CutFeatures = tuple[float, float, float, float]
 
 
-def measure(shot: list[Thumbnail], following: Thumbnail) -> Row:
-    """The four figures that `Thresholds` bounds, for `following` after the frames of `shot`."""
+def measure(shot: list[Thumbnail], following: Thumbnail) -> CutFeatures:
+    """The four features that `Thresholds` bounds, for `following` after the frames of `shot`."""
     changed = change(shot[-1], following)
     if following.blank or shot[-1].blank or changed < min(GRID[0]) / MARGIN:
         return 0, 1, 0, 0
@@ -44,8 +44,8 @@ def measure(shot: list[Thumbnail], following: Thumbnail) -> Row:
     return changed, correlation(shot[-1], following), colour_distance(shot[-1], following), surge
 
 
-def disturbed(recent: list[Image]) -> Iterator[tuple[str, Row]]:
-    """The last of some consecutive frames, disturbed without warning."""
+def disturbed(recent: list[Image]) -> Iterator[tuple[str, CutFeatures]]:
+    """Features of the last of some consecutive frames, under each kind of sudden disturbance."""
     *before, image = recent
     shot, width = [Thumbnail(one) for one in before], image.shape[1]
     for gain, offset in ((2, 0), (1, 100), (0.4, 0)):
@@ -61,7 +61,7 @@ def disturbed(recent: list[Image]) -> Iterator[tuple[str, Row]]:
 
 def collect(paths: list[Path]) -> dict[str, Array]:
     """Rows for the `cuts` between these clips, and for each kind of frame that is not one."""
-    rows: dict[str, list[Row]] = defaultdict(list)
+    rows: dict[str, list[CutFeatures]] = defaultdict(list)
     ends = []
     for path in paths:
         shot: list[Thumbnail] = []
@@ -80,23 +80,23 @@ def collect(paths: list[Path]) -> dict[str, Array]:
 
 
 def count(rows: Array, limits: Thresholds) -> int:
-    """How many `rows` are taken for cuts."""
+    """How many `rows` are classified as cuts."""
     changed, correlated, coloured, surge = rows.T
     abrupt = (coloured > limits.colour_distance) | (surge > limits.surge)
     return int(np.sum((changed > limits.change) & (correlated < limits.correlation) & abrupt))
 
 
 def fit(groups: list[dict[str, Array]]) -> Thresholds:
-    """Those that find the most cuts, less the made disturbances that they take for cuts."""
+    """Grid search for the thresholds that find the most cuts, with a penalty for false cuts."""
     real = np.vstack([group["frames"] for group in groups])
-    made = np.vstack(
+    synthetic = np.vstack(
         [rows for group in groups for kind, rows in group.items() if kind not in ("frames", "cuts")]
     )
     cuts = np.vstack([group["cuts"] for group in groups])
 
     def merit(limits: Thresholds) -> tuple[int, int]:
         loose = Thresholds(*(np.array(astuple(limits)) * MARGIN ** np.array([-1.0, 1, -1, -1])))
-        return -count(real, loose), count(cuts, limits) - FALSE_CUT * count(made, limits)
+        return -count(real, loose), count(cuts, limits) - FALSE_CUT * count(synthetic, limits)
 
     return max((Thresholds(*map(float, values)) for values in itertools.product(*GRID)), key=merit)
 

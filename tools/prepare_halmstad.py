@@ -3,6 +3,7 @@
 python tools/prepare_halmstad.py Drone-detection-dataset/Data/Video_V OUT
 """
 
+import os
 import shutil
 from pathlib import Path
 
@@ -35,11 +36,21 @@ def _boxes(cell: np.ndarray) -> list[np.ndarray]:
     return [row[0] for row in cell["Position"].ravel()] if cell.dtype.names else list(cell)
 
 
-def main(source: Path, out: Path) -> None:
-    """Each clip goes to OUT/train, OUT/val or OUT/test, beside its labels as CSV."""
+def main(source: Path, out: Path, overwrite: bool = False) -> None:
+    """Copy each clip to OUT/train, OUT/val or OUT/test, beside its labels as CSV.
+
+    Existing files are replaced only with --overwrite.
+    """
     clips = sorted(source.glob("*.mp4"))
     if not clips:
         raise typer.BadParameter(f"{source} holds no .mp4 file")
+    for clip in clips:
+        copy = out / split_of(clip) / clip.name
+        if copy.exists() and copy.samefile(clip):
+            raise typer.BadParameter(f"{clip} is an input and would be replaced; choose another OUT")
+        for path in (copy, copy.with_suffix(".csv")):
+            if os.path.lexists(path) and not overwrite:
+                raise typer.BadParameter(f"{path} exists; choose another OUT, or pass --overwrite")
     for clip in progress(clips, "Converting"):
         rows = rows_of(clip.with_name(f"{clip.stem}_LABELS.mat"))
         folder = out / split_of(clip)

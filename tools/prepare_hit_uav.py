@@ -14,7 +14,7 @@ NAMES = {"Person": "person", "Car": "car", "Bicycle": "bicycle", "OtherVehicle":
 
 
 def as_coco(published: dict[str, Any]) -> dict[str, Any]:
-    """Its keys are nearly COCO's. A `DontCare` box becomes a crowd of every class, which is not scored."""
+    """Convert the nearly-COCO labels. A `DontCare` box becomes an unscored crowd of every class."""
     kinds = {kind["id"]: NAMES[kind["name"]] for kind in published["categories"] if kind["name"] in NAMES}
     # A box begins at its top-left corner, as the XML copy confirms; the README says its centre.
     boxes = [

@@ -20,7 +20,17 @@ from zoo.detection.ultralytics import import_yolo
 from zoo.progress import progress
 from zoo.structures.boxes import centres
 
-RATE, WARMUP = 2e-3, 0.03
+LEARNING_RATE, WARMUP = 2e-3, 0.03
+MARKER = ".train_ultralytics"
+"""The file that marks a folder as written by this script."""
+
+
+def claim_folder(out: Path) -> None:
+    """Create and mark `out`. Refuse a folder with files that this script did not write."""
+    if out.exists() and not (out / MARKER).exists() and (not out.is_dir() or any(out.iterdir())):
+        raise typer.BadParameter(f"{out} exists and is not a run of this script; name a new or empty folder")
+    out.mkdir(parents=True, exist_ok=True)
+    (out / MARKER).touch()
 
 
 def write_mosaics(root: Path, folder: Path, count: int) -> tuple[Path, int]:
@@ -30,8 +40,8 @@ def write_mosaics(root: Path, folder: Path, count: int) -> tuple[Path, int]:
     )
     data.setup("fit")
     size = data.augmentation.size
-    for split, pictures, length in (("train", data.training, count), ("val", data.validation, 32)):
-        samples = Mosaics(pictures, data.augmentation, length, (0,))
+    for split, dataset, length in (("train", data.training, count), ("val", data.validation, 32)):
+        samples = Mosaics(dataset, data.augmentation, length, (0,))
         images, labels = folder / split / "images", folder / split / "labels"
         for place in (images, labels):
             place.mkdir(parents=True, exist_ok=True)
@@ -46,8 +56,12 @@ def write_mosaics(root: Path, folder: Path, count: int) -> tuple[Path, int]:
 
 
 def main(root: Path, out: Path, minutes: float, samples: int = 16_000) -> None:
-    """Writing the samples and starting up are not counted in `minutes`. A stopped run goes on."""
+    """Writing the samples and starting up do not count toward `minutes`. A stopped run resumes.
+
+    OUT must be new, empty, or the folder of an earlier run of this script.
+    """
     out = out.resolve()
+    claim_folder(out)
     # Its font check downloads even in offline mode, unless the file is there. Nothing is plotted.
     os.environ.update(YOLO_OFFLINE="true", YOLO_CONFIG_DIR=str(out))
     (out / "Ultralytics").mkdir(parents=True, exist_ok=True)
@@ -62,11 +76,11 @@ def main(root: Path, out: Path, minutes: float, samples: int = 16_000) -> None:
         return before + times[-1] - times[0]
 
     def schedule(trainer: Any) -> None:
-        """Its own linear decay and time limit, by CPU time in the place of epochs and the wall clock."""
+        """Linear learning-rate decay and a time limit, by CPU time in place of epochs and wall time."""
         times.append(time.process_time())
         done = spent() / (60 * minutes)
         for group in trainer.optimizer.param_groups:
-            group["lr"] = RATE * min(done / WARMUP, max(1 - done, 0.01))
+            group["lr"] = LEARNING_RATE * min(done / WARMUP, max(1 - done, 0.01))
         if done >= 1:
             trainer.args.time = 1e-9
 
@@ -75,7 +89,14 @@ def main(root: Path, out: Path, minutes: float, samples: int = 16_000) -> None:
     # The samples are mosaics already, so of its augmentation only flips and small shifts stay.
     model.train(
         **{"data": str(description), "imgsz": size, "project": str(out), "name": "run", "device": "cpu"},
-        **{"optimizer": "AdamW", "lr0": RATE, "warmup_epochs": 0, "epochs": 10_000, "batch": 16, "nbs": 16},
+        **{
+            "optimizer": "AdamW",
+            "lr0": LEARNING_RATE,
+            "warmup_epochs": 0,
+            "epochs": 10_000,
+            "batch": 16,
+            "nbs": 16,
+        },
         **{"mosaic": 0, "scale": 0.1, "hsv_s": 0.1, "hsv_v": 0.1, "amp": False, "pretrained": False},
         **{"val": False, "plots": False, "patience": 0, "deterministic": False},
         **{"exist_ok": True, "resume": bool(before)},

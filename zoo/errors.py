@@ -1,4 +1,4 @@
-"""The exception that means "the user can mend this"."""
+"""Exceptions for errors that the user can fix."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,17 +10,17 @@ class InputError(ValueError):
 
 
 class Unavailable(InputError):
-    """Weights that were asked for by name cannot be had on this machine."""
+    """Weights that were requested by name are not available on this machine."""
 
 
 def first_line(error: BaseException) -> str:
-    """The gist of another library's exception, to quote in an `InputError`."""
+    """The first line of another library's exception, to quote in an `InputError`."""
     return next((line.strip() for line in str(error).splitlines() if line.strip()), type(error).__name__)
 
 
 @contextmanager
 def file_errors(path: Path | None = None) -> Iterator[None]:
-    """Turn a full disk or a refused file into an `InputError`. `path` stands in if the error names none."""
+    """Turn an `OSError` on a file into an `InputError`. `path` is used if the error names no file."""
     try:
         yield
     except OSError as error:

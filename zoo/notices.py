@@ -1,4 +1,4 @@
-"""What a user must know about how a run went: its devices, its fallbacks and its warnings.
+"""A run's devices, fallbacks and warnings, for the user and for `run.json`.
 
 Library code reports them here. Fallbacks and warnings are logged at once, and all three are kept in the
 `run.json` of the result folder that is being written.
@@ -53,18 +53,18 @@ def device(model: str, name: str) -> None:
 
 
 def print_devices() -> None:
-    """Say on standard error where the models that were loaded so far run."""
+    """Print to standard error the device of each model loaded so far."""
     if devices := current().devices:
         print("Running", ", ".join(f"{model} on {name}" for model, name in devices.items()), file=sys.stderr)
 
 
 def fallback(message: str) -> None:
-    """Say that the run uses something other than what was asked for, and why."""
+    """Report that the run uses something other than what was requested, and why."""
     _report(message, [notices.fallbacks for notices in _collecting])
 
 
 def warn(message: str) -> None:
-    """Say something about the input that bears on the result, such as frames that could not be decoded."""
+    """Report a problem with the input that affects the result, such as frames that failed to decode."""
     _report(message, [notices.warnings for notices in _collecting])
 
 

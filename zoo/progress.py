@@ -11,7 +11,7 @@ T = TypeVar("T")
 
 
 def progress(items: Iterable[T], description: str, total: int | None = None) -> Iterable[T]:
-    """Yield `items` behind a bar, which is drawn only on a terminal."""
+    """Yield `items` with a progress bar, which is drawn only on a terminal."""
     console = Console(stderr=True)
     hidden = not console.is_terminal
     return track(items, escape(description), total=total, console=console, transient=True, disable=hidden)

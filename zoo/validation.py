@@ -3,6 +3,8 @@
 import math
 from collections.abc import Collection
 from numbers import Real
+from os import PathLike
+from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
@@ -52,6 +54,20 @@ def check_array(name: str, value: Any, *shapes: tuple[int, ...]) -> NDArray[np.f
         wanted = f"{sizes} numbers" if sizes else "a number"
         raise InputError(f"{name} must be {wanted}, not {str(value)[:60]}")
     return array
+
+
+def check_path(name: str, value: Any) -> Path:
+    """A path, given as a string or a path object."""
+    if not isinstance(value, str | PathLike):
+        raise InputError(f"{name} must be a path, not {type(value).__name__}")
+    return Path(value)
+
+
+def check_overrides(overrides: Collection[Any]) -> None:
+    """Hydra overrides, each of which is a string."""
+    for override in overrides:
+        if not isinstance(override, str):
+            raise InputError(f'an override must be a string such as "key=value", not {override!r:.60}')
 
 
 def _is_finite(value: Any) -> bool:

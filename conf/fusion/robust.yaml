@@ -1,2 +1,2 @@
-_target_: zoo.flight.triangulation.RobustEstimate
-gate: 8.0  # a ray that misses by more standard deviations is left out
+_target_: zoo.flight.triangulation.RobustTriangulator
+gate: 8.0  # a ray whose residual exceeds this many standard deviations is an outlier

@@ -1,5 +1,5 @@
 optimiser:
-  _target_: zoo.flight.planning.optimisers.PaperPorcupines
+  _target_: zoo.flight.planning.optimisers.PaperPorcupineOptimiser
   population: 32
   evaluations: 480  # for each drone and cycle
   # The paper gives none of these values.

@@ -12,7 +12,7 @@ from torch.utils.data import DataLoader, Dataset
 
 from zoo.errors import InputError
 from zoo.ops.crops import crop
-from zoo.scenes.figures import Pose, vehicle, walker
+from zoo.scenes.figures import FigurePose, vehicle, walker
 from zoo.scenes.painting import ground, paste
 from zoo.structures.boxes import Array, Image, centres, from_centres
 from zoo.video.files import read_image
@@ -34,7 +34,7 @@ def _rendered(rng: Generator, count: int, backgrounds: Sequence[Image]) -> list[
     figure, pitch, views = (walker if rng.random() < 0.7 else vehicle)(rng), rng.uniform(0, 0.9), []
     for _ in range(count):
         yaw, phase = rng.uniform(0, 2 * np.pi, 2)
-        sprite = figure.sprite(Pose(yaw, pitch, rng.normal(0, 0.04), phase), rng.uniform(20, 70))
+        sprite = figure.sprite(FigurePose(yaw, pitch, rng.normal(0, 0.04), phase), rng.uniform(20, 70))
         behind = backgrounds[int(rng.integers(len(backgrounds)))]
         image = crop(behind, rng.uniform(0.2, 0.8, 2) * behind.shape[1::-1], 128, 128)
         views.append((image, paste(image, sprite, from_centres((64, 64), sprite.shape[1::-1]))))
@@ -90,6 +90,8 @@ class IdentityData(LightningDataModule):
 
     A batch has `views` images of each of `identities` objects, of which `figures` is the rendered share.
     """
+
+    batch_format = "identity crops"
 
     def __init__(
         self,

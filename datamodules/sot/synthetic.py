@@ -11,7 +11,7 @@ import numpy as np
 from numpy.random import Generator
 
 from zoo.ops.crops import crop
-from zoo.scenes.figures import Figure, Maker, Pose, Sprite, creature, vehicle, walker
+from zoo.scenes.figures import Figure, FigurePose, Maker, Sprite, creature, vehicle, walker
 from zoo.scenes.painting import mottle, paste
 from zoo.structures.boxes import Array, Image, centres, from_centres, intersection, iou
 
@@ -29,7 +29,7 @@ class Subject:
     body: Figure | Sprite
     pattern: np.ndarray
 
-    def sprite(self, pose: Pose) -> Sprite:
+    def sprite(self, pose: FigurePose) -> Sprite:
         if isinstance(self.body, Figure):
             sprite = self.body.sprite(pose, SPRITE_SCALE)
             return np.asarray(
@@ -118,14 +118,14 @@ class Stage:
         pattern = np.concatenate([shade, shade, shade, np.ones_like(shade)], axis=2)
         return Subject(make(rng) if make else self._cutout(), pattern)
 
-    def _pose(self, kind: str) -> Pose:
+    def _pose(self, kind: str) -> FigurePose:
         steepest = 0.9 if kind == "walker" else 1.5
         yaw, pitch, phase = self.rng.uniform(0, (2 * np.pi, steepest, 2 * np.pi))
-        return Pose(yaw, pitch, self.rng.normal(0, 0.04), phase)
+        return FigurePose(yaw, pitch, self.rng.normal(0, 0.04), phase)
 
-    def _moved(self, pose: Pose, amount: float) -> Pose:
+    def _moved(self, pose: FigurePose, amount: float) -> FigurePose:
         yaw, pitch, roll, phase = self.rng.normal(0, (amount, 0.2 * amount, 0.08 * amount, 2))
-        return Pose(pose.yaw + yaw, abs(pose.pitch + pitch), pose.roll + roll, pose.phase + phase)
+        return FigurePose(pose.yaw + yaw, abs(pose.pitch + pitch), pose.roll + roll, pose.phase + phase)
 
     def _site(self, pixels: int) -> tuple[Image, Array, float]:
         """A background, a place in it, and how many of its pixels make one of an image's."""

@@ -21,8 +21,8 @@ class Boxes:
         return np.linalg.norm(outside.clip(0), axis=-1).min(axis=-1, initial=np.inf)
 
     def visible(self, starts, ends):
-        shares = (self.boxes - starts[..., None, None, :]) / ((ends - starts)[..., None, None, :] + 1e-300)
-        enter, leave = shares.min(axis=-2).max(axis=-1), shares.max(axis=-2).min(axis=-1)
+        fractions = (self.boxes - starts[..., None, None, :]) / ((ends - starts)[..., None, None, :] + 1e-300)
+        enter, leave = fractions.min(axis=-2).max(axis=-1), fractions.max(axis=-2).min(axis=-1)
         return ~(np.maximum(enter, 0) < np.minimum(leave, 1)).any(axis=-1)
 
     def audit(self, folder, route):

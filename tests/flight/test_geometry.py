@@ -10,8 +10,14 @@ from scipy.optimize import least_squares, minimize
 from zoo.flight.cameras import Intrinsics, attitude, bearing, unit
 from zoo.flight.obstacles import Obstacles
 from zoo.flight.planning.field import distance_field
-from zoo.flight.prediction import Kalman, spline_velocity
-from zoo.flight.triangulation import MedianOfMidpoints, Rays, RobustEstimate, geometric_median, pair_midpoints
+from zoo.flight.prediction import ConstantVelocityKalman, spline_velocity
+from zoo.flight.triangulation import (
+    MedianOfMidpoints,
+    Rays,
+    RobustTriangulator,
+    geometric_median,
+    pair_midpoints,
+)
 
 rngs = st.integers(0, 10**6).map(np.random.default_rng)
 RING = np.array([[10.0, 0, 3], [-5, 9, 6], [-5, -9, 4], [0, 20, 8]])
@@ -24,22 +30,27 @@ def rays(origins, directions, noise=1e-3):
 
 
 @given(rngs)
-def test_a_wide_lens_is_inverted_out_to_its_corners(rng):
-    lens = Intrinsics(
+def test_wide_angle_distortion_is_inverted_out_to_the_corners(rng):
+    intrinsics = Intrinsics(
         (1920, 1080),
         np.array([[900.0, 0, 970], [0, 890, 530], [0, 0, 1]]),
         np.array([-0.25, 0.07, 1e-3, -1e-3, -0.005]),
     )
     points = np.column_stack([rng.uniform(-1, 1, (50, 2)) * (1.4, 0.8), np.ones(50)])
-    pixels = cv2.projectPoints(points, np.zeros(3), np.zeros(3), lens.matrix, lens.distortion)[0][:, 0]
-    assert np.allclose(lens.directions(pixels), unit(points), atol=1e-7)
+    pixels = cv2.projectPoints(points, np.zeros(3), np.zeros(3), intrinsics.matrix, intrinsics.distortion)[0][
+        :, 0
+    ]
+    assert np.allclose(intrinsics.directions(pixels), unit(points), atol=1e-7)
 
 
-def test_a_pixel_that_the_lens_cannot_make_has_no_ray():
-    lens = Intrinsics(
+def test_a_pixel_outside_the_distortion_model_has_no_ray():
+    intrinsics = Intrinsics(
         (200, 200), np.array([[100.0, 0, 100], [0, 100, 100], [0, 0, 1]]), np.array([-0.5, 0, 0, 0])
     )
-    assert np.isnan(lens.directions(np.array([[110.0, 100], [199, 199]]))[:, 0]).tolist() == [False, True]
+    assert np.isnan(intrinsics.directions(np.array([[110.0, 100], [199, 199]]))[:, 0]).tolist() == [
+        False,
+        True,
+    ]
 
 
 def test_yaw_pitch_and_roll_turn_as_documented():
@@ -52,34 +63,34 @@ def test_yaw_pitch_and_roll_turn_as_documented():
 @given(rngs)
 def test_midpoints_and_their_median_are_what_a_general_minimiser_finds(rng):
     directions = unit(rng.normal(0, 0.5, RING.shape) - RING)
-    middles = pair_midpoints(rays(RING, directions))[0]
+    midpoints = pair_midpoints(rays(RING, directions))[0]
     s, t = least_squares(lambda x: RING[0] + x[0] * directions[0] - RING[1] - x[1] * directions[1], [1, 1]).x
     assert np.allclose(
-        middles[0, 0], (RING[0] + s * directions[0] + RING[1] + t * directions[1]) / 2, atol=1e-5
+        midpoints[0, 0], (RING[0] + s * directions[0] + RING[1] + t * directions[1]) / 2, atol=1e-5
     )
 
     def total(point):
-        return np.linalg.norm(middles[0] - point, axis=1).sum()
+        return np.linalg.norm(midpoints[0] - point, axis=1).sum()
 
     assert (
-        total(geometric_median(middles)[0]) < 1.002 * minimize(total, np.zeros(3), method="Nelder-Mead").fun
+        total(geometric_median(midpoints)[0]) < 1.002 * minimize(total, np.zeros(3), method="Nelder-Mead").fun
     )
 
 
 def test_the_covariance_is_the_scatter_of_the_estimates():
     noisy = unit(-RING) + np.random.default_rng(0).normal(0, 1e-3, (3000, *RING.shape))
-    fixes = RobustEstimate(8)(rays(RING, noisy))
+    fixes = RobustTriangulator(8)(rays(RING, noisy))
     assert np.allclose(np.cov(fixes.points.T), np.median(fixes.covariances, axis=0), rtol=0.2, atol=6e-6)
 
 
 def test_one_bad_ray_of_three_is_left_out_where_the_papers_median_follows_it():
-    spoilt = rays(RING[:3], -RING[:3] + [[0, 0, 0], [0, 0, 0], [1, -1, 3]])
-    fixes = RobustEstimate(8)(spoilt)
+    corrupted = rays(RING[:3], -RING[:3] + [[0, 0, 0], [0, 0, 0], [1, -1, 3]])
+    fixes = RobustTriangulator(8)(corrupted)
     assert np.allclose(fixes.points, 0, atol=1e-6) and fixes.used.tolist() == [[True, True, False]]
-    assert np.linalg.norm(MedianOfMidpoints()(spoilt).points) > 0.5
+    assert np.linalg.norm(MedianOfMidpoints()(corrupted).points) > 0.5
 
 
-@pytest.mark.parametrize("fusion", [RobustEstimate(8), MedianOfMidpoints()])
+@pytest.mark.parametrize("fusion", [RobustTriangulator(8), MedianOfMidpoints()])
 @pytest.mark.parametrize(
     ("directions", "outcome"),
     [
@@ -92,13 +103,16 @@ def test_one_bad_ray_of_three_is_left_out_where_the_papers_median_follows_it():
     ],
 )
 @pytest.mark.filterwarnings("error")
-def test_rays_that_fix_nothing_say_why(fusion, directions, outcome):
+def test_failed_triangulation_reports_its_cause(fusion, directions, outcome):
     assert fusion(rays([[0, 0, 0], [4, 0, 0]], directions)).outcomes.tolist() == [outcome]
 
 
 @given(rngs)
 def test_the_filter_agrees_with_opencvs(rng):
-    ours, theirs = Kalman(0, np.zeros(3), np.eye(3), 2, 3), cv2.KalmanFilter(6, 3, 0, cv2.CV_64F)
+    ours, theirs = (
+        ConstantVelocityKalman(0, np.zeros(3), np.eye(3), 2, 3),
+        cv2.KalmanFilter(6, 3, 0, cv2.CV_64F),
+    )
     theirs.errorCovPost, theirs.measurementMatrix = np.diag([1.0, 1, 1, 9, 9, 9]), np.eye(3, 6)
     for step in rng.uniform(0.01, 0.5, 10):
         point, root = rng.normal(size=3), rng.normal(size=(3, 3))
@@ -106,14 +120,14 @@ def test_the_filter_agrees_with_opencvs(rng):
         theirs.transitionMatrix = np.kron([[1, step], [0, 1]], np.eye(3))
         theirs.processNoiseCov = 4 * np.kron([[step**3 / 3, step**2 / 2], [step**2 / 2, step]], np.eye(3))
         theirs.predict()
-        ours.advance(ours.time + step)
-        ours.see_point(point, theirs.measurementNoiseCov)
+        ours.predict(ours.time + step)
+        ours.update_point(point, theirs.measurementNoiseCov)
         assert np.allclose(ours.state, theirs.correct(point[:, None]).ravel())
 
 
 def test_the_filter_gates_a_ray_against_its_prediction():
-    kalman = Kalman(0, np.full(3, 0.05), 0.01 * np.eye(3), 1, 1)
-    assert kalman.see_rays(rays(RING[:3], -RING[:3] + [[0, 0, 0], [0, 0, 0], [1, -1, 3]]), 5).tolist() == [
+    kalman = ConstantVelocityKalman(0, np.full(3, 0.05), 0.01 * np.eye(3), 1, 1)
+    assert kalman.update_rays(rays(RING[:3], -RING[:3] + [[0, 0, 0], [0, 0, 0], [1, -1, 3]]), 5).tolist() == [
         1,
         1,
         0,

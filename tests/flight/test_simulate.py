@@ -1,4 +1,4 @@
-"""`aerozoo simulate`, judged from its files by `Boxes.audit`."""
+"""`aerozoo simulate`, checked from its files by `Boxes.audit`."""
 
 import json
 import subprocess
@@ -23,11 +23,11 @@ def straight(seconds, rate=10):
 
 @pytest.fixture
 def fly(boxes, tmp_path):
-    """Fly a `Place`, and audit it. Returns the report, and who sees the subject when."""
+    """Fly a `Place` and audit it. Returns the report, and each drone's visibility over time."""
 
-    def run(scene, *words, name="out", **options):
+    def run(scene, *arguments, name="out", **options):
         files = scene.save(tmp_path / name)
-        report = zoo.simulate(*files, tmp_path / name, *words, video=False, **options)
+        report = zoo.simulate(*files, tmp_path / name, *arguments, video=False, **options)
         assert report["breaches"] == 0 and "nan" not in (tmp_path / name / "target.csv").read_text()
         return report, boxes(*scene.boxes).audit(
             tmp_path / name, np.loadtxt(files[1], delimiter=",", skiprows=1)
@@ -40,8 +40,8 @@ def fly(boxes, tmp_path):
 def hut(aerozoo, tmp_path):
     """Run the command on a second's walk past a hut."""
     scene, route = Place(HUT, straight(1)).save(tmp_path)
-    return lambda *words: aerozoo(
-        "simulate", "--scene", scene, "--route", route, "--out", tmp_path / "out", *words
+    return lambda *arguments: aerozoo(
+        "simulate", "--scene", scene, "--route", route, "--out", tmp_path / "out", *arguments
     )
 
 
@@ -75,7 +75,7 @@ def test_a_whole_scene(boxes, data, tmp_path, name):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("kind", "words", "drones"),
+    ("kind", "arguments", "drones"),
     [
         ("wood", BAD_LINK, 3),
         ("town", BAD_LINK, 5),
@@ -84,9 +84,9 @@ def test_a_whole_scene(boxes, data, tmp_path, name):
         ("town", ("planner=cpo_paper",), 3),
     ],
 )
-def test_random_scenes_are_flown_safely(fly, kind, words, drones):
-    _, seen = fly(place(kind, seed=200 + drones, seconds=12), *words, drones=drones)
-    assert seen.any(axis=1).mean() > (0.5 if "link.loss=0.7" in words else 0.95)
+def test_random_scenes_are_flown_safely(fly, kind, arguments, drones):
+    _, seen = fly(place(kind, seed=200 + drones, seconds=12), *arguments, drones=drones)
+    assert seen.any(axis=1).mean() > (0.5 if "link.loss=0.7" in arguments else 0.95)
 
 
 @pytest.mark.slow
@@ -102,8 +102,8 @@ def test_a_subject_that_runs_at_a_drone_in_a_dead_end_passes_under_it(fly):
 
 @pytest.mark.slow
 def test_a_drone_that_drops_out_hovers_and_the_others_go_on(fly, tmp_path):
-    words = ("dropout.drone=1", "dropout.after=1", "noise.position=0.05", "noise.degrees=0.2")
-    report, seen = fly(Place(HUT, straight(10)), *words)
+    arguments = ("dropout.drone=1", "dropout.after=1", "noise.position=0.05", "noise.degrees=0.2")
+    report, seen = fly(Place(HUT, straight(10)), *arguments)
     last = np.loadtxt(tmp_path / "out/drones.csv", delimiter=",", skiprows=1)[1::3][-30:, 2:5]
     assert np.ptp(last, axis=0).max() == 0 and seen[:, [0, 2]].mean() > 0.95
     assert report["plans"]["out of touch"] > 70 and 0.02 < report["mean_error"] < 0.15
@@ -150,7 +150,7 @@ def test_a_zoo_tracker_follows_in_rendered_views(hut, tmp_path):
 def test_only_a_box_in_the_state_tracking_makes_a_ray(fly):
     from zoo.tracking.single.base import Result
 
-    class Guesser:
+    class OccludedFollower:
         def start(self, frame, box):
             self.box = box
             return Result("tracking", box, 1.0)
@@ -158,7 +158,7 @@ def test_only_a_box_in_the_state_tracking_makes_a_ray(fly):
         def update(self, frame):
             return Result("occluded", self.box, 0.0)
 
-    report, seen = fly(Place(HUT, straight(0.5)), follower=Guesser, drones=2)
+    report, seen = fly(Place(HUT, straight(0.5)), follower=OccludedFollower, drones=2)
     assert seen.all() and report["sights"] == {"located": 1, "no view": 5} and report["lost"] == 5 / 6
 
 
@@ -168,12 +168,14 @@ def test_flying_and_locating_need_no_torch(tmp_path):
     subprocess.run([sys.executable, "-c", code, route, tmp_path], check=True)
 
 
-def test_the_judge_counts_each_kind_of_breach(boxes, limits):
+def test_the_safety_check_counts_each_kind_of_breach(boxes, limits):
     positions = np.array([[[0, 0, 1], [0, 0, 2.5]], [[0, 0, 1], [1.8, 3, 5]], [[0, 0, 1], [0, 0, 13]]])
-    log = safety.Log(np.arange(3) / 10, positions, np.arange(12).reshape(3, 2, 2) / 10, np.zeros((3, 3)))
-    verdicts = safety.safety(log, boxes(*HUT).obstacles.triangles, vars(limits))
-    assert [verdict["breaches"] for verdict in verdicts.values()] == [1, 1, 3, 3, 1, 2, 1, 2]
-    assert verdicts["clearance"]["worst"] == pytest.approx(0.2)
+    log = safety.FlightLog(
+        np.arange(3) / 10, positions, np.arange(12).reshape(3, 2, 2) / 10, np.zeros((3, 3))
+    )
+    checks = safety.check_limits(log, boxes(*HUT).obstacles.triangles, vars(limits))
+    assert [check["breaches"] for check in checks.values()] == [1, 1, 3, 3, 1, 2, 1, 2]
+    assert checks["clearance"]["worst"] == pytest.approx(0.2)
 
 
 def test_every_form_of_a_map_gives_the_same_solid(boxes, tmp_path):
@@ -190,21 +192,24 @@ def test_every_form_of_a_map_gives_the_same_solid(boxes, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("words", "cause"),
+    ("arguments", "cause"),
     [
         (["--drones", 1, "starts=[[4,5,3]]"], "drone 0 starts inside an obstacle"),
         (["--drones", 2, "starts=[[-5,0,3],[-5,1,3]]"], "drone 1 starts against the limit of separation"),
         (["starts=[1,2]"], "starts must be 3×3 numbers"),
-        (["--drones", 0], "--drones must be a number from 1"),
+        (["--drones", 0], "--drones must be a whole number from 1"),
+        (["dropout.drone=0.5"], "dropout.drone must be a whole number"),
+        (["sampler.base=100.5"], "sampler.base must be a whole number"),
+        (["planner.optimiser.population=8.5"], "planner.optimiser.population must be a whole number"),
         (["link.loss=20"], "link.loss must be a number from 0 to 1"),
         (["limits.speed=fast"], "limits.speed must be a number"),
         (["limits.min_altitude=30", "limits.max_altitude=40"], "no visible viewpoint"),
-        (["dropout.drone=3"], "dropout.drone must be from 0 to 2"),
+        (["dropout.drone=3"], "dropout.drone must be a whole number from 0 to 2"),
         (["planner=astar"], "choose from cpo, cpo_paper, pso"),
     ],
 )
-def test_a_bad_setting_is_named(hut, tmp_path, words, cause):
-    assert hut(*words).refused(cause) and not (tmp_path / "out").exists()
+def test_a_bad_setting_is_named(hut, tmp_path, arguments, cause):
+    assert hut(*arguments).refused(cause) and not (tmp_path / "out").exists()
 
 
 @pytest.mark.parametrize(

@@ -16,7 +16,7 @@ from zoo.errors import InputError
 from zoo.flight.locating.observations import read_observations
 from zoo.flight.simulation.inputs import read_route
 from zoo.io.tables import read_table
-from zoo.pipelines.follow import Job
+from zoo.pipelines.follow import FollowJob
 
 ABSENT = [np.nan] * 4
 
@@ -90,7 +90,7 @@ def test_footage_tells_an_absence_from_spacing(tmp_path, frames, start):
     saved(tmp_path, "x,y,w,h\n,,,\n1,2,9,9\n5,6,9,9\n", "groundtruth.csv")
     for number in range(frames):
         PIL.Image.new("L", (32, 32)).save(tmp_path / f"{number}.png")
-    assert Job.of(find_sequences(tmp_path)[0]).start == start
+    assert FollowJob.of(find_sequences(tmp_path)[0]).start == start
 
 
 @pytest.mark.parametrize(

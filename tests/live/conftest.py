@@ -32,7 +32,7 @@ def _program(name):
 def _until(condition, seconds=60):
     deadline = time.monotonic() + seconds
     while not (value := condition()):
-        assert time.monotonic() < deadline, "waited in vain"
+        assert time.monotonic() < deadline, "timed out"
         time.sleep(0.02)
     return value
 
@@ -68,19 +68,19 @@ def free_port():
 
 @pytest.fixture(scope="session")
 def clip():
-    """The images of a walk, forth and back so that they loop, and the subject's boxes."""
-    pictures, boxes = zip(*walk(length=12), strict=True)
-    return pictures + pictures[::-1], np.array(boxes + boxes[::-1])
+    """The images of a walk, forward and backward so that they loop, and the subject's boxes."""
+    images, boxes = zip(*walk(length=12), strict=True)
+    return images + images[::-1], np.array(boxes + boxes[::-1])
 
 
 class Camera:
-    """mediamtx, with a thread that publishes `pictures` to it for as long as it is up."""
+    """mediamtx, with a thread that publishes `images` to it for as long as it is up."""
 
     RATE, PASSWORD = 15, "hunter2"
 
-    def __init__(self, folder, port, pictures):
+    def __init__(self, folder, port, images):
         self.url = f"rtsp://pilot:{self.PASSWORD}@127.0.0.1:{port}/live"
-        self._config, self._pictures = folder / "mediamtx.yml", pictures
+        self._config, self._images = folder / "mediamtx.yml", images
         self._config.write_text(
             f"{{rtspAddress: '127.0.0.1:{port}', rtspTransports: [tcp], logLevel: error, rtmp: false,"
             " hls: false, webrtc: false, srt: false, paths: {live: {}}, authInternalUsers: [{user: pilot,"
@@ -105,13 +105,13 @@ class Camera:
                 with av.open(self.url, "w", format="rtsp", options={"rtsp_transport": "tcp"}) as container:
                     options = {"preset": "ultrafast", "tune": "zerolatency", "g": "8"}
                     stream = container.add_stream("libx264", self.RATE, options)
-                    stream.height, stream.width = self._pictures[0].shape[:2]
+                    stream.height, stream.width = self._images[0].shape[:2]
                     began, index = time.monotonic(), -1
                     while self._server.poll() is None:
                         # As a camera does, it skips the frames that a busy machine made it miss.
                         index = max(index + 1, int((time.monotonic() - began) * self.RATE))
                         time.sleep(max(0, began + index / self.RATE - time.monotonic()))
-                        frame = av.VideoFrame.from_ndarray(self._pictures[index % len(self._pictures)])
+                        frame = av.VideoFrame.from_ndarray(self._images[index % len(self._images)])
                         frame.pts, frame.time_base = index, Fraction(1, self.RATE)
                         container.mux(stream.encode(frame))
                         published.set()
@@ -167,14 +167,16 @@ def serving(monkeypatch, stub):
     monkeypatch.setattr(run, "build_helper", lambda *_: stub)
     with ExitStack() as stack:
 
-        def serve(source=None, *words, **options):
-            return stack.enter_context(run.Live(source, ["stale=5", "silence=60", *words], port=0, **options))
+        def serve(source=None, *overrides, **options):
+            return stack.enter_context(
+                run.LiveService(source, ["stale=5", "silence=60", *overrides], port=0, **options)
+            )
 
         yield serve
 
 
 class Vehicle:
-    """An autopilot's end of MAVLink, as system 7, after a ground station has spoken."""
+    """An autopilot's end of MAVLink, as system 7. A ground station's heartbeat precedes its own."""
 
     def __init__(self):
         self._link = mavutil.mavlink_connection("udpin:127.0.0.1:0", source_system=7, source_component=1)

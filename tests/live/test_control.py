@@ -7,28 +7,28 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from zoo.errors import InputError
-from zoo.live.control import Command
+from zoo.live.control import VelocityCommand
 from zoo.live.run import build_session, settings
-from zoo.live.trial import Clock, fly
+from zoo.live.trial import ManualClock, fly
 
-PICTURE, STEP = (960, 540), 1 / 15
+IMAGE_SIZE, STEP = (960, 540), 1 / 15
 
 
 def flight(controller, route, delay=0.764, size=1.0, view=70):
     """A point mass with a pinhole camera and exact boxes. Rows of distance, bearing and command."""
-    focal, share = 480 / math.tan(math.radians(view) / 2), 1 - math.exp(-STEP / 0.4)
+    focal, fraction = 480 / math.tan(math.radians(view) / 2), 1 - math.exp(-STEP / 0.4)
     place, velocity, yaw, turning, rows = -15 + 0j, 0j, 0.0, 0.0, []
-    link = deque([Command()] * round(delay / STEP))
+    link = deque([VelocityCommand()] * round(delay / STEP))
     for number, subject in enumerate(route):
         ahead = (subject - place) * np.exp(-1j * yaw)
         side, column = focal * size / ahead.real, 480 - focal * ahead.imag / ahead.real
         link.append(
-            controller.steer(number * STEP, number * STEP, [column - side / 2, 100, side, side], PICTURE)
+            controller.steer(number * STEP, number * STEP, [column - side / 2, 100, side, side], IMAGE_SIZE)
         )
         rows.append([abs(ahead), np.angle(ahead), link[-1].forward, link[-1].yaw_rate])
         command = link.popleft()
-        velocity += share * (command.forward * np.exp(1j * yaw) - velocity)
-        turning += share * (command.yaw_rate - turning)
+        velocity += fraction * (command.forward * np.exp(1j * yaw) - velocity)
+        turning += fraction * (command.yaw_rate - turning)
         place, yaw = place + velocity * STEP, yaw - turning * STEP
     return np.array(rows)
 
@@ -48,7 +48,7 @@ def test_it_settles_even_where_its_settings_are_wrong(controller, truth):
     assert np.abs(bearing[-150:]).max() < 0.005
 
 
-def test_without_delay_compensation_it_swings(controller):
+def test_without_delay_compensation_it_oscillates(controller):
     swings = [np.ptp(flight(controller(delay=d), WALK_AND_STAND, delay=1.5)[450:, 1]) for d in (0, 1.5)]
     assert swings[0] > 0.05 > 20 * swings[1]
 
@@ -58,21 +58,21 @@ def test_it_backs_away_from_a_subject_that_approaches(controller):
     assert forward.min() < -1 and distance.min() > 0.8 * 15
 
 
-looks = st.lists(
+observations = st.lists(
     st.tuples(st.floats(0, 800), st.floats(0.2, 3), st.floats(0.005, 2)), min_size=1, max_size=80
 )
 
 
-def steered(controller, looks):
+def steered(controller, observations):
     now = 0.0
-    for x, scale, step in [(450, 1, STEP)] * 12 + looks:
+    for x, scale, step in [(450, 1, STEP)] * 12 + observations:
         now += step
-        yield step, controller.steer(now, now - 0.05, [x, 100, 30 * scale, 80 * scale], PICTURE)
+        yield step, controller.steer(now, now - 0.05, [x, 100, 30 * scale, 80 * scale], IMAGE_SIZE)
 
 
-@given(looks)
-def test_it_never_advances_on_a_subject_that_is_no_farther_than_at_the_start(controller, looks):
-    centred = [(480 - 15 * max(scale, 1.001), max(scale, 1.001), step) for _, scale, step in looks]
+@given(observations)
+def test_it_never_advances_on_a_subject_that_is_no_farther_than_at_the_start(controller, observations):
+    centred = [(480 - 15 * max(scale, 1.001), max(scale, 1.001), step) for _, scale, step in observations]
     assert all(command.forward <= 0 for _, command in steered(controller(), centred))
 
 
@@ -93,7 +93,7 @@ def test_from_any_height_it_does_not_close_on_a_person_who_approaches(controller
     steering, drone = controller(delay=0), 0.0
     for number in range(300):
         box = person(12 - np.clip(number * STEP - 1, 0, 3) - drone, altitude, 12)
-        drone += steering.steer(number * STEP, number * STEP, box, PICTURE).forward * STEP
+        drone += steering.steer(number * STEP, number * STEP, box, IMAGE_SIZE).forward * STEP
         assert drone < 0.1
 
 
@@ -103,7 +103,7 @@ def test_it_settles_behind_a_person_on_level_ground(controller, altitude):
     for number in range(750):
         gaps.append(15 + 1.4 * np.clip(number * STEP - 1, 0, 15) - drone)
         box = person(gaps[-1], altitude, 15)
-        link.append(steering.steer(number * STEP, number * STEP, box, PICTURE).forward)
+        link.append(steering.steer(number * STEP, number * STEP, box, IMAGE_SIZE).forward)
         speed += 0.15 * (link.popleft() - speed)
         drone += speed * STEP
     assert np.abs(np.array(gaps) / 15 - 1).max() < 0.25
@@ -113,13 +113,13 @@ def test_it_settles_behind_a_person_on_level_ground(controller, altitude):
 @pytest.mark.parametrize("top", [20, 400])
 def test_tilting_the_gimbal_alone_does_not_move_it(controller, top):
     steering, boxes = controller(), [[465, 200, 30, 80]] * 12 + [[465, top, 30, 80]] * 30
-    assert not any(steering.steer(n * STEP, n * STEP, box, PICTURE).forward for n, box in enumerate(boxes))
+    assert not any(steering.steer(n * STEP, n * STEP, box, IMAGE_SIZE).forward for n, box in enumerate(boxes))
 
 
-@given(looks)
-def test_commands_keep_their_limits(controller, looks):
-    last = Command()
-    for step, command in steered(controller(), looks):
+@given(observations)
+def test_commands_keep_their_limits(controller, observations):
+    last = VelocityCommand()
+    for step, command in steered(controller(), observations):
         for name, top, rise in (("forward", 3, 2), ("yaw_rate", math.radians(60), math.radians(120))):
             new, old = getattr(command, name), getattr(last, name)
             assert abs(new) <= min(top, abs(old) * (new * old > 0) + rise * step) + 1e-9
@@ -130,7 +130,7 @@ def test_a_box_that_the_edge_has_cut_is_no_reason_to_advance(controller):
     for top, moves in ((0, False), (50, True)):
         steering = controller()
         boxes = [[465, 200, 30, 80]] * 12 + [[465, top, 30, 40]] * 20
-        commands = [steering.steer(n * STEP, n * STEP, box, PICTURE) for n, box in enumerate(boxes)]
+        commands = [steering.steer(n * STEP, n * STEP, box, IMAGE_SIZE) for n, box in enumerate(boxes)]
         assert (commands[-1].forward > 0) == moves
 
 
@@ -141,7 +141,7 @@ def test_bad_settings_are_refused(controller):
 
 @pytest.mark.slow
 def test_the_real_tracker_steers_the_simulated_drone_over_the_papers_link():
-    trial = fly(build_session(settings(["detector=none"]), Clock()), seed=0)
+    trial = fly(build_session(settings(["detector=none"]), ManualClock()), seed=0)
     assert trial.round_trips.mean() == pytest.approx(0.764, abs=0.04)
     assert trial.round_trips.std() == pytest.approx(0.107, abs=0.03)
     assert trial.held >= 0.95

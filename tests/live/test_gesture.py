@@ -6,10 +6,10 @@ from hypothesis import strategies as st
 from zoo.detection.poses import Poses, UltralyticsPoses
 from zoo.detection.ultralytics import import_yolo
 from zoo.errors import InputError
-from zoo.live.gesture import RaisedHand
+from zoo.live.gesture import RaisedHandDetector
 from zoo.live.idle_detector import IdleDetector
-from zoo.live.session import Incoming, Session
-from zoo.live.trial import Clock
+from zoo.live.session import IncomingFrame, LiveSession
+from zoo.live.trial import ManualClock
 
 # Across and down, in body heights, in COCO's order.
 STANDING = np.array(
@@ -34,7 +34,7 @@ def people(*each, height=150, rng=None):
 
 
 def starts(scene, rate=10, seconds=4):
-    hand = RaisedHand()
+    hand = RaisedHandDetector()
     found = [(time, hand.update(time, scene(time))) for time in np.arange(0, seconds, 1 / rate)]
     return [(time, box) for time, box in found if box is not None]
 
@@ -66,28 +66,28 @@ def test_a_held_hand_starts_that_person_without_their_arm(seed, height, rate):
     ],
     ids=["passing", "waving", "two at once", "in turns", "pointing", "on the phone", "glimpses"],
 )
-def test_nothing_else_does(scene):
+def test_other_poses_and_movements_start_nothing(scene):
     assert starts(scene) == []
 
 
-def test_a_missed_frame_is_forgiven_and_an_unseen_wrist_is_not_believed():
+def test_a_missed_frame_is_tolerated_and_a_low_confidence_wrist_is_ignored():
     assert starts(lambda t: people() if 0.45 < t < 0.55 else people((300, UP)))[0][0] == pytest.approx(1)
-    unsure = people((300, UP))
-    unsure.keypoints[0, 9, 2] = 0.2
-    assert starts(lambda t: unsure) == []
+    low_confidence = people((300, UP))
+    low_confidence.keypoints[0, 9, 2] = 0.2
+    assert starts(lambda t: low_confidence) == []
 
 
 def test_a_session_follows_a_gesture_only_when_asked(stub, controller):
-    clock, image = Clock(), np.zeros((360, 640, 3), np.uint8)
+    clock, image = ManualClock(), np.zeros((360, 640, 3), np.uint8)
     with pytest.raises(InputError, match="pose=ultralytics"):
-        Session(stub, controller(), IdleDetector(stub), 0.75, clock).await_gesture()
-    session = Session(stub, controller(), IdleDetector(stub, lambda _: people((500, UP))), 0.75, clock)
+        LiveSession(stub, controller(), IdleDetector(stub), 0.75, clock).await_gesture()
+    session = LiveSession(stub, controller(), IdleDetector(stub, lambda _: people((500, UP))), 0.75, clock)
     states = []
     for number in range(50):
         clock.now += 0.1
         if number == 25:
             session.await_gesture()
-        session.offer("", Incoming(clock.now, clock.now, clock.now, (640, 360), 0, image.view))
+        session.submit("", IncomingFrame(clock.now, clock.now, clock.now, (640, 360), 0, image.view))
         session.step()
         states.append(session.state()[0]["state"])
     assert (states[24], states[30], states[-1]) == ("idle", "watching", "tracking")

@@ -62,10 +62,10 @@ def test_click_drag_and_stop_on_the_simulated_drone(serving, stub, page, until):
 
 def test_a_server_that_loses_its_terminal_sends_a_hover(clip, vehicle, until):
     command = [sys.executable, "-c", "from zoo.cli import main; main()", "serve", "--port", "0", "stale=5"]
-    words = ["--mavlink", vehicle.address, "tracker=kcf", "loop=none", "detector=none", "silence=60"]
+    arguments = ["--mavlink", vehicle.address, "tracker=kcf", "loop=none", "detector=none", "silence=60"]
     hangs_up = partial(signal.signal, signal.SIGHUP, signal.SIG_DFL)
     with subprocess.Popen(
-        [*command, *words], stdout=subprocess.PIPE, text=True, preexec_fn=hangs_up
+        [*command, *arguments], stdout=subprocess.PIPE, text=True, preexec_fn=hangs_up
     ) as server:
         try:
             with Client(server.stdout.readline().split()[1].rstrip(";"), timeout=60) as client:
@@ -81,9 +81,9 @@ def test_a_server_that_loses_its_terminal_sends_a_hover(clip, vehicle, until):
 
 def test_from_rtsp_through_the_page_to_mavlink(camera, clip, vehicle, page, until, tmp_path):
     command = [sys.executable, "-c", "from zoo.cli import main; main()", "serve", camera.url, "--port", "0"]
-    words = ["--mavlink", vehicle.address, "detector=none", "embedder=colours", "stale=3", "silence=60"]
+    arguments = ["--mavlink", vehicle.address, "detector=none", "embedder=colours", "stale=3", "silence=60"]
     with subprocess.Popen(
-        [*command, *words], stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+        [*command, *arguments], stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
     ) as server:
         try:
             url = next(found[0] for line in server.stdout if (found := re.search(r"http://[\d.:]+", line)))

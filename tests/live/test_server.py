@@ -8,7 +8,6 @@ import struct
 import threading
 import time
 from contextlib import ExitStack
-from unittest import mock
 
 import av
 import numpy as np
@@ -23,7 +22,7 @@ from websockets.sync.server import serve
 from zoo.errors import InputError
 from zoo.live import protocol
 from zoo.live.client import Client
-from zoo.live.control import Command
+from zoo.live.control import VelocityCommand
 from zoo.live.protocol import EncodedFrame
 from zoo.live.server import MAX_CLIENTS
 
@@ -57,7 +56,7 @@ def turning(camera, pilot=None):
 
 
 @pytest.mark.parametrize("kind", ["JPEG", "I420", "NV12", "NV21"])
-def test_each_format_gives_the_picture(serving, stub, kind):
+def test_each_format_decodes_to_the_image(serving, stub, kind):
     planes = av.VideoFrame.from_ndarray(IMAGE).reformat(format="yuv420p").to_ndarray().ravel()
     luma, chroma = planes[: 640 * 360], planes[640 * 360 :].reshape(2, -1)
     order = {"I420": chroma, "NV12": chroma.T, "NV21": chroma[::-1].T}
@@ -96,7 +95,7 @@ def test_the_autopilot_is_told_to_hover(serving, stub, vehicle, until, cause):
             ends = {"pilot leaves": pilot.close, "camera leaves": camera.close, "server ends": live.__exit__}
             ends.get(cause, pilot.stop)()
             until(lambda: live.session.state()[0]["state"] == "idle")
-        until(lambda: vehicle.latest() == (0, 0) and camera.command == pilot.command == Command())
+        until(lambda: vehicle.latest() == (0, 0) and camera.command == pilot.command == VelocityCommand())
     ignored = [f"{kind}{axis}" for kind in ("", "A") for axis in "XYZ"] + ["YAW"]
     mask = sum(getattr(mavlink, f"POSITION_TARGET_TYPEMASK_{name}_IGNORE") for name in ignored)
     sent = {(m.target_system, m.coordinate_frame, m.type_mask, m.vy, m.vz) for m in vehicle.setpoints}
@@ -123,22 +122,22 @@ def test_mavlink_over_a_serial_port(serving, until):
 
 
 @pytest.mark.parametrize("backlog", [False, True])
-def test_a_client_that_falls_silent_has_gone(serving, until, backlog):
+def test_an_unresponsive_client_is_dropped(serving, until, backlog):
     live = serving(None, "silence=3")
     with Client(live.url) as camera, raw(live) as pilot:
         shown(camera)
         pilot.send(json.dumps({"type": "start", "box": RIGHT}))
         assert reply(pilot)["type"] == "done"
         if backlog:  # as when an image is stuck on a dead link
-            (peer,) = (peer for peer in live._server._peers if peer is live._server._pilot)
+            (peer,) = (peer for peer in live._server._peers if peer is live._server._controlling_peer)
             live._loop.call_soon_threadsafe(peer.socket.pause_writing)
         else:  # not even a pong leaves it now
             pilot.protocol.send_frame = lambda frame: None
         until(lambda: shown(camera)["state"] == "idle")
-        assert camera.command == Command() and camera.state["control"] == "free"
+        assert camera.command == VelocityCommand() and camera.state["control"] == "free"
 
 
-def test_the_client_flies_neither_late_commands_nor_any_that_cross_its_stop():
+def test_the_client_flies_neither_late_commands_nor_any_that_cross_its_stop(monkeypatch):
     def state(clock, frames):
         command = {"forward": 1.0, "yaw_rate": 0.0, "valid_for": 50}
         return json.dumps(
@@ -161,10 +160,11 @@ def test_the_client_flies_neither_late_commands_nor_any_that_cross_its_stop():
         with Client(f"http://127.0.0.1:{server.socket.getsockname()[1]}", timeout=60) as client:
             assert client.wait() and client.command.forward == 1
             client.stop()
-            assert client.state["frames"] == 2 and client.command == Command()
-            with mock.patch("zoo.live.client.monotonic", lambda: time.monotonic() + 100):
+            assert client.state["frames"] == 2 and client.command == VelocityCommand()
+            with monkeypatch.context() as patch:
+                patch.setattr("zoo.live.client.monotonic", lambda: time.monotonic() + 100)
                 client.await_gesture()
-                assert client.state["frames"] == 3 and client.command == Command()
+                assert client.state["frames"] == 3 and client.command == VelocityCommand()
 
 
 def test_one_client_has_control_and_anybody_may_stop(serving):
@@ -208,7 +208,7 @@ def test_bad_messages_get_errors_and_disturb_nobody(serving):
             assert cause in reply(other)["message"]
         for socket, messages, code in (
             (other, [bytes(protocol.MAX_BYTES + 1)], 1009),
-            (flooder, ['{"type": "image"}'] * 10 * protocol.MAX_RATE, 1008),
+            (flooder, ['{"type": "picture"}'] * 10 * protocol.MAX_RATE, 1008),
         ):
             with pytest.raises(ConnectionClosed):
                 for message in messages:
@@ -220,7 +220,7 @@ def test_bad_messages_get_errors_and_disturb_nobody(serving):
         assert state["state"] == "tracking" and state["command"]["yaw_rate"] > 0
 
 
-def test_a_cut_jpeg_and_a_time_that_goes_back_are_refused(serving):
+def test_a_truncated_jpeg_and_a_decreasing_time_are_refused(serving):
     with raw(serving()) as camera:
         for stamp in (1.0, 3.0):
             camera.send(EncodedFrame.jpeg(IMAGE, stamp).pack()[:-2000])
@@ -292,7 +292,7 @@ def test_refusals(serving, aerozoo, vehicle, tmp_path):
     assert aerozoo("serve", "--port", serving().url.rpartition(":")[2]).refused("cannot listen")
 
 
-def test_a_recording_plays_over_again(serving, tmp_path):
+def test_a_recording_loops(serving, tmp_path):
     (tmp_path / "1.jpg").write_bytes(JPEG.data)
     with Client(serving(str(tmp_path)).url) as client:
         assert client.wait(lambda state: state["frames"] > 3)["size"] == [640, 360]

@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 
 from zoo.errors import InputError
-from zoo.live.control import Command
+from zoo.live.control import VelocityCommand
 from zoo.live.idle_detector import IdleDetector
-from zoo.live.session import RECENT, Incoming, Session
-from zoo.live.trial import Clock
+from zoo.live.session import MAX_RECENT_FRAMES, IncomingFrame, LiveSession
+from zoo.live.trial import ManualClock
 
 RIGHT = (500, 100, 40, 90)
 
@@ -18,7 +18,7 @@ RIGHT = (500, 100, 40, 90)
 @pytest.fixture
 def session(stub, controller):
     """It is turning right."""
-    session = Session(stub, controller(), IdleDetector(stub), 0.75, Clock())
+    session = LiveSession(stub, controller(), IdleDetector(stub), 0.75, ManualClock())
     feed(session)
     session.start(RIGHT)
     feed(session, 5)
@@ -26,16 +26,16 @@ def session(stub, controller):
     return session
 
 
-def offer(session, due):
+def submit(session, due):
     image = np.zeros((360, 640, 3), np.uint8)
-    session.offer("", Incoming(due, due, session.clock(), (640, 360), image.nbytes, lambda: image))
+    session.submit("", IncomingFrame(due, due, session.clock(), (640, 360), image.nbytes, lambda: image))
     return weakref.ref(image)
 
 
 def feed(session, frames=1, late=0.0):
     for _ in range(frames):
         session.clock.now += 0.1
-        offer(session, session.clock() - late)
+        submit(session, session.clock() - late)
         session.step()
 
 
@@ -43,7 +43,7 @@ def feed(session, frames=1, late=0.0):
 def test_zero_while_the_subject_is_not_seen(session, stub, state):
     stub.state = state
     feed(session)
-    assert session.command() == Command() and session.state()[0]["state"] == state
+    assert session.command() == VelocityCommand() and session.state()[0]["state"] == state
     stub.state = "tracking"
     feed(session)
     assert session.command().yaw_rate > 0
@@ -53,13 +53,13 @@ def test_zero_when_frames_stop(session):
     session.clock.now += 0.74
     assert session.command().yaw_rate > 0 and not session.state()[0]["stale"]
     session.clock.now += 0.02
-    assert session.command() == Command() and session.state()[0]["stale"]
+    assert session.command() == VelocityCommand() and session.state()[0]["stale"]
 
 
 def test_zero_when_frames_come_late(session):
     session.clock.now += 0.8
     feed(session, 20, late=0.8)
-    assert session.command() == Command()
+    assert session.command() == VelocityCommand()
 
 
 def test_zero_while_the_model_stalls(session, stub):
@@ -71,26 +71,26 @@ def test_zero_while_the_model_stalls(session, stub):
 
     stub.before_update = stall
     feed(session)
-    assert [*during, session.command()] == [Command()] * 2
+    assert [*during, session.command()] == [VelocityCommand()] * 2
 
 
 def test_zero_on_stop_even_with_a_frame_in_the_model(session, stub):
     stub.before_update = session.stop
     feed(session)
     state = session.state()[0]
-    assert session.command() == Command() and (state["state"], state["box"]) == ("idle", None)
+    assert session.command() == VelocityCommand() and (state["state"], state["box"]) == ("idle", None)
     feed(session, 3)
-    assert session.command() == Command()
+    assert session.command() == VelocityCommand()
 
 
 def test_a_box_applies_to_the_frame_that_it_was_drawn_on(session, stub):
     drawn = session.state()[0]["time"]
     feed(session, 8)
     session.start((10, 10, 20, 20), drawn)
-    assert session.state()[0]["state"] == "starting" and session.command() == Command()
+    assert session.state()[0]["state"] == "starting" and session.command() == VelocityCommand()
     feed(session)
     assert stub.started[-1][:2] == (drawn, [10, 10, 20, 20])
-    feed(session, RECENT)
+    feed(session, MAX_RECENT_FRAMES)
     for box, time, cause in ((RIGHT, drawn, "no longer held"), ((900, 0, 9, 9), None, "outside")):
         with pytest.raises(InputError, match=cause):
             session.start(box, time)
@@ -103,7 +103,7 @@ def test_lag_and_memory_stay_flat_behind_a_slow_model(session, stub):
     def three_frames_pass():
         for _ in range(3):
             session.clock.now += 1 / 30
-            images.append(offer(session, session.clock()))
+            images.append(submit(session, session.clock()))
 
     stub.before_update = three_frames_pass
     feed(session)
@@ -112,6 +112,6 @@ def test_lag_and_memory_stay_flat_behind_a_slow_model(session, stub):
         lags.append(session.clock() - session.view.incoming.due)
     gc.collect()
     assert lags == pytest.approx([0.1] * 1000)
-    assert sum(image() is not None for image in images) <= RECENT
+    assert sum(image() is not None for image in images) <= MAX_RECENT_FRAMES
     assert session.state()[0]["dropped"] == 2 * 1001
     assert session.latency.summary["model"] == {"last": 100, "mean": 100, "sd": 0}

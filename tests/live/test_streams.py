@@ -60,7 +60,7 @@ def test_a_camera_is_opened_as_its_system_needs(monkeypatch, tmp_path):
 
 
 @given(st.lists(st.floats(0, 2), min_size=1, max_size=30), st.floats(-1e6, 1e6))
-def test_a_picture_that_was_held_up_shows_its_age(delays, offset):
+def test_a_delayed_frame_keeps_its_due_time(delays, offset):
     timeline, stamps = Timeline(), np.arange(len(delays) + 1) / 30
     arrivals = np.maximum.accumulate(100 + stamps + [0, *delays])
     dues = [timeline.due(offset + stamp, arrival) for stamp, arrival in zip(stamps, arrivals, strict=True)]
@@ -114,7 +114,7 @@ def test_a_slow_reader_gets_the_newest_frame_and_drops_are_counted(web, until):
     assert peak < 8 * frame.image.nbytes
 
 
-def test_a_recording_behind_a_url_is_not_skimmed_as_if_live(web, tmp_path):
+def test_a_recording_behind_a_url_is_refused_as_a_stream(web, tmp_path):
     with VideoWriter(tmp_path / "a.mp4", 30) as writer:
         for index in range(9):
             writer.write(np.zeros((32, 32, 3), np.uint8), index / 30)
@@ -123,12 +123,12 @@ def test_a_recording_behind_a_url_is_not_skimmed_as_if_live(web, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "words",
+    "arguments",
     [["follow"], ["follow", "--box", "1,1,9,9"], ["track"], ["track", "--fill-gaps", "1"]],
     ids=" ".join,
 )
-def test_a_refusal_names_the_host_alone(aerozoo, tmp_path, free_port, words):
-    outcome = aerozoo(*words, f"rtsp://pilot:hunter2@127.0.0.1:{free_port}/a", "--out", tmp_path / "out")
+def test_a_refusal_names_the_host_alone(aerozoo, tmp_path, free_port, arguments):
+    outcome = aerozoo(*arguments, f"rtsp://pilot:hunter2@127.0.0.1:{free_port}/a", "--out", tmp_path / "out")
     assert outcome.refused(f"rtsp://127.0.0.1:{free_port}") and "hunter2" not in outcome.err
     assert not (tmp_path / "out").exists()
 
@@ -144,8 +144,8 @@ def test_a_wrong_password_is_refused(camera):
     assert "swordfish" not in str(refusal.value)
 
 
-def launch(*words):
-    command = [sys.executable, "-c", "from zoo.cli import main; main()", *map(str, words)]
+def launch(*arguments):
+    command = [sys.executable, "-c", "from zoo.cli import main; main()", *map(str, arguments)]
     return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
 
 
@@ -156,8 +156,8 @@ def rows(path):
 @pytest.mark.slow
 def test_following_outlives_the_streams_server_and_ends_whole_on_ctrl_c(camera, clip, tmp_path, until):
     out, boxes = tmp_path / "out", clip[1]
-    words = ("--box", ",".join(map(str, boxes[6])), "tracker=csrdcf", "detector=none", "embedder=colours")
-    with launch("follow", camera.url, "--out", out, *words) as process:
+    arguments = ("--box", ",".join(map(str, boxes[6])), "tracker=csrdcf", "detector=none", "embedder=colours")
+    with launch("follow", camera.url, "--out", out, *arguments) as process:
         try:
             until(lambda: rows(out / "boxes.partial.txt") > 15, 120)
             camera.kill()
@@ -167,8 +167,8 @@ def test_following_outlives_the_streams_server_and_ends_whole_on_ctrl_c(camera, 
             until(lambda: rows(out / "boxes.partial.txt") > before + 30)
         finally:
             process.send_signal(signal.SIGINT)
-        said = process.communicate()[0]
-    assert process.returncode == 0 and "reconnected" in said and "frames dropped" in said
+        output = process.communicate()[0]
+    assert process.returncode == 0 and "reconnected" in output and "frames dropped" in output
     assert sorted(path.name for path in out.iterdir()) == [
         "boxes.txt",
         "frames.jsonl",
@@ -176,7 +176,7 @@ def test_following_outlives_the_streams_server_and_ends_whole_on_ctrl_c(camera, 
         "video.mp4",
     ]
     assert not any(
-        camera.PASSWORD.encode() in x for x in (said.encode(), *(p.read_bytes() for p in out.iterdir()))
+        camera.PASSWORD.encode() in x for x in (output.encode(), *(p.read_bytes() for p in out.iterdir()))
     )
     records = [json.loads(line) for line in (out / "frames.jsonl").read_text().splitlines()]
     times = [record["time"] for record in records]
@@ -193,6 +193,6 @@ def test_tracking_a_stream_ends_whole_when_terminated(camera, tmp_path, until):
             until(lambda: (video := out / "video.partial.mp4").exists() and video.stat().st_size, 180)
         finally:
             process.terminate()
-        said = process.communicate()[0]
-    assert process.returncode == 0 and camera.PASSWORD not in said
-    assert f"tracks.txt: {len(list(zoo.frames(out / 'video.mp4')))} frames" in said
+        output = process.communicate()[0]
+    assert process.returncode == 0 and camera.PASSWORD not in output
+    assert f"tracks.txt: {len(list(zoo.frames(out / 'video.mp4')))} frames" in output

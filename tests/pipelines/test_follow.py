@@ -45,24 +45,24 @@ def export(tmp_path_factory):
     return folder
 
 
-def word(box):
+def box_argument(box):
     return box_row(box).strip()
 
 
-def followed(follower, images, box):
+def run_follower(follower, images, box):
     frames = [Frame(index, index / 30, image) for index, image in enumerate(images)]
     return [follower.start(frames[0], box), *map(follower.update, frames[1:])]
 
 
 def test_follow_writes_boxes_a_log_and_a_video_at_the_sources_times(aerozoo, sequence, scene, tmp_path):
-    words = ("follow", sequence / "video.mp4", "--box", word(scene[0][1]), "--out", tmp_path)
-    assert aerozoo(*words, "tracker=mamba", "loop=none").status == 0
+    arguments = ("follow", sequence / "video.mp4", "--box", box_argument(scene[0][1]), "--out", tmp_path)
+    assert aerozoo(*arguments, "tracker=mamba", "loop=none").status == 0
     assert iou(read_boxes(tmp_path / "boxes.txt"), [box for _, box in scene]).mean() > 0.6
     log = [json.loads(line) for line in (tmp_path / "frames.jsonl").read_text().splitlines()]
     assert [(row["frame"], row["state"]) for row in log] == [(n + 1, "tracking") for n in range(LENGTH)]
     assert [row["time"] for row in log] == pytest.approx(TIMES)
     assert [frame.time for frame in zoo.frames(tmp_path / "video.mp4")] == pytest.approx(TIMES)
-    assert aerozoo(*words).refused("boxes.txt exists", "--overwrite")
+    assert aerozoo(*arguments).refused("boxes.txt exists", "--overwrite")
 
 
 def test_a_data_set_is_followed_from_its_labels_and_scored(aerozoo, sequence, tmp_path):
@@ -76,7 +76,16 @@ def test_a_data_set_is_followed_from_its_labels_and_scored(aerozoo, sequence, tm
 
 
 def test_a_late_start_keeps_one_row_for_each_frame(aerozoo, sequence, scene, tmp_path):
-    aerozoo("follow", sequence / "video.mp4", "--box", word(scene[16][1]), "--start", 17, "--out", tmp_path)
+    aerozoo(
+        "follow",
+        sequence / "video.mp4",
+        "--box",
+        box_argument(scene[16][1]),
+        "--start",
+        17,
+        "--out",
+        tmp_path,
+    )
     boxes = read_boxes(tmp_path / "boxes.txt")
     assert np.isnan(boxes[:, 0]).tolist() == [True] * 16 + [False] * 4
     assert iou(boxes[-1], scene[-1][1]) > 0.5
@@ -99,20 +108,21 @@ def test_a_terminated_run_leaves_its_finished_frames_playable(aerozoo, sequence,
 @pytest.mark.parametrize("loop", ["default", "none"])
 def test_a_hidden_subject_is_lost_and_then_found_where_it_was(scene, loop):
     images = [scene[0][0], scene[1][0], *[np.full_like(scene[0][0], 90)] * 8, scene[4][0]]
-    results = followed(zoo.follower(f"loop={loop}"), images, scene[0][1])
+    results = run_follower(zoo.follower(f"loop={loop}"), images, scene[0][1])
     assert (results[-2].state, results[-2].box) == ("lost", None)
     assert iou(results[-1].box, scene[4][1]) > 0.5
 
 
-def test_memory_keeps_up_with_a_subject_that_changes_its_look(scene):
+def test_template_updates_follow_a_change_of_appearance(scene):
     image, box = scene[0]
     x, y, w, h = box.round().astype(int)
     images = [image.copy() for _ in range(60)]
-    for changed, share in zip(images, np.linspace(0, 1, len(images)), strict=True):
+    for changed, fraction in zip(images, np.linspace(0, 1, len(images)), strict=True):
         subject = changed[y : y + h, x : x + w]
-        subject[:] = (1 - share) * subject + share * np.roll(subject, 1, axis=2)
+        subject[:] = (1 - fraction) * subject + fraction * np.roll(subject, 1, axis=2)
     renewed, fixed = (
-        followed(zoo.follower("loop=none", *words), images, box)[-1] for words in ([], ["tracker.memory=0"])
+        run_follower(zoo.follower("loop=none", *arguments), images, box)[-1]
+        for arguments in ([], ["tracker.memory=0"])
     )
     assert iou(renewed.box, box) > 0.6
     assert renewed.confidence > fixed.confidence + 0.3
@@ -123,7 +133,7 @@ def test_a_change_of_resolution_keeps_the_subject(scene, loop):
     doubled = scene[1][0].repeat(2, axis=0).repeat(2, axis=1)
     assert (
         iou(
-            followed(zoo.follower(f"loop={loop}"), [scene[0][0], doubled], scene[0][1])[1].box,
+            run_follower(zoo.follower(f"loop={loop}"), [scene[0][0], doubled], scene[0][1])[1].box,
             2 * scene[1][1],
         )
         > 0.6
@@ -131,8 +141,8 @@ def test_a_change_of_resolution_keeps_the_subject(scene, loop):
 
 
 @pytest.mark.parametrize("box", [(-3, -3, 8, 8), (0, 0, 640, 360), (300, 100, 1, 1), (0, 170, 640, 2)])
-def test_extreme_boxes_give_finite_answers_inside_the_picture(scene, box):
-    for result in followed(
+def test_extreme_boxes_give_finite_results_inside_the_image(scene, box):
+    for result in run_follower(
         zoo.follower("loop=none", "loop.lost_below=0"), [image for image, _ in scene[:3]], box
     )[1:]:
         x, y, w, h = result.box
@@ -141,9 +151,10 @@ def test_extreme_boxes_give_finite_answers_inside_the_picture(scene, box):
 
 @pytest.mark.slow
 def test_one_set_of_weights_gives_one_box_on_every_back_end(scene, export, monkeypatch):
-    def boxes(*words):
+    def boxes(*arguments):
         return [
-            result.box for result in followed(zoo.follower(*words), [i for i, _ in scene[:8]], scene[0][1])
+            result.box
+            for result in run_follower(zoo.follower(*arguments), [i for i, _ in scene[:8]], scene[0][1])
         ]
 
     numba = boxes("tracker.device=cpu")
@@ -156,8 +167,8 @@ def test_one_set_of_weights_gives_one_box_on_every_back_end(scene, export, monke
 @pytest.mark.slow
 def test_following_with_an_export_imports_no_torch(sequence, export, tmp_path):
     code = "import sys; sys.modules['torch'] = None; from zoo.cli import main; main()"
-    words = ["follow", sequence, "--out", tmp_path, f"tracker.weights={export}"]
-    subprocess.run([sys.executable, "-c", code, *words], check=True)
+    arguments = ["follow", sequence, "--out", tmp_path, f"tracker.weights={export}"]
+    subprocess.run([sys.executable, "-c", code, *arguments], check=True)
     assert len(read_boxes(tmp_path / "boxes.txt")) == LENGTH
 
 
@@ -185,7 +196,7 @@ def test_bad_input_gets_one_line_and_writes_nothing(aerozoo, sequence, tmp_path)
     (short / "video.mp4").write_bytes(video.read_bytes())
     (short / "groundtruth.txt").write_text("9,9,9,9\n" * 7)
     box = ("--box", "10,10,20,20")
-    for words, message in [
+    for arguments, message in [
         ((tmp_path / "none.mp4", *box), "none.mp4: no such file"),
         ((cut, *box), "cut-off"),
         ((video,), "--box"),
@@ -203,7 +214,7 @@ def test_bad_input_gets_one_line_and_writes_nothing(aerozoo, sequence, tmp_path)
         ((video, *box, "embedder.name=magic"), "timm has no model"),
         ((short,), "has 7 rows"),
     ]:
-        assert aerozoo("follow", *words, "--out", out).refused(message), message
+        assert aerozoo("follow", *arguments, "--out", out).refused(message), message
         assert not out.exists()
     assert aerozoo("follow", sequence, "--out", sequence, "--overwrite").refused("is an input")
 

@@ -20,7 +20,7 @@ class Still:
 @pytest.fixture(autouse=True)
 def still(monkeypatch):
     follower = Still()
-    monkeypatch.setattr("zoo.tracking.follower.build_follower", lambda config: follower)
+    monkeypatch.setattr("zoo.api.follower.build_follower", lambda config: follower)
     return follower
 
 

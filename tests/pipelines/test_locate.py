@@ -10,8 +10,8 @@ import zoo
 from zoo.flight.cameras import attitude, bearing
 
 MATRIX, DISTORTION = np.array([[900.0, 0, 640], [0, 900, 360], [0, 0, 1]]), np.array([-0.2, 0.05, 0, 0, 0])
-LENS = {"resolution": [1280, 720], "camera_matrix": MATRIX.tolist(), "distortion": DISTORTION.tolist()}
-PLACES = {"north": [0, 25, 5], "east": [25, 0, 8], "south": [-10, -25, 3]}
+INTRINSICS = {"resolution": [1280, 720], "camera_matrix": MATRIX.tolist(), "distortion": DISTORTION.tolist()}
+CAMERA_POSITIONS = {"north": [0, 25, 5], "east": [25, 0, 8], "south": [-10, -25, 3]}
 
 
 def subject(times):
@@ -33,9 +33,9 @@ def positions(folder):
 def rig(tmp_path):
     """Three fixed cameras, each at its own rate and phase, for four seconds."""
     cameras, rows = {}, ["time,camera,u,v"]
-    for (name, place), rate in zip(PLACES.items(), (30, 25, 12), strict=True):
+    for (name, place), rate in zip(CAMERA_POSITIONS.items(), (30, 25, 12), strict=True):
         rotation, times = attitude(*bearing(-np.array(place))), np.arange(0.3 / rate, 4, 1 / rate)
-        cameras[name] = LENS | {"position": place, "world_to_camera": rotation.T.tolist()}
+        cameras[name] = INTRINSICS | {"position": place, "world_to_camera": rotation.T.tolist()}
         seen = pixels(subject(times), place, rotation)
         rows += [f"{time:.4f},{name},{u:.2f},{v:.2f}" for time, (u, v) in zip(times, seen, strict=True)]
     (tmp_path / "cameras.json").write_text(json.dumps(cameras))
@@ -43,9 +43,9 @@ def rig(tmp_path):
     return tmp_path / "cameras.json", tmp_path / "seen.csv"
 
 
-@pytest.mark.parametrize("words", [["fusion=robust"], ["fusion=median", "locator.predictor=bspline"]])
-def test_unsynchronised_cameras_locate_and_predict(aerozoo, rig, tmp_path, words):
-    assert aerozoo("locate", *rig, "--out", tmp_path, "locator.ahead=0.5", *words).status == 0
+@pytest.mark.parametrize("overrides", [["fusion=robust"], ["fusion=median", "locator.predictor=bspline"]])
+def test_unsynchronised_cameras_locate_and_predict(aerozoo, rig, tmp_path, overrides):
+    assert aerozoo("locate", *rig, "--out", tmp_path, "locator.ahead=0.5", *overrides).status == 0
     table, errors = positions(tmp_path)
     assert len(table) > 105 and errors.max() < 0.005 and np.median(table["views"]) == 3
     ahead = np.column_stack([table[f"ahead_{axis}"] for axis in "xyz"]) - subject(table["time"] + 0.5)
@@ -54,7 +54,7 @@ def test_unsynchronised_cameras_locate_and_predict(aerozoo, rig, tmp_path, words
     assert aerozoo("locate", *rig, "--out", tmp_path).refused("--overwrite")
 
 
-def test_wild_pixels_and_a_tracker_gone_astray_are_left_out(rig, tmp_path):
+def test_outlier_pixels_and_a_drifting_tracker_are_rejected(rig, tmp_path):
     rows, rng = np.loadtxt(rig[1], "U12", delimiter=","), np.random.default_rng(0)
     rows[2:50:5, 2:] = rng.uniform(0, 700, (10, 2)).round(1)
     rows[70:100, 3] = "100"
@@ -66,7 +66,7 @@ def test_wild_pixels_and_a_tracker_gone_astray_are_left_out(rig, tmp_path):
 
 def test_follow_results_with_pose_logs_and_their_own_clocks(aerozoo, tmp_path):
     cameras = {}
-    for (name, place), offset in zip(PLACES.items(), (0, 0.51, -0.3), strict=True):
+    for (name, place), offset in zip(CAMERA_POSITIONS.items(), (0, 0.51, -0.3), strict=True):
 
         def pose(times, place=place):
             where = place + times[:, None] * [1, -0.5, 0.2]
@@ -76,7 +76,7 @@ def test_follow_results_with_pose_logs_and_their_own_clocks(aerozoo, tmp_path):
         np.savetxt(
             tmp_path / f"{name}.csv", logged, "%.6f", ",", header="time,x,y,z,yaw,pitch,roll", comments=""
         )
-        cameras[name] = LENS | {"poses": f"{name}.csv", "time_offset": offset}
+        cameras[name] = INTRINSICS | {"poses": f"{name}.csv", "time_offset": offset}
         seen = pixels(subject(taken[:, 0]), taken[:, 1:4], attitude(*taken[:, 4:].T))
         frames = [
             {"time": i / 30, "state": "tracking", "box": [u - 8.5, v - 19.5, 18, 40]}
@@ -144,12 +144,12 @@ def test_one_view_throughout_is_an_error_that_says_so(aerozoo, rig, tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("wild", "most"), [(0, 0.31), (0.2, 0.40)])
-def test_the_real_flight(data, tmp_path, wild, most):
+@pytest.mark.parametrize(("outliers", "max_error"), [(0, 0.31), (0.2, 0.40)])
+def test_the_real_flight(data, tmp_path, outliers, max_error):
     folder, rng = data / "multiview", np.random.default_rng(1)
     rows = np.loadtxt(folder / "observations.csv", "U12", delimiter=",")
-    spoilt = (rows[:, 1] == "cam0") & (rng.random(len(rows)) < wild)
-    rows[spoilt, 2:] = rng.uniform(0, (1920, 1080), (spoilt.sum(), 2)).round(2)
+    corrupted = (rows[:, 1] == "cam0") & (rng.random(len(rows)) < outliers)
+    rows[corrupted, 2:] = rng.uniform(0, (1920, 1080), (corrupted.sum(), 2)).round(2)
     np.savetxt(tmp_path / "seen.csv", rows, "%s", ",")
     zoo.locate(folder / "cameras.json", tmp_path / "seen.csv", tmp_path)
     found, truth = (
@@ -159,5 +159,5 @@ def test_the_real_flight(data, tmp_path, wild, most):
     covered = np.abs(nearest[:, 0] - truth[:, 0]) < 0.02
     assert (
         covered.mean() >= 0.9
-        and np.linalg.norm(nearest[:, 1:4] - truth[:, 1:], axis=1)[covered].mean() <= most
+        and np.linalg.norm(nearest[:, 1:4] - truth[:, 1:], axis=1)[covered].mean() <= max_error
     )

@@ -67,19 +67,21 @@ def test_results_are_written_then_scored(aerozoo, sequence, tmp_path):
     assert sorted(path.name for path in out.iterdir()) == ["detections.txt", "run.json", "tracks.txt"]
     assert read_tracks(out / "tracks.txt").frames[0] == 1
     assert len(read_detections(out / "detections.txt")) == len(read_detections(sequence / "det/det.txt"))
-    ways = ((sequence.parent, out.parent), (sequence, out), (sequence / "gt/gt.txt", out / "tracks.txt"))
-    first, *others = (json.loads(aerozoo("eval", "mot", *way, "--json").out) for way in ways)
+    forms = ((sequence.parent, out.parent), (sequence, out), (sequence / "gt/gt.txt", out / "tracks.txt"))
+    first, *others = (json.loads(aerozoo("eval", "mot", *form, "--json").out) for form in forms)
     assert others == [first] * 2 and first["idf1"] > 0.8 and list(first["sequences"]) == [sequence.name]
     table = aerozoo("eval", "mot", sequence, out, "--per-class", "--out", tmp_path / "plots").out
-    assert all(word in table for word in (sequence.name, "Total", "class 1", "Protocol plain", "Frag"))
+    assert all(
+        argument in table for argument in (sequence.name, "Total", "class 1", "Protocol plain", "Frag")
+    )
     assert json.loads((tmp_path / "plots/scores.json").read_text())["classes"]["1"]["hota"] == first["hota"]
     assert all((tmp_path / "plots" / name).stat().st_size > 5000 for name in ("hota.png", "sequences.png"))
 
 
 @pytest.mark.parametrize("gap", [0, 1])
 def test_the_video_shows_the_tracks(aerozoo, sequence, video, tmp_path, gap):
-    words = ("--detections", sequence / "det/det.txt", "--fill-gaps", gap, "association=bytetrack")
-    assert aerozoo("track", video, "--out", tmp_path / "out", *words).status == 0
+    arguments = ("--detections", sequence / "det/det.txt", "--fill-gaps", gap, "association=bytetrack")
+    assert aerozoo("track", video, "--out", tmp_path / "out", *arguments).status == 0
     rows, drawn = read_tracks(tmp_path / "out/tracks.txt"), list(zoo.frames(tmp_path / "out/video.mp4"))
     assert len(drawn) == SCENE.length
     unbroken = all((np.diff(rows.frames[rows.ids == identity]) == 1).all() for identity in set(rows.ids))
@@ -105,7 +107,7 @@ def test_an_interrupted_run_keeps_its_frames(aerozoo, video, scripted, tmp_path)
 
 
 @pytest.mark.parametrize(
-    ("row", "words"),
+    ("row", "arguments"),
     [
         ("0,-1,1,1,5,5,0.9,-1,-1,-1", ("line 2", "count from 1")),
         ("2,-1,1,one,5,5,0.9,-1,-1,-1", ("line 2", "'one'")),
@@ -114,10 +116,10 @@ def test_an_interrupted_run_keeps_its_frames(aerozoo, video, scripted, tmp_path)
         ("31,-1,1,1,5,5,0.9,-1,-1,-1", ("frame 31", "30 frames")),
     ],
 )
-def test_a_bad_detection_row_is_named(aerozoo, sequence, tmp_path, row, words):
+def test_a_bad_detection_row_is_named(aerozoo, sequence, tmp_path, row, arguments):
     (tmp_path / "bad.txt").write_text(f"{ROW}{row}\n{ROW}")
     outcome = aerozoo("track", sequence, "--detections", tmp_path / "bad.txt", "--out", tmp_path / "out")
-    assert outcome.refused("bad.txt", *words) and not (tmp_path / "out/tracks.txt").exists()
+    assert outcome.refused("bad.txt", *arguments) and not (tmp_path / "out/tracks.txt").exists()
 
 
 def test_empty_unsorted_and_degenerate_detections(aerozoo, tmp_path, caplog):
@@ -153,19 +155,19 @@ def test_detections_on_another_scale_get_a_warning(aerozoo, tmp_path, caplog, ro
 
 
 @pytest.mark.parametrize(
-    "words", [("detector.weights={}",), ("detector=none", "association=gnmot", "association.weights={}")]
+    "arguments", [("detector.weights={}",), ("detector=none", "association=gnmot", "association.weights={}")]
 )
-def test_a_weights_path_needs_no_quoting(tmp_path, words):
+def test_a_weights_path_needs_no_quoting(tmp_path, arguments):
     path = tmp_path / "my run (2), [é]"
     with pytest.raises(zoo.InputError) as refusal:
-        zoo.tracker(*(word.format(path) for word in words))
+        zoo.tracker(*(argument.format(path) for argument in arguments))
     assert str(refusal.value).startswith(str(path))
 
 
 @pytest.mark.parametrize("value", ["none", "false"])
 def test_only_null_turns_the_camera_off(aerozoo, sequence, tmp_path, value):
-    words = ("--detections", sequence / "det/det.txt", f"association.camera={value}")
-    assert aerozoo("track", sequence, "--out", tmp_path, *words).refused("association.camera", "null")
+    arguments = ("--detections", sequence / "det/det.txt", f"association.camera={value}")
+    assert aerozoo("track", sequence, "--out", tmp_path, *arguments).refused("association.camera", "null")
 
 
 def test_track_refuses_what_it_cannot_do(aerozoo, sequence, video, tmp_path):

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import typer
 
 from zoo.datasets.detection.layouts import read_set
 from zoo.video.encoding import VideoWriter
@@ -36,6 +37,14 @@ def test_matlab_labels_become_a_clip_that_the_zoo_reads(tmp_path):
     (clip,) = read_set(tmp_path / "out" / "val")
     assert clip.objects.frames.tolist() == [1, 1, 3]
     assert clip.objects.boxes.tolist() == [[0, 0, 6, 7], [20, 10, 8, 9], [8, 8, 4, 5]]
+
+    labels = tmp_path / "out" / "val" / "V_DRONE_025.csv"
+    labels.write_text("corrected")
+    with pytest.raises(typer.BadParameter, match="--overwrite"):
+        TOOL["main"](tmp_path, tmp_path / "out")
+    assert labels.read_text() == "corrected"
+    TOOL["main"](tmp_path, tmp_path / "out", overwrite=True)
+    assert labels.read_text().startswith("frame,class")
 
 
 def test_the_split_is_that_of_the_measured_data(data):

@@ -22,7 +22,7 @@ NANOTRACK = os.environ.get("AEROZOO_NANOTRACK")
 
 
 def one_core() -> None:
-    """ONNX Runtime and PyTorch take a thread for each allowed core."""
+    """Pin the process to one core: ONNX Runtime and PyTorch start a thread for each allowed core."""
     if hasattr(os, "sched_setaffinity"):
         os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
     cv2.setNumThreads(1)
@@ -66,7 +66,7 @@ class OpenCvTracker:
 
 
 def yolo11n(scratch: Path) -> str:
-    """AEROZOO_ULTRALYTICS, or untrained weights, which find nothing and so are if anything quicker."""
+    """AEROZOO_ULTRALYTICS, or else untrained weights, which detect nothing and so are no slower."""
     os.environ.update(YOLO_OFFLINE="true", YOLO_AUTOINSTALL="false", YOLO_CONFIG_DIR=str(scratch))
     if trained := os.environ.get("AEROZOO_ULTRALYTICS"):
         return trained

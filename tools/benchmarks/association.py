@@ -23,7 +23,7 @@ from zoo.structures.rows import Rows, join
 
 SETS = (("uavswarm/test", "det"), ("uavswarm/test", "noisy"), ("mdmt/test", "noisy"), ("mot17/val", "det"))
 METHODS = ("swarm", "bytetrack", "gnmot")
-_SHARES, _COUNTS = ("hota", "mota", "idf1"), ("mt", "ml", "fp", "fn", "idsw")
+_RATIOS, _COUNTS = ("hota", "mota", "idf1"), ("mt", "ml", "fp", "fn", "idsw")
 
 
 def _table(*headings: str) -> None:
@@ -38,12 +38,12 @@ def _row(*cells: object) -> None:
 
 def _scores(*counts: MotCounts) -> list[str]:
     scores = reduce(operator.add, counts).scores()
-    return [f"{100 * scores[name]:.1f}" for name in _SHARES] + [str(scores[name]) for name in _COUNTS]
+    return [f"{100 * scores[name]:.1f}" for name in _RATIOS] + [str(scores[name]) for name in _COUNTS]
 
 
 def accuracy() -> None:
     """Every method on every set, with the first set's sequences one by one."""
-    _table("Set", "Detections", "Method", *(name.upper() for name in _SHARES + _COUNTS))
+    _table("Set", "Detections", "Method", *(name.upper() for name in _RATIOS + _COUNTS))
     trackers = {method: zoo.tracker("detector=none", f"association={method}") for method in METHODS}
     for name, kind in SETS:
         folders = sorted((DATA / "mot" / name).iterdir())
@@ -57,21 +57,23 @@ def accuracy() -> None:
 
 def crossings(scenes: int = 20) -> None:
     """GNMOT with and without its appearance graph, on scenes that it was not trained on."""
-    _table("Rendered crossings", *(name.upper() for name in _SHARES + _COUNTS))
-    words = ("association.appearance=0", "association.appearance=0.3")
-    trackers = {word: zoo.tracker("detector=none", "association=gnmot", word) for word in words}
-    counts: dict[str, list[MotCounts]] = {word: [] for word in words}
+    _table("Rendered crossings", *(name.upper() for name in _RATIOS + _COUNTS))
+    overrides = ("association.appearance=0", "association.appearance=0.3")
+    trackers = {
+        override: zoo.tracker("detector=none", "association=gnmot", override) for override in overrides
+    }
+    counts: dict[str, list[MotCounts]] = {override: [] for override in overrides}
     for seed in range(1000, 1000 + scenes):
         scene = SwarmScene(seed, drones=6, length=60, width=320, height=256, speed=4, crossings=True)
         given = simulate_detections(scene.labels, seed, jitter=0.04)
         frames = [Frame(index, index / scene.rate, scene.image(index)) for index in range(scene.length)]
-        for word, tracker in trackers.items():
+        for override, tracker in trackers.items():
             tracker.reset()
             pairs = zip(frames, _frames(given), strict=False)
             rows = join(tracker.update(frame, found).rows(frame.index + 1) for frame, found in pairs)
-            counts[word].append(count(scene.labels, rows))
-    for word, some in counts.items():
-        _row(word, *_scores(*some))
+            counts[override].append(count(scene.labels, rows))
+    for override, some in counts.items():
+        _row(override, *_scores(*some))
 
 
 def speed() -> None:

@@ -1,4 +1,4 @@
-"""Memory and frame time over 30,000 frames: `python tools/benchmarks/endurance.py [WORDS of follow]`."""
+"""Memory and frame time over 30,000 frames: `python tools/benchmarks/endurance.py [OVERRIDE ...]`."""
 
 import sys
 import time
@@ -15,22 +15,23 @@ from zoo.structures.frame import Frame
 FRAMES, REPORT = 30_000, 5_000
 
 
-def main(words: Sequence[str] = ()) -> None:
-    """A rendered walk, forth and back, with a second of black at one end."""
+def main(overrides: Sequence[str] = ()) -> None:
+    """Follow a rendered walk that plays forward and backward, with a second of black at one end."""
     images, boxes = zip(*walk(length=150), strict=True)
-    reel = [*images, *[np.zeros_like(images[0])] * int(RATE), *images[::-1]]
-    follower, process = zoo.follower(*words), psutil.Process()
-    follower.start(Frame(0, 0, reel[0]), boxes[0])
+    sequence = [*images, *[np.zeros_like(images[0])] * int(RATE), *images[::-1]]
+    follower, process = zoo.follower(*overrides), psutil.Process()
+    follower.start(Frame(0, 0, sequence[0]), boxes[0])
     print("| Frames | Resident MB | ms a frame | Tracking |\n|---|---|---|---|")
     for first in range(1, FRAMES, REPORT):
         began = time.process_time()
         frames = (
-            Frame(index, index / RATE, reel[index % len(reel)]) for index in range(first, first + REPORT)
+            Frame(index, index / RATE, sequence[index % len(sequence)])
+            for index in range(first, first + REPORT)
         )
         states = Counter(follower.update(frame).state for frame in frames)
         spent, megabytes = 1000 * (time.process_time() - began) / REPORT, process.memory_info().rss / 1e6
-        share = states["tracking"] / REPORT
-        print(f"| {first + REPORT - 1:,} | {megabytes:.1f} | {spent:.1f} | {share:.0%} |", flush=True)
+        fraction = states["tracking"] / REPORT
+        print(f"| {first + REPORT - 1:,} | {megabytes:.1f} | {spent:.1f} | {fraction:.0%} |", flush=True)
 
 
 if __name__ == "__main__":

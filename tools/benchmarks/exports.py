@@ -1,4 +1,4 @@
-"""What exports lose: `python tools/benchmarks/exports.py [onnx] [bmodel] [NAME ...]`.
+"""Accuracy lost in export: `python tools/benchmarks/exports.py [onnx] [bmodel] [NAME ...]`.
 
 ONNX is scored on the test data, with INT8 calibrated on the validation data. Bmodels run in the simulator,
 beside PyTorch on a few real frames.
@@ -15,7 +15,7 @@ from _shared import DATA, header, one_core, row
 import zoo
 from zoo.config import build, compose
 from zoo.datasets.sot.layouts import find_sequences
-from zoo.pipelines.follow import Job, results, write_results
+from zoo.pipelines.follow import FollowJob, results, write_results
 from zoo.runtime.pretrained import pretrained_embedder
 from zoo.structures.boxes import Array, to_corners
 
@@ -25,7 +25,9 @@ SEQUENCE, CLIP, EVERY = DATA / "sot/val/uav123_bike1", DATA / "halmstad/val/V_DR
 def _auc(weights: object, scratch: Path) -> float:
     follower = zoo.follower(f"tracker.weights={weights}", "tracker.device=cpu", "loop=none")
     for sequence in find_sequences(DATA / "sot/test"):
-        write_results(follower, Job.of(sequence), scratch / "boxes" / sequence.name, False, overwrite=True)
+        write_results(
+            follower, FollowJob.of(sequence), scratch / "boxes" / sequence.name, False, overwrite=True
+        )
     return zoo.evaluate_sot(DATA / "sot/test", scratch / "boxes", True).total.scores()["auc"]
 
 
@@ -49,9 +51,9 @@ def onnx(scratch: Path, names: list[str]) -> None:
             row(f"`{name}`", *(f"{value:.4f}" for value in scores), *(f"{size:.1f}" for size in sizes))
 
 
-def _answers(name: str, weights: object, device: str) -> Array:
+def _outputs(name: str, weights: object, device: str) -> Array:
     """Boxes' corners, or embeddings."""
-    job = Job.of(find_sequences(SEQUENCE)[0])
+    job = FollowJob.of(find_sequences(SEQUENCE)[0])
     if name == "mamba_tracker":
         follower = zoo.follower(f"tracker.weights={weights}", f"tracker.device={device}", "loop=none")
         return to_corners([result.box for _, result in itertools.islice(results(follower, job), 1, 7)])  # type: ignore[arg-type]
@@ -69,7 +71,7 @@ def bmodel(scratch: Path, names: list[str]) -> None:
     for name, chip in itertools.product(names, ("bm1684", "bm1684x")):
         weights = pretrained_embedder(embedder.name, embedder.size) if name == "embedder" else name
         report = zoo.export_bmodel(weights, scratch / name / chip, chip=chip)
-        exact, found = _answers(name, weights, "cpu"), _answers(name, scratch / name / chip, "simulator")
+        exact, found = _outputs(name, weights, "cpu"), _outputs(name, scratch / name / chip, "simulator")
         cosine = f"cosine {(exact * found).sum(axis=1).min():.6f}"
         worst = cosine if name == "embedder" else f"{np.abs(exact - found).max():.1g} px"
         row(

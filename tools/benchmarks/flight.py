@@ -64,10 +64,12 @@ def main(conditions: Sequence[str] = ("three",)) -> None:
     )
     print("|---" * 9 + "|")
     for name in conditions:
-        (drones, words), began = CONDITIONS[name], time.process_time()
+        (drones, overrides), began = CONDITIONS[name], time.process_time()
         follower = partial(zoo.follower, *TRACKER) if name == "rendered" else None
         fly = partial(zoo.simulate, drones=drones, follower=follower, video=False, overwrite=True)
-        reports = [fly(s / "scene.obj", s / "route.csv", OUT / name / s.name, *words) for s in _scenes(name)]
+        reports = [
+            fly(s / "scene.obj", s / "route.csv", OUT / name / s.name, *overrides) for s in _scenes(name)
+        ]
         if not reports:
             print(f"`{name}` needs {DATA / 'scenes'}; set AEROZOO_DATA")
             continue

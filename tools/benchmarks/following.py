@@ -2,7 +2,7 @@
 
     python tools/benchmarks/following.py [--data FOLDER] [--trackers NAME ...] [detector.weights=FILE ...]
 
-Everything runs on one core, and takes turns with OpenCV's CSRT on each sequence. Times leave out decoding.
+Everything runs on one core, interleaved with OpenCV's CSRT on each sequence. Times exclude decoding.
 """
 
 import argparse
@@ -24,7 +24,7 @@ import zoo
 from zoo.datasets.sot.layouts import find_sequences
 from zoo.metrics.long_term import LongTerm
 from zoo.metrics.sot import SotCurves, compare
-from zoo.pipelines.follow import Job
+from zoo.pipelines.follow import FollowJob
 from zoo.structures.boxes import Array
 from zoo.tracking.loop.base import OpenLoop
 from zoo.tracking.single.base import Follower
@@ -35,7 +35,7 @@ PEER = "OpenCV's CSRT"
 
 
 @dataclass
-class Row:
+class TrackerResults:
     curves: list[SotCurves] = field(default_factory=list)
     long_term: list[LongTerm] = field(default_factory=list)
     frames: int = 0
@@ -52,7 +52,7 @@ class Row:
         return SotCurves.mean(self.curves).scores() | LongTerm.mean(self.long_term).scores()
 
 
-def _follow(follower: Follower, job: Job) -> tuple[Array, float]:
+def _follow(follower: Follower, job: FollowJob) -> tuple[Array, float]:
     cv2.setNumThreads(1)
     boxes, seconds = [], 0.0
     for frame in job.footage:
@@ -63,16 +63,15 @@ def _follow(follower: Follower, job: Job) -> tuple[Array, float]:
     return np.array(boxes), seconds
 
 
-def _peer(job: Job) -> tuple[Array, float]:
+def _peer(job: FollowJob) -> tuple[Array, float]:
     command, paths = [sys.executable, __file__, "--peer"], os.environ | {"PYTHONPATH": str(CONTRIB)}
     done = subprocess.run(command, input=pickle.dumps(job), env=paths, stdout=subprocess.PIPE, check=True)
     return pickle.loads(done.stdout)
 
 
-def _print(rows: dict[str, Row], trackers: Sequence[str]) -> None:
-    print(
-        "| Words | AUC | Mean overlap | Failure rate | F-score | FPS | Speed ÷ CSRT's |\n" + "|---" * 7 + "|"
-    )
+def _print(rows: dict[str, TrackerResults], trackers: Sequence[str]) -> None:
+    columns = "| Overrides | AUC | Mean overlap | Failure rate | F-score | FPS | Speed ÷ CSRT's |"
+    print(columns + "\n" + "|---" * 7 + "|")
     for name, row in rows.items():
         scores = (f"{row.scores()[key]:.3f}" for key in ("auc", "mean_overlap", "failure_rate", "f_score"))
         speeds = f"{row.frames / row.seconds:.0f}", f"{rows[PEER].seconds / row.seconds:.2f}"
@@ -86,20 +85,22 @@ def _print(rows: dict[str, Row], trackers: Sequence[str]) -> None:
             print(f"loop={loop}, {key}: {np.mean(changes):+.1%} =", *(f"{change:+.1%}" for change in changes))
 
 
-def main(data: Path, trackers: Sequence[str], words: Sequence[str]) -> None:
+def main(data: Path, trackers: Sequence[str], overrides: Sequence[str]) -> None:
     one_core()
-    runs = {f"tracker={name} loop={loop}": words for name in trackers for loop in LOOPS}
+    runs = {f"tracker={name} loop={loop}": overrides for name in trackers for loop in LOOPS}
     if "mamba" in trackers:
-        runs["tracker=mamba detector=none"] = [word for word in words if not word.startswith("detector")]
+        runs["tracker=mamba detector=none"] = [
+            override for override in overrides if not override.startswith("detector")
+        ]
     followers = {name: zoo.follower(*name.split(), *more) for name, more in runs.items()}
-    rows: dict[str, Row] = defaultdict(Row)
+    rows: dict[str, TrackerResults] = defaultdict(TrackerResults)
     sequences = find_sequences(data)
-    opening = Job.of(sequences[0])
+    opening = FollowJob.of(sequences[0])
     for follower in followers.values():  # Numba compiles on first use
         assert isinstance(opening.footage, Source)
         _follow(follower, replace(opening, footage=opening.footage.part(0, 3)))
     for sequence in sequences:
-        job = Job.of(sequence)
+        job = FollowJob.of(sequence)
         rows[PEER].add(sequence.boxes, *_peer(job))
         for name, follower in followers.items():
             rows[name].add(sequence.boxes, *_follow(follower, job))
@@ -110,7 +111,7 @@ def main(data: Path, trackers: Sequence[str], words: Sequence[str]) -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("words", nargs="*")
+    parser.add_argument("overrides", nargs="*")
     parser.add_argument("--data", type=Path, default=DATA / "sot/test")
     parser.add_argument("--trackers", nargs="+", default=TRACKERS)
     parser.add_argument("--peer", action="store_true", help=argparse.SUPPRESS)
@@ -120,4 +121,4 @@ if __name__ == "__main__":
             _follow(OpenLoop(OpenCvTracker("CSRT"), 0), pickle.load(sys.stdin.buffer)), sys.stdout.buffer
         )
     else:
-        main(arguments.data, arguments.trackers, arguments.words)
+        main(arguments.data, arguments.trackers, arguments.overrides)

@@ -1,6 +1,6 @@
 """Every shipped model beside its peers, from image to boxes on one core: percentiles and peak memory.
 
-Each row has a process of its own, and they take turns on each clip. Times leave out decoding. NanoTrack needs
+Each row has its own process, and they are interleaved on each clip. Times exclude decoding. NanoTrack needs
 AEROZOO_NANOTRACK. YOLO11n is untrained unless AEROZOO_ULTRALYTICS names weights.
 """
 
@@ -27,13 +27,13 @@ FRAMES, WARM_UP = {"follow": 100, "detect": 12}, 3
 OLD_OPENCV = "opencv=4"
 
 
-def _worker(kind: str, words: list[str]) -> None:
-    """Answers each clip that is named on standard input with its times, and the peak memory so far."""
+def _worker(kind: str, overrides: list[str]) -> None:
+    """For each clip named on standard input, print its frame times and the peak memory so far."""
     one_core()
     if kind == "detect":
-        model = zoo.detector(*words)
+        model = zoo.detector(*overrides)
     else:
-        model = zoo.follower(*words) if "=" in words[0] else OpenLoop(OpenCvTracker(words[0]), 0)
+        model = zoo.follower(*overrides) if "=" in overrides[0] else OpenLoop(OpenCvTracker(overrides[0]), 0)
     cv2.setNumThreads(1)
     for line in sys.stdin:
         clip, times = Path(line.strip()), []
@@ -55,9 +55,9 @@ def _compare(kind: str, rows: dict[str, list[str]], clips: list[Path]) -> None:
     times: dict[str, list[float]] = {name: [] for name in rows}
     peaks, workers = {}, {}
     with ExitStack() as stack:
-        for name, words in rows.items():
-            env = os.environ | ({"PYTHONPATH": str(CONTRIB)} if OLD_OPENCV in words else {})
-            command, pipe = [sys.executable, __file__, kind, *words], subprocess.PIPE
+        for name, overrides in rows.items():
+            env = os.environ | ({"PYTHONPATH": str(CONTRIB)} if OLD_OPENCV in overrides else {})
+            command, pipe = [sys.executable, __file__, kind, *overrides], subprocess.PIPE
             # A first run converts the networks, which would count toward the peak.
             subprocess.run(command, input=b"", env=env, check=True)
             workers[name] = stack.enter_context(
@@ -75,8 +75,8 @@ def _compare(kind: str, rows: dict[str, list[str]], clips: list[Path]) -> None:
         row(name, *figures, f"{peer / np.mean(taken):.2f}", f"{peaks[name]:.0f}")
 
 
-def main(words: list[str]) -> None:
-    """`words` go to the default loop, such as `detector.weights=FILE`."""
+def main(overrides: list[str]) -> None:
+    """`overrides` go to the default loop, such as `detector.weights=FILE`."""
     sequences, clips = (
         sorted((DATA / "sot/val").glob("*/")),
         sorted((DATA / "halmstad/val").glob("*.mp4"))[::3],
@@ -97,9 +97,9 @@ def main(words: list[str]) -> None:
             *(f"tracker={n}" for n in ("goturn", "csrdcf", "kcf", "mil")),
         ]
         followers = (nano if NANOTRACK else {}) | {"CSRT, OpenCV 4": ["CSRT", OLD_OPENCV]}
-        followers |= {f"`{word}`": [word, "loop=none"] for word in alone}
+        followers |= {f"`{override}`": [override, "loop=none"] for override in alone}
         followers["`mamba_tracker` in INT8"] = [f"tracker.weights={scratch}/mamba_tracker", "loop=none"]
-        _compare("follow", followers | {"The default loop": ["loop=default", *words]}, sequences)
+        _compare("follow", followers | {"The default loop": ["loop=default", *overrides]}, sequences)
         detectors = {
             "YOLO11n, PyTorch": ["detector=ultralytics", f"detector.weights={yolo11n(Path(scratch))}"],
             "`drone`": ["detector.weights=drone"],

@@ -1,4 +1,4 @@
-"""`aerozoo locate` on a real flight seen by six cameras, against its RTK track; then with wild pixels."""
+"""`aerozoo locate` on a real flight seen by six cameras, against its RTK track; then with outliers."""
 
 import json
 import tempfile
@@ -8,13 +8,13 @@ from pathlib import Path
 import numpy as np
 from _shared import DATA
 
-from zoo.flight.cameras import bridged, interpolate
+from zoo.flight.cameras import interpolate, within_gaps
 from zoo.pipelines.locate import locate
 
 FOLDER = DATA / "multiview"
 
 
-def _spoilt(camera: str, resolution: list[int], path: Path) -> Path:
+def _with_outliers(camera: str, resolution: list[int], path: Path) -> Path:
     """The observations, with a fifth of one camera's replaced by random pixels."""
     rows, rng = np.loadtxt(FOLDER / "observations.csv", "U16", delimiter=","), np.random.default_rng(0)
     own = np.flatnonzero(rows[:, 1] == camera)
@@ -30,19 +30,23 @@ def main() -> None:
         return
     truth = np.loadtxt(FOLDER / "truth.csv", delimiter=",", skiprows=1)
     cameras = json.loads((FOLDER / "cameras.json").read_text("utf-8"))
-    print("| Wild pixels in | Fusion | Times covered, % | Mean error, m | CPU, s |\n|---|---|---|---|---|")
+    print("| Outliers in | Fusion | Times covered, % | Mean error, m | CPU, s |\n|---|---|---|---|---|")
     with tempfile.TemporaryDirectory() as scratch:
         for camera, fusion in [("", "robust"), ("", "median"), *((name, "robust") for name in cameras)]:
             source, began = FOLDER / "observations.csv", time.process_time()
             if camera:
-                source = _spoilt(camera, cameras[camera]["resolution"], Path(scratch, "wild.csv"))
-            track = locate(FOLDER / "cameras.json", source, scratch, f"fusion={fusion}", overwrite=True)
-            times, points = track.times[track.fixes.located], track.fixes.points[track.fixes.located]
-            covered = truth[bridged(times, truth[:, 0], 0.1)]
+                source = _with_outliers(camera, cameras[camera]["resolution"], Path(scratch, "outliers.csv"))
+            trajectory = locate(FOLDER / "cameras.json", source, scratch, f"fusion={fusion}", overwrite=True)
+            times, points = (
+                trajectory.times[trajectory.fixes.located],
+                trajectory.fixes.points[trajectory.fixes.located],
+            )
+            covered = truth[within_gaps(times, truth[:, 0], 0.1)]
             error = np.linalg.norm(interpolate(times, points, covered[:, 0]) - covered[:, 1:], axis=1).mean()
-            share, seconds = 100 * len(covered) / len(truth), time.process_time() - began
+            fraction, seconds = 100 * len(covered) / len(truth), time.process_time() - began
             print(
-                f"| {camera or 'none'} | `{fusion}` | {share:.1f} | {error:.3f} | {seconds:.0f} |", flush=True
+                f"| {camera or 'none'} | `{fusion}` | {fraction:.1f} | {error:.3f} | {seconds:.0f} |",
+                flush=True,
             )
 
 

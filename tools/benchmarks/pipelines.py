@@ -62,14 +62,14 @@ def _write_4k(path: Path, images: Iterable[Image]) -> None:
             writer.write(av.VideoFrame.from_ndarray(image).reformat(3840, 2160).to_ndarray(), number / 30)  # type: ignore[arg-type]
 
 
-def memory(scratch: Path, words: list[str]) -> None:
+def memory(scratch: Path, overrides: list[str]) -> None:
     lengths = (SHORT, 10 * SHORT)
-    for length in lengths:  # in a child, since a process's peak is handed down to those that it starts
+    for length in lengths:  # in a child process, since children inherit their parent's peak memory
         subprocess.run(
             [sys.executable, __file__, "write", f"{scratch}/{length}.mp4", str(length)], check=True
         )
     header("3840×2160, peak MB", *(f"{length} frames" for length in lengths))
-    for command, *more in (("follow", "--box", "2106,1704,390,114", *words), ("track",)):
+    for command, *more in (("follow", "--box", "2106,1704,390,114", *overrides), ("track",)):
         runs = [
             (*AEROZOO, command, scratch / f"{n}.mp4", *more, "--out", scratch / command, "--overwrite")
             for n in lengths

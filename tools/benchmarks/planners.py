@@ -15,8 +15,8 @@ from matplotlib.figure import Figure
 from zoo.config import build, compose
 from zoo.flight.obstacles import Obstacles
 from zoo.flight.planning.cost import PathProblem
-from zoo.flight.simulation.inputs import Route
 from zoo.flight.simulation.loop import Simulation
+from zoo.flight.simulation.route import Route
 from zoo.scenes.places import KINDS, place
 from zoo.structures.boxes import Array
 
@@ -25,8 +25,8 @@ EVALUATIONS, PLOT = 3200, Path("runs/planners.png")
 
 
 @dataclass
-class Watched:
-    """A problem that notes, after each call, the evaluations, the CPU time and the best cost so far."""
+class RecordedProblem:
+    """Wraps a problem, and records the evaluations, CPU time and best cost after each call."""
 
     problem: PathProblem
     began: float = field(default_factory=time.process_time)
@@ -48,8 +48,8 @@ class Watched:
         return next((seconds for _, seconds, best in self.history if best <= cost), np.inf)
 
 
-class Collector:
-    """Stands in for a flight's optimiser, and keeps one drone's problem from each second."""
+class ProblemCollector:
+    """Wraps a flight's optimiser, and keeps one drone's problem from each second."""
 
     def __init__(self, optimiser: Any) -> None:
         self.optimiser, self.population, self.cycles = optimiser, optimiser.population, 0
@@ -70,33 +70,33 @@ def _problems() -> list[tuple[PathProblem, Array]]:
         scene = place(kind, seed=100, seconds=12)
         route = Route(scene.route[:, 0], scene.route[:, 1:])
         simulation: Any = Simulation(Obstacles(scene.mesh.triangles), route, 3, 0, compose("simulate"))
-        simulation.planner.optimiser = collector = Collector(simulation.planner.optimiser)
+        simulation.planner.optimiser = collector = ProblemCollector(simulation.planner.optimiser)
         list(simulation)
         problems += collector.problems
     return problems
 
 
-def _ours(optimiser: Any, problem: PathProblem, first: Array, seed: int) -> Watched:
+def _ours(optimiser: Any, problem: PathProblem, first: Array, seed: int) -> RecordedProblem:
     rng = np.random.default_rng(seed)
-    optimiser.minimise(watched := Watched(problem), first, rng)
-    return watched
+    optimiser.minimise(recorded := RecordedProblem(problem), first, rng)
+    return recorded
 
 
-def _mealpy(problem: PathProblem, first: Array, seed: int) -> Watched:
+def _mealpy(problem: PathProblem, first: Array, seed: int) -> RecordedProblem:
     from mealpy import PSO, FloatVar
 
-    watched, bounds = Watched(problem), np.full(first.shape[2], problem.bound)
+    recorded, bounds = RecordedProblem(problem), np.full(first.shape[2], problem.bound)
     task = {"bounds": FloatVar(-bounds, bounds), "minmax": "min", "log_to": None}
-    task["obj_func"] = lambda x: float(watched.cost(x[None, None])[0, 0])
+    task["obj_func"] = lambda x: float(recorded.cost(x[None, None])[0, 0])
     swarm = PSO.OriginalPSO(epoch=EVALUATIONS // first.shape[1] - 1, pop_size=first.shape[1])
-    watched.began = time.process_time()
+    recorded.began = time.process_time()
     swarm.solve(task, starting_solutions=first[0], seed=seed)
-    return watched
+    return recorded
 
 
 def main() -> None:
-    words = [[f"planner={name}", f"planner.optimiser.evaluations={EVALUATIONS}"] for name in PLANNERS]
-    optimisers = [build(compose("simulate", each).planner.optimiser) for each in words]
+    overrides = [[f"planner={name}", f"planner.optimiser.evaluations={EVALUATIONS}"] for name in PLANNERS]
+    optimisers = [build(compose("simulate", each).planner.optimiser) for each in overrides]
     warm, rng, budget = (
         _problems(),
         np.random.default_rng(0),
@@ -105,7 +105,7 @@ def main() -> None:
     cold = [(problem, rng.uniform(-problem.bound, problem.bound, first.shape)) for problem, first in warm]
     figure, counts = Figure((10, 4), layout="constrained"), np.arange(64.0, EVALUATIONS + 1, 32)
     for axes, title, problems in zip(figure.subplots(1, 2), ("Warm", "Cold"), (warm, cold), strict=True):
-        runs: dict[str, list[Watched]] = {name: [] for name in (*PLANNERS, "mealpy")}
+        runs: dict[str, list[RecordedProblem]] = {name: [] for name in (*PLANNERS, "mealpy")}
         for seed, (problem, first) in enumerate(problems):
             for name, optimiser in zip(PLANNERS, optimisers, strict=True):
                 runs[name].append(_ours(optimiser, problem, first, seed))
@@ -114,8 +114,8 @@ def main() -> None:
         print(f"| Optimiser | Cost after {budget} | After {EVALUATIONS} | µs each |\n|---|---|---|---|")
         for name, done in runs.items():
             curve = np.mean([run.best_after(counts) for run in done], axis=0)
-            pace = np.median([1e6 * run.history[-1][1] / run.history[-1][0] for run in done])
-            print(f"| {name} | {np.interp(budget, counts, curve):.3f} | {curve[-1]:.3f} | {pace:.0f} |")
+            speed = np.median([1e6 * run.history[-1][1] / run.history[-1][0] for run in done])
+            print(f"| {name} | {np.interp(budget, counts, curve):.3f} | {curve[-1]:.3f} | {speed:.0f} |")
             axes.semilogx(counts, curve, label=name)
         axes.set(xlabel="Evaluations", ylabel="Mean best cost", title=f"{title} start")
         axes.legend()

@@ -16,7 +16,7 @@ DIRECTIONS = 4
 
 
 def per_token(x: Tensor, delta: Tensor, A: Tensor, B: Tensor, C: Tensor, D: Tensor) -> Tensor:
-    """The loop at its best: only the recurrence is inside it, and `unbind` keeps its backward pass linear."""
+    """The fastest plain loop: only the recurrence is in it, and `unbind` keeps the backward pass linear."""
     decay, written = (delta[..., None, :] * A[:, None]).exp(), (delta * x)[..., None, :] * B[..., None]
     h, rows = torch.zeros(()), []
     for kept, new, read in zip(decay.unbind(2), written.unbind(2), C[..., None].unbind(2), strict=True):

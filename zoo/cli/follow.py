@@ -13,7 +13,7 @@ from zoo.cli.streams import until_interrupted
 from zoo.errors import InputError
 
 if TYPE_CHECKING:
-    from zoo.pipelines.follow import Job
+    from zoo.pipelines.follow import FollowJob
     from zoo.structures.boxes import Array
     from zoo.tracking.single.base import Follower
 
@@ -33,10 +33,10 @@ def follow(
     overwrite: Overwrite = False,
 ) -> None:
     """Follow one subject. Overrides: tracker=csrdcf, loop=paper, detector.weights=FILE, ..."""
+    from zoo.api.follower import build_follower, follow_config
     from zoo.config import resolved
     from zoo.io.ownership import locked
-    from zoo.pipelines.follow import Job, output
-    from zoo.tracking.follower import build_follower, follow_config
+    from zoo.pipelines.follow import FollowJob, output
     from zoo.video.addresses import live_address
     from zoo.video.files import existing
     from zoo.video.stream import Stream
@@ -48,7 +48,7 @@ def follow(
         with Stream(address) as stream:
             chosen = build_follower(config)
             with until_interrupted(stream):
-                _run(chosen, Job(stream, *subject), out, video, overwrite, resolved(config))
+                _run(chosen, FollowJob(stream, *subject), out, video, overwrite, resolved(config))
         return
     jobs = _jobs(existing(source), box, start, out)
     # A data set's folder is held throughout, or two runs could take turns at its sequences.
@@ -61,7 +61,9 @@ def follow(
     notices.print_devices()
 
 
-def _run(follower: "Follower", job: "Job", folder: Path, video: bool, overwrite: bool, settings: Any) -> None:
+def _run(
+    follower: "Follower", job: "FollowJob", folder: Path, video: bool, overwrite: bool, settings: Any
+) -> None:
     from zoo.pipelines.follow import FILES, write_results
 
     began = time.perf_counter()
@@ -70,18 +72,18 @@ def _run(follower: "Follower", job: "Job", folder: Path, video: bool, overwrite:
     print(f"{folder / FILES[0]}: {states.total()} frames, {states['lost']} lost, {speed:.0f} a second")
 
 
-def _jobs(source: Path, box: str | None, start: int | None, out: Path) -> "dict[Path, Job]":
+def _jobs(source: Path, box: str | None, start: int | None, out: Path) -> "dict[Path, FollowJob]":
     from zoo.datasets.sot.layouts import find_sequences, own_sequences
-    from zoo.pipelines.follow import Job
+    from zoo.pipelines.follow import FollowJob
     from zoo.video.files import frames
 
     own = own_sequences(source) if source.is_dir() else []
     if box is None and start is None and not source.is_file():
         if len(own) == 1:
-            return {out: Job.of(own[0])}
-        return {out / sequence.name: Job.of(sequence) for sequence in find_sequences(source)}
+            return {out: FollowJob.of(own[0])}
+        return {out / sequence.name: FollowJob.of(sequence) for sequence in find_sequences(source)}
     subject = _subject(source, box, start)
-    return {out: Job(Job.of(own[0]).footage if own else frames(source), *subject)}
+    return {out: FollowJob(FollowJob.of(own[0]).footage if own else frames(source), *subject)}
 
 
 def _subject(source: str | Path, box: str | None, start: int | None) -> "tuple[Array, int]":

@@ -1,1 +1,1 @@
-"""Several cameras around one subject: where it is, and where to fly to keep seeing it. No torch here."""
+"""Multi-camera localisation of one subject, and visibility-aware flight planning. Imports no torch."""

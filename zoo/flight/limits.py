@@ -1,4 +1,4 @@
-"""What a flight must keep to."""
+"""The kinematic and safety limits of a flight, and the planning rate."""
 
 from dataclasses import dataclass, fields
 
@@ -6,8 +6,8 @@ from zoo.validation import check_number
 
 RATE = 10
 PERIOD = 1 / RATE
-USED = 0.99
-"""The share of a limit on a rate that is flown, which leaves room for rounding in a log."""
+LIMIT_FRACTION = 0.99
+"""The fraction of each rate limit that plans use, which leaves a margin for rounding in the log."""
 MAX_BRAKING = 10.0
 
 

@@ -1,1 +1,1 @@
-"""The live loop: a server, its page and client, and the controller that steers a drone."""
+"""Live following: the WebSocket server, its page and client, and the controller that steers a drone."""

@@ -1,4 +1,4 @@
-"""Who may connect: this machine's own pages and programs, or whoever has the token."""
+"""Access control: same-origin pages and programs on this machine, or any client with the token."""
 
 import hmac
 import ipaddress
@@ -12,13 +12,13 @@ from websockets.datastructures import Headers
 from zoo.errors import InputError
 from zoo.live.protocol import TOKEN_PREFIX, VERSION
 
-QUIET = logging.Logger(__name__, logging.CRITICAL)
-"""For websockets, whose debug lines hold the headers, and with them the token."""
+SILENT_LOGGER = logging.Logger(__name__, logging.CRITICAL)
+"""A silent logger for websockets, whose debug lines hold the headers, and with them the token."""
 Refusal = tuple[HTTPStatus, str]
 
 
 def is_loopback(host: str | None) -> bool:
-    """By its spelling alone: a name that resolves to loopback may be anybody's."""
+    """Whether `host` is literally a loopback address. DNS is not trusted, because of DNS rebinding."""
     try:
         return host == "localhost" or ipaddress.ip_address(host or "").is_loopback
     except ValueError:
@@ -26,14 +26,14 @@ def is_loopback(host: str | None) -> bool:
 
 
 def checked_token(token: str | None) -> str | None:
-    """A token travels in a header, so it is plain."""
+    """Validate a token, which must be safe to send in an HTTP header. An empty one becomes None."""
     if token and not re.fullmatch(r"[A-Za-z0-9_-]{16,256}", token):
         raise InputError("a token is 16 to 256 letters, digits, - and _")
     return token or None
 
 
-class Access:
-    """For a server on `host`."""
+class AccessPolicy:
+    """Host, origin and token checks for a server on `host`."""
 
     def __init__(self, host: str, token: str | None) -> None:
         self._token = checked_token(token)
@@ -42,31 +42,39 @@ class Access:
                 f"--host {host} lets other machines steer the drone; set a secret in AEROZOO_TOKEN"
             )
 
-    def to_page(self, headers: Headers) -> Refusal | None:
-        """Why a request is refused, if it is."""
+    def check_request(self, headers: Headers) -> Refusal | None:
+        """The status and reason with which to refuse an HTTP request, or None to allow it."""
         hosts, origins = headers.get_all("Host"), headers.get_all("Origin")
         try:
             (host,) = hosts
-            name, places = urlsplit(f"//{host}").hostname, {urlsplit(origin).netloc for origin in origins}
+            name = urlsplit(f"//{host}").hostname
+            origin_hosts = {urlsplit(origin).netloc for origin in origins}
         except ValueError:
             return HTTPStatus.BAD_REQUEST, "the Host or Origin header is malformed"
-        # Another site can point its own name at 127.0.0.1, and would then be its own origin here.
+        # DNS rebinding: another site can point its own name at 127.0.0.1, and so pass the origin check.
         if not (self._token or is_loopback(name)):
             return HTTPStatus.FORBIDDEN, "without a token, only localhost is served"
-        if any(place.lower() != host.lower() for place in places):
+        if any(origin_host.lower() != host.lower() for origin_host in origin_hosts):
             return HTTPStatus.FORBIDDEN, "pages of other origins are refused"
         return None
 
-    def to_socket(self, headers: Headers) -> Refusal | None:
-        """Why a WebSocket is refused, if it is."""
+    def check_handshake(self, headers: Headers) -> Refusal | None:
+        """The status and reason with which to refuse a WebSocket handshake, or None to allow it."""
         offered = [
-            word.strip() for line in headers.get_all("Sec-WebSocket-Protocol") for word in line.split(",")
+            protocol.strip()
+            for line in headers.get_all("Sec-WebSocket-Protocol")
+            for protocol in line.split(",")
         ]
         token = next(
-            (word.removeprefix(TOKEN_PREFIX) for word in offered if word.startswith(TOKEN_PREFIX)), ""
+            (
+                protocol.removeprefix(TOKEN_PREFIX)
+                for protocol in offered
+                if protocol.startswith(TOKEN_PREFIX)
+            ),
+            "",
         )
         if self._token and not (token.isascii() and hmac.compare_digest(token, self._token)):
             return HTTPStatus.UNAUTHORIZED, "the token is missing or wrong"
         if VERSION not in offered:
             return HTTPStatus.BAD_REQUEST, f"this server speaks the subprotocol {VERSION}"
-        return self.to_page(headers)
+        return self.check_request(headers)

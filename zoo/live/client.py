@@ -1,4 +1,4 @@
-"""A client of `aerozoo serve`, for the program that has the drone's images and its sticks."""
+"""A client of `aerozoo serve`, for the program that reads the drone's camera and sends its commands."""
 
 import json
 import queue
@@ -13,15 +13,15 @@ from websockets import ConnectionClosed, InvalidStatus, Subprotocol, WebSocketEx
 from websockets.sync.client import connect
 
 from zoo.errors import InputError, first_line
-from zoo.live.access import QUIET, checked_token
-from zoo.live.control import Command
-from zoo.live.latency import Latency
+from zoo.live.access import SILENT_LOGGER, checked_token
+from zoo.live.control import VelocityCommand
+from zoo.live.latency import LatencyStats
 from zoo.live.protocol import TOKEN_PREFIX, VERSION, EncodedFrame
 from zoo.structures.boxes import Image
 from zoo.video.stream import Timeline
 
 State = dict[str, Any]
-_IN_FLIGHT = 256
+_MAX_IN_FLIGHT = 256
 
 
 class Client:
@@ -35,10 +35,10 @@ class Client:
         try:
             self._socket = connect(
                 address,
-                subprotocols=[Subprotocol(word) for word in offered],
+                subprotocols=[Subprotocol(protocol) for protocol in offered],
                 compression=None,
                 proxy=None,
-                logger=QUIET,
+                logger=SILENT_LOGGER,
                 open_timeout=timeout,
             ).__enter__()
         except InvalidStatus as error:
@@ -47,8 +47,8 @@ class Client:
             raise InputError(f"{url}: {first_line(error)}") from None
         self.state: State = {}
         """The server's latest `state` message."""
-        self.latency, self.timeout = Latency(), timeout
-        self._command, self._changed = (Command(), 0.0), threading.Condition()
+        self.latency, self.timeout = LatencyStats(), timeout
+        self._command, self._changed = (VelocityCommand(), 0.0), threading.Condition()
         self._timeline, self._stopping = Timeline(), False
         self._error: str | None = None
         self._closed: str | None = None
@@ -57,10 +57,10 @@ class Client:
         threading.Thread(target=self._read, daemon=True).start()
 
     @property
-    def command(self) -> Command:
-        """What to fly now. It is zero once it has expired, and once the server has gone."""
+    def command(self) -> VelocityCommand:
+        """The current velocity command. It is zero once it has expired, or the server has disconnected."""
         command, expiry = self._command
-        return command if monotonic() < expiry else Command()
+        return command if monotonic() < expiry else VelocityCommand()
 
     def send(self, image: Image, time: float | None = None) -> float:
         """Send an RGB image that was taken at `time`, or now, as JPEG. Returns its time."""
@@ -74,17 +74,17 @@ class Client:
 
     def start(self, box: ArrayLike, time: float | None = None) -> None:
         """Take control, and follow the subject at `box` in the frame of that `time`, or in the latest."""
-        self._ask({"type": "start", "box": np.asarray(box, float).tolist(), "time": time})
+        self._request({"type": "start", "box": np.asarray(box, float).tolist(), "time": time})
 
     def await_gesture(self) -> None:
         """Take control, and follow the next person who holds a hand up."""
-        self._ask({"type": "gesture"})
+        self._request({"type": "gesture"})
 
     def stop(self) -> None:
         """Hover, and give up control."""
         with self._changed:
-            self._command, self._stopping = (Command(), 0.0), True
-        self._ask({"type": "stop"})
+            self._command, self._stopping = (VelocityCommand(), 0.0), True
+        self._request({"type": "stop"})
 
     def wait(self, condition: Callable[[State], object] = bool) -> State:
         """The first state, from the latest on, that meets `condition`."""
@@ -92,15 +92,15 @@ class Client:
             met = self._changed.wait_for(
                 lambda: self._error or self._closed or (self.state and condition(self.state)), self.timeout
             )
-            self._raise()
+            self._raise_pending()
             if not met:
                 raise TimeoutError(f"no such state within {self.timeout} s")
             return self.state
 
     def close(self) -> None:
-        """Leave, which stops a drone that this client steers or sends the frames of."""
+        """Disconnect. The drone stops if this client has control, or sends the frames."""
         with self._changed:
-            self._command, self._stopping = (Command(), 0.0), True
+            self._command, self._stopping = (VelocityCommand(), 0.0), True
         self._socket.close()
 
     def __enter__(self) -> Self:
@@ -109,21 +109,21 @@ class Client:
     def __exit__(self, *exception: object) -> None:
         self.close()
 
-    def _raise(self) -> None:
+    def _raise_pending(self) -> None:
         error, self._error = self._error, None
         if error:
             raise InputError(error)
         if self._closed:
             raise ConnectionError(self._closed)
 
-    def _send(self, picture: EncodedFrame, began: float) -> float:
+    def _send(self, frame: EncodedFrame, began: float) -> float:
         with self._changed:
-            self._raise()
-            self._sent[picture.time] = began, monotonic()
-            if len(self._sent) > _IN_FLIGHT:
+            self._raise_pending()
+            self._sent[frame.time] = began, monotonic()
+            if len(self._sent) > _MAX_IN_FLIGHT:
                 del self._sent[next(iter(self._sent))]
-        self._write(picture.pack())
-        return picture.time
+        self._write(frame.pack())
+        return frame.time
 
     def _write(self, message: str | bytes) -> None:
         try:
@@ -131,12 +131,12 @@ class Client:
         except ConnectionClosed as error:
             raise ConnectionError(str(error)) from None
 
-    def _ask(self, request: State) -> None:
+    def _request(self, request: State) -> None:
         self._write(json.dumps(request))
         try:
             reply = self._replies.get(timeout=self.timeout)
         except queue.Empty:
-            self.close()  # a late reply would be taken for the next request's
+            self.close()  # a late reply would be mistaken for the next request's
             raise TimeoutError(f"no reply within {self.timeout} s") from None
         if reply["type"] != "done":
             raise (InputError if reply["type"] == "error" else ConnectionError)(reply["message"])
@@ -147,23 +147,23 @@ class Client:
             while True:
                 message = json.loads(self._socket.recv())
                 with self._changed:
-                    self._take(message)
+                    self._handle(message)
                     self._changed.notify_all()
         except ConnectionClosed as error:
             reason = str(error)
         finally:
             with self._changed:
-                self._command, self._closed = (Command(), 0.0), reason
+                self._command, self._closed = (VelocityCommand(), 0.0), reason
                 self._replies.put({"type": "closed", "message": reason})
                 self._changed.notify_all()
 
-    def _take(self, message: State) -> None:
+    def _handle(self, message: State) -> None:
         if message["type"] == "state":
             now, command, self.state = monotonic(), message["command"], message
-            # Time that a command has lost on its way counts against it.
+            # Transit delay counts against the command's validity.
             expiry = self._timeline.due(message["clock"], now) + command["valid_for"]
             if not self._stopping:
-                self._command = Command(command["forward"], command["yaw_rate"]), expiry
+                self._command = VelocityCommand(command["forward"], command["yaw_rate"]), expiry
             if message["latency"] and (times := self._sent.pop(message["time"], None)):
                 (began, sent), server = times, message["latency"]["server"]["last"] / 1000
                 stages = {"acquisition": began - message["time"], "encoding": sent - began, "server": server}

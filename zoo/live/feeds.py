@@ -1,27 +1,27 @@
-"""The server's own sources of frames. Each offers them to a session until `ended`."""
+"""The server's own frame sources. Each submits frames to a session until `ended` is set."""
 
 import threading
 
-from zoo.live.session import Incoming, Session
+from zoo.live.session import IncomingFrame, LiveSession
 from zoo.live.simulation import RATE, SOURCE, SimulatedDrone
 from zoo.structures.frame import Frame
 from zoo.video.files import Source
 from zoo.video.stream import Stream
 
 
-def from_stream(session: Session, stream: Stream, ended: threading.Event) -> None:
-    """A camera or a stream. Stopping that ends this too."""
+def from_stream(session: LiveSession, stream: Stream, ended: threading.Event) -> None:
+    """Feed from a camera or a stream. It returns when the stream is stopped."""
     session.switch(stream.name)
     dropped = 0
     for frame in stream:
         if ended.is_set():
             return
         before, dropped = dropped, stream.dropped
-        session.offer(stream.name, _incoming(frame, frame.time, frame.due, session), dropped - before)
+        session.submit(stream.name, _incoming(frame, frame.time, frame.due, session), dropped - before)
 
 
-def from_footage(session: Session, footage: Source, ended: threading.Event) -> None:
-    """A recording, at its own pace and over again. One that decodes too slowly plays slower."""
+def from_footage(session: LiveSession, footage: Source, ended: threading.Event) -> None:
+    """Feed from a recording, looped in real time, or slower if decoding cannot keep up."""
     session.switch(name := footage.path.name)
     origin, played, time = session.clock(), 0.0, 0.0
     while True:
@@ -30,16 +30,16 @@ def from_footage(session: Session, footage: Source, ended: threading.Event) -> N
             origin = max(origin, session.clock() - time)
             if ended.wait(origin + time - session.clock()):
                 return
-            session.offer(name, _incoming(frame, time, origin + time, session))
+            session.submit(name, _incoming(frame, time, origin + time, session))
         played = time + 1 / footage.rate
 
 
 def from_simulation(drone: SimulatedDrone, ended: threading.Event) -> None:
-    """The simulated drone, until a client sends frames in its place."""
+    """Feed from the simulated drone, until a client sends frames in its place."""
     while drone.session.source == SOURCE and not ended.wait(1 / (6 * RATE)):
         drone.advance()
 
 
-def _incoming(frame: Frame, time: float, due: float, session: Session) -> Incoming:
+def _incoming(frame: Frame, time: float, due: float, session: LiveSession) -> IncomingFrame:
     height, width = frame.image.shape[:2]
-    return Incoming(time, due, session.clock(), (width, height), frame.image.nbytes, frame.image.view)
+    return IncomingFrame(time, due, session.clock(), (width, height), frame.image.nbytes, frame.image.view)

@@ -1,4 +1,4 @@
-"""What is looked for while nothing is followed: objects to click on, and a raised hand."""
+"""Detection while nothing is followed: objects for the user to click on, and the start gesture."""
 
 import math
 from typing import Any
@@ -6,32 +6,32 @@ from typing import Any
 from zoo.detection import Detector
 from zoo.detection.pipeline import Pipeline
 from zoo.detection.poses import PoseModel
-from zoo.live.gesture import RaisedHand
+from zoo.live.gesture import RaisedHandDetector
 from zoo.structures.boxes import Array
 from zoo.structures.detections import Detections
 from zoo.structures.frame import Frame
 
-PERIOD, SURE, MOST = 0.2, 0.3, 50
-"""Seconds between detections, their least score, and how many are offered."""
+PERIOD, MIN_SCORE, MAX_DETECTIONS = 0.2, 0.3, 50
+"""Seconds between detector runs, the minimum score, and the maximum number of detections."""
 
 
 class IdleDetector:
-    """Without `poses` it sees no gestures."""
+    """Runs a detector at a reduced rate and, if a pose model is given, detects the start gesture."""
 
     def __init__(self, detector: Detector, poses: PoseModel | None = None) -> None:
         self._detect = detector.detect_crop if isinstance(detector, Pipeline) else detector
-        self._names, self._poses, self._hand = detector.names, poses, RaisedHand()
-        self._time, self._found, self.sees_gestures = -math.inf, Detections(), poses is not None
+        self._names, self._poses, self._hand = detector.names, poses, RaisedHandDetector()
+        self._time, self._found, self.detects_gestures = -math.inf, Detections(), poses is not None
 
     def detections(self, frame: Frame) -> Detections:
-        """Those of this frame, or of one just before it."""
+        """This frame's detections, or cached ones from less than `PERIOD` seconds before."""
         if not 0 <= frame.time - self._time < PERIOD:
             found = self._detect(frame.image)
-            self._time, self._found = frame.time, found[found.scores > SURE].ranked()[:MOST]
+            self._time, self._found = frame.time, found[found.scores > MIN_SCORE].ranked()[:MAX_DETECTIONS]
         return self._found
 
-    def described(self, found: Detections) -> list[dict[str, Any]]:
-        """As JSON values."""
+    def to_json(self, found: Detections) -> list[dict[str, Any]]:
+        """The detections as JSON values."""
         return [
             {"box": box.round(2).tolist(), "score": round(float(score), 3), "name": self._names[kind]}
             for box, score, kind in zip(found.boxes, found.scores, found.classes, strict=True)

@@ -6,8 +6,8 @@ from collections import deque
 WINDOW = 100
 
 
-class Latency:
-    """One thread may `add` while another reads."""
+class LatencyStats:
+    """Running latency statistics. One thread may `add` while another reads."""
 
     def __init__(self) -> None:
         self._stages: dict[str, deque[float]] = {}
@@ -15,7 +15,7 @@ class Latency:
         """Each stage's `last` value, `mean` and standard deviation `sd`, in milliseconds."""
 
     def add(self, **seconds: float) -> None:
-        """Note one frame's stages."""
+        """Record the seconds that each stage took for one frame."""
         summary = {}
         for stage, value in seconds.items():
             values = self._stages.setdefault(stage, deque(maxlen=WINDOW))
@@ -27,5 +27,5 @@ class Latency:
 
 
 def latency_table(summary: dict[str, dict[str, float]]) -> str:
-    """A line for each stage."""
+    """Format a summary with a line for each stage."""
     return "\n".join(f"{stage:<14}{ms['mean']:8.1f} ± {ms['sd']:.1f} ms" for stage, ms in summary.items())

@@ -7,8 +7,8 @@ import time
 from typing import Any
 
 from zoo.errors import InputError, first_line
-from zoo.live.control import Command
-from zoo.live.session import Session
+from zoo.live.control import VelocityCommand
+from zoo.live.session import LiveSession
 
 PERIOD = 0.05
 """PX4 leaves offboard mode under 2 setpoints a second, and ArduPilot stops after 3 s without one."""
@@ -18,7 +18,7 @@ _ONBOARD_COMPUTER, _ONBOARD_CONTROLLER, _NO_AUTOPILOT, _ACTIVE = 191, 18, 8, 4
 
 
 class Autopilot:
-    """The first autopilot whose heartbeat is heard at `address`."""
+    """A MAVLink connection to the first autopilot whose heartbeat arrives at `address`."""
 
     def __init__(self, address: str) -> None:
         from pymavlink import mavutil
@@ -35,9 +35,9 @@ class Autopilot:
         except (OSError, ValueError, OverflowError) as error:
             raise InputError(f"--mavlink {address}: {first_line(error)}") from None
         self._target: tuple[int, int] | None = None
-        self._began = self._beat = time.monotonic()
+        self._began = self._next_heartbeat = time.monotonic()
 
-    def run(self, session: Session, ended: threading.Event) -> None:
+    def run(self, session: LiveSession, ended: threading.Event) -> None:
         """Send the session's commands until `ended`, and a hover last.
 
         Nothing is sent before the first subject, since a setpoint would cancel a guided take-off.
@@ -48,21 +48,21 @@ class Autopilot:
                 if session.has_started:
                     self._send(session.command())
         finally:
-            for _ in range(3 * session.has_started):  # a radio may lose one
-                self._send(Command())
+            for _ in range(3 * session.has_started):  # repeated, in case of packet loss
+                self._send(VelocityCommand())
             self._link.close()
 
     def _exchange_heartbeats(self) -> None:
         while (message := self._link.recv_msg()) is not None:
             if not self._target and message.get_type() == "HEARTBEAT" and message.autopilot != _NO_AUTOPILOT:
                 self._target = message.get_srcSystem(), message.get_srcComponent()
-                self._link.mav.srcSystem = self._target[0]  # a companion is a part of its vehicle
+                self._link.mav.srcSystem = self._target[0]  # a companion computer shares the system ID
                 logging.getLogger(__name__).warning("MAVLink: commands go to system %d", self._target[0])
-        if time.monotonic() >= self._beat:
-            self._beat = time.monotonic() + 1
+        if time.monotonic() >= self._next_heartbeat:
+            self._next_heartbeat = time.monotonic() + 1
             self._link.mav.heartbeat_send(_ONBOARD_CONTROLLER, _NO_AUTOPILOT, 0, 0, _ACTIVE)
 
-    def _send(self, command: Command) -> None:
+    def _send(self, command: VelocityCommand) -> None:
         if self._target:
             head = round(1000 * (time.monotonic() - self._began)) % 2**32, *self._target, _BODY_NED
             position, velocity, acceleration = (0, 0, 0), (command.forward, 0, 0), (0, 0, 0)

@@ -37,7 +37,7 @@ class EncodedFrame:
 
     @classmethod
     def jpeg(cls, image: Image, time: float, quality: int = 85) -> Self:
-        """From RGB."""
+        """Encode an RGB image as JPEG."""
         data = cv2.imencode(
             ".jpg", cv2.cvtColor(image, cv2.COLOR_RGB2BGR), [cv2.IMWRITE_JPEG_QUALITY, quality]
         )
@@ -45,7 +45,7 @@ class EncodedFrame:
 
     @classmethod
     def unpack(cls, message: bytes) -> Self:
-        """Check all that can be checked without decoding."""
+        """Parse a binary message, and validate it as far as possible without decoding the pixels."""
         if len(message) < HEADER.size:
             raise InputError(f"a frame begins with a header of {HEADER.size} bytes")
         tag, time, width, height = HEADER.unpack_from(message)
@@ -58,17 +58,17 @@ class EncodedFrame:
             raise InputError(f"a frame has sides of {MIN_SIDE} to {MAX_SIDE}, and up to {MAX_PIXELS} pixels")
         if kind in _YUV and (width % 2 or height % 2 or len(data) != width * height * 3 // 2):
             raise InputError(f"{kind} has even sides, and 1.5 bytes a pixel with no padding")
-        picture = cls(kind, time, (width, height), data)
+        frame = cls(kind, time, (width, height), data)
         if kind == "JPEG":
-            picture._jpeg(pixels=False)
-        return picture
+            frame._jpeg(pixels=False)
+        return frame
 
     def pack(self) -> bytes:
-        """The message."""
+        """Serialise to a binary message."""
         return HEADER.pack(self.format.encode(), self.time, *self.size) + self.data
 
     def decode(self) -> Image:
-        """As RGB."""
+        """Decode to an RGB image."""
         if self.format == "JPEG":
             return np.array(self._jpeg(pixels=True))
         planes = np.frombuffer(self.data, np.uint8).reshape(-1, self.size[0])
@@ -84,8 +84,8 @@ class EncodedFrame:
         raise InputError("the JPEG image's size is not the one in its header")
 
 
-def request(text: str) -> dict[str, Any]:
-    """A text message, with a known `type`. A `start` has a `box` of four numbers, and a `time` or None."""
+def parse_request(text: str) -> dict[str, Any]:
+    """Parse and validate a text message. A `start` has a `box` of four numbers, and a `time` or None."""
     if len(text) > MAX_TEXT:
         raise InputError(f"a text message has at most {MAX_TEXT} characters")
     try:

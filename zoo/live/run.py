@@ -10,38 +10,40 @@ from typing import Self
 
 from omegaconf import DictConfig
 
+from zoo.api.follower import PATH_KEYS, build_follower, build_helper
 from zoo.config import build, compose, quoted
 from zoo.errors import InputError
 from zoo.live import feeds
-from zoo.live.access import Access
+from zoo.live.access import AccessPolicy
 from zoo.live.idle_detector import IdleDetector
 from zoo.live.mavlink import Autopilot
 from zoo.live.server import Server
-from zoo.live.session import Session
+from zoo.live.session import LiveSession
 from zoo.live.simulation import SimulatedDrone
-from zoo.tracking.follower import PATH_KEYS, build_follower, build_helper
-from zoo.validation import check_number
+from zoo.validation import check_integer
 from zoo.video.sources import frames
 from zoo.video.stream import Stream
 
 _POLL = 0.05
-Work = Callable[[threading.Event], None]
+Worker = Callable[[threading.Event], None]
 
 
-def settings(words: Sequence[str]) -> DictConfig:
-    """`conf/serve.yaml` with the command line's words."""
-    return compose("serve", [quoted(word, *PATH_KEYS, "pose.model.weights") for word in words])
+def settings(overrides: Sequence[str]) -> DictConfig:
+    """Compose `conf/serve.yaml` with Hydra overrides."""
+    return compose("serve", [quoted(override, *PATH_KEYS, "pose.model.weights") for override in overrides])
 
 
-def build_session(config: DictConfig, clock: Callable[[], float] = time.monotonic) -> Session:
+def build_session(config: DictConfig, clock: Callable[[], float] = time.monotonic) -> LiveSession:
     """A session with no source yet."""
     controller, detector = build(config.controller), build_helper(config, "detector")
-    lookout = IdleDetector(detector, build(config.pose.model))
-    return Session(build_follower(config, detector=detector), controller, lookout, config.stale, clock)
+    idle_detector = IdleDetector(detector, build(config.pose.model))
+    return LiveSession(
+        build_follower(config, detector=detector), controller, idle_detector, config.stale, clock
+    )
 
 
-class Live:
-    """A running server, at `url` once entered. Leaving it ends in a hover.
+class LiveService:
+    """A context manager that runs the server, at `url` once entered. On exit the drone is told to hover.
 
     With no `source`, a client sends the frames; until one does, and unless `mavlink` is given, a simulated
     drone does.
@@ -50,16 +52,16 @@ class Live:
     def __init__(
         self,
         source: str | None = None,
-        words: Sequence[str] = (),
+        overrides: Sequence[str] = (),
         host: str = "127.0.0.1",
         port: int = 8765,
         token: str | None = None,
         mavlink: str | None = None,
     ) -> None:
-        check_number("--port", port, 0, 65535)
+        port = check_integer("--port", port, 0, 65535)
         self._source, self._host, self._port, self._mavlink = source, host, port, mavlink
-        self._access, self._config = Access(host, token), settings(words)
-        check_number("seed", self._config.seed, 0, 2**32)
+        self._access, self._config = AccessPolicy(host, token), settings(overrides)
+        self._seed = check_integer("seed", self._config.seed, 0, 2**32)
         self._ended, self._listening = threading.Event(), threading.Event()
         self._failure: BaseException | None = None
 
@@ -73,21 +75,19 @@ class Live:
             autopilot = Autopilot(self._mavlink) if self._mavlink else None
             self.session = session = build_session(self._config)
             self._server = Server(session, self._access, footage is None, self._config.silence)
-            self._begin(stack, lambda _: asyncio.run(self._serve()))
+            self._start_thread(stack, lambda _: asyncio.run(self._serve()))
             self._listening.wait()
             self.wait(0)
-            self._begin(stack, self._work)
+            self._start_thread(stack, self._process_frames)
             if isinstance(footage, Stream):
-                self._begin(stack, partial(feeds.from_stream, session, footage))
+                self._start_thread(stack, partial(feeds.from_stream, session, footage))
                 stack.callback(footage.stop)
             elif footage:
-                self._begin(stack, partial(feeds.from_footage, session, footage))
+                self._start_thread(stack, partial(feeds.from_footage, session, footage))
             elif not autopilot:
-                self._begin(
-                    stack, partial(feeds.from_simulation, SimulatedDrone(session, int(self._config.seed)))
-                )
+                self._start_thread(stack, partial(feeds.from_simulation, SimulatedDrone(session, self._seed)))
             if autopilot:
-                self._begin(stack, partial(autopilot.run, session))
+                self._start_thread(stack, partial(autopilot.run, session))
             stack.callback(session.stop)
             self._stack = stack.pop_all()
         return self
@@ -96,16 +96,16 @@ class Live:
         self._stack.close()
 
     def wait(self, seconds: float) -> None:
-        """Let it run, and raise what a part of it has failed with."""
+        """Block for up to `seconds`, and re-raise the exception of any worker thread that has failed."""
         self._ended.wait(seconds)
         if self._failure:
             raise self._failure
 
-    def _begin(self, stack: ExitStack, work: Work) -> None:
+    def _start_thread(self, stack: ExitStack, work: Worker) -> None:
         def guarded() -> None:
             try:
                 work(self._ended)
-            except BaseException as error:  # `wait` raises it; no part may fly on without another
+            except BaseException as error:  # `wait` raises it; one failed thread stops all the others
                 self._failure = self._failure or error
                 self.session.stop()
                 self._ended.set()
@@ -124,7 +124,7 @@ class Live:
             while not self._ended.is_set():
                 await asyncio.sleep(_POLL)
 
-    def _work(self, ended: threading.Event) -> None:
+    def _process_frames(self, ended: threading.Event) -> None:
         while not ended.is_set():
             if self.session.step(_POLL) and not ended.is_set():
-                self._loop.call_soon_threadsafe(self._server.announce)
+                self._loop.call_soon_threadsafe(self._server.broadcast)

@@ -1,1 +1,1 @@
-"""A source goes in, and a result folder comes out. Each module lists its result files in `FILES`."""
+"""One module per command, from a source to a result folder. To add a result file, see its `FILES`."""

@@ -1,4 +1,4 @@
-"""Following a subject through a whole source, and writing the result files."""
+"""The `follow` pipeline: follows one subject through a source, and writes the result files."""
 
 import itertools
 import json
@@ -17,8 +17,8 @@ from zoo.errors import InputError
 from zoo.io.result_folder import Output
 from zoo.progress import progress
 from zoo.structures.boxes import Array, has_area
+from zoo.structures.checks import check_box
 from zoo.structures.frame import Frame
-from zoo.tracking.loop.base import checked_box
 from zoo.tracking.single.base import Follower, Result
 from zoo.video.background import BackgroundWriter, prefetch
 from zoo.video.encoding import VideoWriter
@@ -30,7 +30,7 @@ FILES = ("boxes.txt", "frames.jsonl", "video.mp4")
 
 
 @dataclass(frozen=True)
-class Job:
+class FollowJob:
     """Follow the subject that is at `box` in frame `start` of `footage`. Frames count from 0."""
 
     footage: Source | Stream
@@ -39,7 +39,7 @@ class Job:
 
     @classmethod
     def of(cls, sequence: SotSequence) -> Self:
-        """The labelled frames, from the first box. A single label, as GOT-10k tests have, means all."""
+        """A job for the labelled frames, from the first box. A single label, as in GOT-10k, means all."""
         if sequence.footage is None:
             raise InputError(f"{sequence.path}: has no video or images beside it")
         footage = frames(sequence.footage)
@@ -49,15 +49,15 @@ class Job:
             raise InputError(f"{sequence.path}: holds no box to start from")
         if len(sequence.boxes) > 1:
             stop = sequence.first + len(sequence.boxes)
-            # Only decoding tells a video's true length, so a header that disagrees is not believed.
+            # Only decoding gives a video's true length, so frames are counted if the header disagrees.
             trusted = footage.images or footage.count == stop
             sequence.check_length(footage.count or 0 if trusted else sum(1 for _ in footage))
             footage = footage.part(sequence.first, stop)
         return cls(footage, sequence.boxes[visible[0]], int(visible[0]))
 
 
-def results(follower: Follower, job: Job) -> Iterator[tuple[Frame, Result]]:
-    """Each frame with its result."""
+def results(follower: Follower, job: FollowJob) -> Iterator[tuple[Frame, Result]]:
+    """Run the follower, and yield each frame with its result."""
     if isinstance(job.footage, Source):
         _check_start(job.footage, job.box, job.start)
     for frame in prefetch(job.footage):
@@ -70,24 +70,24 @@ def results(follower: Follower, job: Job) -> Iterator[tuple[Frame, Result]]:
 
 
 def _check_start(footage: Source, box: Array, start: int) -> None:
-    """Look ahead, to refuse a bad start before the frames that precede it are written."""
+    """Validate the start frame and box before the frames that precede it are written."""
     first = next(itertools.islice(footage, start, None), None)
     if first is None:
         raise InputError(f"{footage.path}: has too few frames, so it cannot start at {start + 1}")
     try:
-        checked_box(box, first.image)
+        check_box(box, first.image)
     except InputError as error:
         raise InputError(f"{footage.path}, frame {start + 1}: {error}") from None
 
 
-def output(out: Path, video: bool, overwrite: bool, job: Job | None = None) -> Output:
-    """The files that following writes."""
+def output(out: Path, video: bool, overwrite: bool, job: FollowJob | None = None) -> Output:
+    """The result folder that `write_results` writes."""
     inputs = [job.footage.path] if job and isinstance(job.footage, Source) else []
     return Output(out, "follow", FILES if video else FILES[:2], overwrite, inputs, keep_partial=True)
 
 
 def write_results(
-    follower: Follower, job: Job, out: Path, video: bool = True, overwrite: bool = False, **details: Any
+    follower: Follower, job: FollowJob, out: Path, video: bool = True, overwrite: bool = False, **details: Any
 ) -> Counter[str]:
     """Write `FILES` into `out`, and `details` into `run.json`. Returns how many frames were in each state."""
     states: Counter[str] = Counter()
@@ -97,12 +97,12 @@ def write_results(
         steps = results(follower, job)
         # A bad box is refused before any file is made.
         steps = itertools.chain([next(steps)], steps)
-        # Row by row, so that a killed process loses none.
+        # Line-buffered, so that a killed process loses no row.
         boxes, log = (
             files.enter_context(paths[name].open("w", buffering=1, encoding="utf-8")) for name in FILES[:2]
         )
         writer = files.enter_context(VideoWriter(paths["video.mp4"], job.footage.rate)) if video else None
-        behind = files.enter_context(BackgroundWriter())
+        background = files.enter_context(BackgroundWriter())
         for frame, result in progress(steps, "Following", job.footage.count):
             states[result.state] += 1
             boxes.write(box_row(result.box))
@@ -115,7 +115,7 @@ def write_results(
             }
             log.write(json.dumps(record) + "\n")
             if writer:
-                behind.do(_write_frame, writer, frame, result)
+                background.do(_write_frame, writer, frame, result)
     return states
 
 

@@ -1,4 +1,4 @@
-"""Locating from files to files: what `zoo.locate` is."""
+"""The `locate` pipeline, `zoo.locate`: triangulates a subject from files, and writes the result files."""
 
 from collections import Counter
 from pathlib import Path
@@ -8,11 +8,13 @@ from matplotlib.figure import Figure
 
 from zoo.config import build, compose, resolved
 from zoo.errors import InputError
+from zoo.flight.cameras import Camera
 from zoo.flight.locating.locator import Trajectory
 from zoo.flight.locating.observations import read_observations
-from zoo.flight.locating.rig import Camera, read_cameras
+from zoo.flight.locating.rig import read_cameras
 from zoo.io.result_folder import Output
 from zoo.io.series import columns, write_table
+from zoo.validation import check_bool, check_overrides, check_path
 
 FILES = ("positions.csv", "skipped.csv", "positions.png")
 
@@ -20,35 +22,54 @@ FILES = ("positions.csv", "skipped.csv", "positions.png")
 def locate(
     cameras: str | Path, observations: str | Path, out: str | Path, *overrides: str, overwrite: bool = False
 ) -> Trajectory:
-    """Write `FILES` into `out`. `observations` is a table, or a folder with each camera's `follow`."""
-    output = Output(Path(out), "locate", FILES, overwrite, [Path(cameras), Path(observations)])
+    """Triangulate one subject's 3D trajectory from several calibrated cameras.
+
+    Args:
+        cameras: A JSON file with each camera's intrinsics, and its fixed pose or pose log.
+        observations: A table of `time,camera,u,v`, or a folder with a `follow` result for each camera.
+        out: The folder for `positions.csv`, `skipped.csv`, `positions.png` and `run.json`.
+        overrides: Hydra overrides of `conf/locate.yaml`, such as `"fusion=median"`.
+        overwrite: Whether to replace an earlier run's results in `out`.
+
+    Returns:
+        The timestamps, and for each its status, position and covariance, in seconds and metres.
+
+    Raises:
+        InputError: If an argument, a setting or a file is invalid, or no position can be triangulated.
+    """
+    cameras, observations = check_path("cameras", cameras), check_path("observations", observations)
+    out, overwrite = check_path("out", out), check_bool("overwrite", overwrite)
+    check_overrides(overrides)
+    output = Output(out, "locate", FILES, overwrite, [cameras, observations])
     output.check()
     config = compose("locate", overrides)
-    locator, rig = build(config.locator), read_cameras(Path(cameras))
-    track = locator(rig, read_observations(Path(observations), rig))
-    fixes, found = track.fixes, track.fixes.located
+    locator, rig = build(config.locator), read_cameras(cameras)
+    trajectory: Trajectory = locator(rig, read_observations(observations, rig))
+    fixes, found = trajectory.fixes, trajectory.fixes.located
     if not found.any():
         raise InputError(
-            f"{observations}: gives no position; {summary(track)}; check the clocks and locator.max_gap"
+            f"{observations}: gives no position; {summary(trajectory)}; check the clocks and locator.max_gap"
         )
-    times, covariances = track.times[found], fixes.covariances[found]
+    times, covariances = trajectory.times[found], fixes.covariances[found]
     table = {"time": times} | columns("xyz", fixes.points[found])
     table |= {"sigma": np.sqrt(covariances.trace(axis1=1, axis2=2)), "views": fixes.used[found].sum(axis=1)}
     table |= columns(("xx", "xy", "xz", "yy", "yz", "zz"), covariances[:, *np.triu_indices(3)], "cov_")
-    if track.predictions is not None:
-        table |= columns("xyz", track.predictions[found], "ahead_")
+    if trajectory.predictions is not None:
+        table |= columns("xyz", trajectory.predictions[found], "ahead_")
     with output.open(settings=resolved(config)) as paths:
         write_table(paths["positions.csv"], table, digits=8)
-        write_table(paths["skipped.csv"], {"time": track.times[~found], "outcome": fixes.outcomes[~found]})
+        write_table(
+            paths["skipped.csv"], {"time": trajectory.times[~found], "outcome": fixes.outcomes[~found]}
+        )
         _plot(table, rig, paths["positions.png"])
-    return track
+    return trajectory
 
 
-def summary(track: Trajectory) -> str:
-    """How many moments had each outcome, and which observations were left out."""
-    counts = Counter(track.fixes.outcomes.tolist()).most_common()
+def summary(trajectory: Trajectory) -> str:
+    """How many timestamps had each outcome, and how many observations were rejected."""
+    counts = Counter(trajectory.fixes.outcomes.tolist()).most_common()
     text = ", ".join(f"{outcome}: {count}" for outcome, count in counts) or "no usable observation"
-    ignored = ", ".join(f"{count} of {name}" for name, count in track.ignored.items() if count)
+    ignored = ", ".join(f"{count} of {name}" for name, count in trajectory.ignored.items() if count)
     return f"{text}; observations that jump, or have no pose or ray: {ignored}" if ignored else text
 
 

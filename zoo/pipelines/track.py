@@ -1,4 +1,4 @@
-"""Tracking a whole sequence, and writing its result files."""
+"""The `track` pipeline: tracks every object in a sequence, and writes the result files."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
@@ -29,8 +29,8 @@ FILES = ("tracks.txt", "detections.txt", "video.mp4")
 
 
 @dataclass(frozen=True)
-class Step:
-    """One frame's work. `number` counts from 1, and `frame` is None in a sequence without images."""
+class TrackingStep:
+    """One frame's detections and tracks. `number` counts from 1; `frame` is None without images."""
 
     number: int
     frame: Frame | None
@@ -39,24 +39,24 @@ class Step:
 
 
 @dataclass
-class Summary:
-    """What a run found."""
+class TrackingSummary:
+    """Counts of a run's frames, tracks and detections."""
 
     frames: int = 0
     classes: dict[int, int] = field(default_factory=dict)
     """Each ID's last class."""
-    passed_over: int = 0
-    """Detections without a finite box of some area, or without a finite score."""
+    skipped: int = 0
+    """Detections that were skipped for an empty or non-finite box, or a non-finite score."""
     detections: int = 0
-    """The others."""
+    """Detections that were used."""
     clipped: int = 0
-    """Those of them whose score is outside 0 to 1."""
+    """Used detections whose score is outside 0 to 1."""
     best_score: float = 0.0
 
     def warnings(self) -> Iterator[str]:
-        """What a user should know of the detections."""
-        if self.passed_over:
-            yield f"passed over {self.passed_over} detections that are empty or not finite"
+        """Warnings about the detections, for the user."""
+        if self.skipped:
+            yield f"passed over {self.skipped} detections that are empty or not finite"
         if self.clipped:
             yield f"{self.clipped} scores are outside 0 to 1, and were taken as 0 or 1; rescale them"
         if self.detections and not self.classes:
@@ -66,7 +66,7 @@ class Summary:
             )
 
 
-def steps(tracker: Tracker, sequence: MotSequence, given: Rows | None = None) -> Iterator[Step]:
+def steps(tracker: Tracker, sequence: MotSequence, given: Rows | None = None) -> Iterator[TrackingStep]:
     """Track from the start, on `given` detections if there are any.
 
     Without images, stretches that hold neither detections nor tracks are left out.
@@ -78,7 +78,7 @@ def steps(tracker: Tracker, sequence: MotSequence, given: Rows | None = None) ->
             progress(prefetch(sequence.footage), "Tracking", sequence.footage.count), start=1
         ):
             tracks = tracker.update(frame, None if given is None else _at(given, number))
-            yield Step(number, frame, tracker.detections, tracks)
+            yield TrackingStep(number, frame, tracker.detections, tracks)
         _require_frames(given, number)
         return
     if given is None:
@@ -92,7 +92,7 @@ def steps(tracker: Tracker, sequence: MotSequence, given: Rows | None = None) ->
                 break
             found = _at(given, number)
             tracks = tracker.association.update(found, (number - 1) / sequence.rate, None, sequence.size)
-            yield Step(number, None, found, tracker.chosen(tracks))
+            yield TrackingStep(number, None, found, tracker.chosen(tracks))
 
 
 def track_rows(tracker: Tracker, sequence: MotSequence, given: Rows | None = None) -> Rows:
@@ -101,7 +101,7 @@ def track_rows(tracker: Tracker, sequence: MotSequence, given: Rows | None = Non
 
 
 def output(out: Path, video: bool, overwrite: bool, inputs: Iterable[Path] = ()) -> Output:
-    """The files that tracking writes."""
+    """The result folder that `write_results` writes."""
     return Output(out, "track", FILES if video else FILES[:2], overwrite, list(inputs), keep_partial=True)
 
 
@@ -115,21 +115,21 @@ def write_results(
     overwrite: bool = False,
     inputs: Iterable[Path] = (),
     **details: Any,
-) -> Summary:
+) -> TrackingSummary:
     """Write `FILES` into `out`, and `details` into `run.json`.
 
     A `longest_gap` in seconds turns on offline gap filling.
     """
-    summary, trails, held = Summary(), Trails(tracker.detector.names), _Held()
+    summary, trails, buffer = TrackingSummary(), Trails(tracker.detector.names), _GapFillBuffer()
     footage = sequence.footage if video else None
     details |= {"class_names": list(tracker.detector.names), "fill_gaps": longest_gap}
     with output(out, footage is not None, overwrite, inputs).open(**details) as paths, ExitStack() as files:
-        # Frame by frame, so that a killed process loses none.
+        # Line-buffered, so that a killed process loses no frame.
         tracks, detections = (
             files.enter_context(paths[name].open("w", buffering=1, encoding="utf-8")) for name in FILES[:2]
         )
         writer = files.enter_context(VideoWriter(paths["video.mp4"], sequence.rate)) if footage else None
-        behind = files.enter_context(BackgroundWriter())
+        background = files.enter_context(BackgroundWriter())
         for step in steps(tracker, sequence, given):
             found, rows = step.detections, step.tracks.rows(step.number)
             found = found[trackable(found.boxes, found.scores)]
@@ -137,38 +137,38 @@ def write_results(
             detections.write(format_rows(Rows(numbers, ids, found.boxes, found.scores, found.classes)))
             tracks.write(format_rows(rows))
             summary.frames = step.number if step.frame else sequence.length or step.number
-            summary.passed_over += len(step.detections) - len(found)
+            summary.skipped += len(step.detections) - len(found)
             summary.detections += len(found)
             summary.clipped += int(np.count_nonzero((found.scores < 0) | (found.scores > 1)))
             summary.best_score = float(found.scores.max(initial=summary.best_score))
             summary.classes.update(zip(rows.ids.tolist(), rows.classes.tolist(), strict=True))
             if longest_gap:
-                held.add(step)
+                buffer.add(step)
             elif writer and step.frame:
-                behind.do(_write_frame, writer, trails, step.frame, rows)
+                background.do(_write_frame, writer, trails, step.frame, rows)
         if longest_gap:
-            # The online rows were written all the same, so that an interrupted run keeps them.
-            filled = held.filled(sequence.rate, longest_gap)
+            # The online rows were written first, so that an interrupted run keeps them.
+            filled = buffer.filled(sequence.rate, longest_gap)
             text = format_rows(filled)
             tracks.seek(0)
             tracks.write(text)
             tracks.truncate()
             if writer and footage:
                 for number, frame in enumerate(progress(footage, "Drawing", summary.frames), start=1):
-                    behind.do(_write_frame, writer, trails, frame, filled.at(number))
+                    background.do(_write_frame, writer, trails, frame, filled.at(number))
         for warning in summary.warnings():
             notices.warn(warning)
     return summary
 
 
 @dataclass
-class _Held:
-    """What gap filling needs of a run."""
+class _GapFillBuffer:
+    """The observed rows and frame times that gap filling needs."""
 
     rows: list[Rows] = field(default_factory=list)
     times: list[float] = field(default_factory=list)
 
-    def add(self, step: Step) -> None:
+    def add(self, step: TrackingStep) -> None:
         self.rows.append(step.tracks[step.tracks.seen].rows(step.number))
         if step.frame:
             self.times.append(step.frame.time)

@@ -1,0 +1,1 @@
+"""Synthetic, seeded scenes with ground truth, for training data, demos and tests."""

@@ -1,4 +1,4 @@
-"""Random walkers, vehicles and creatures: simple solids that can be drawn from any side, in mid-stride."""
+"""Random pedestrians, vehicles and creatures: simple 3D shapes, drawn from any angle and gait phase."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -11,15 +11,15 @@ from numpy.typing import NDArray
 from zoo.structures.boxes import Array
 
 Sprite = NDArray[np.uint8]
-"""`(height, width, 4)`: RGB that is already multiplied by the alpha beside it, cut to its outline."""
+"""`(height, width, 4)`: RGBA with premultiplied alpha, cropped to its outline."""
 
 _DARK = np.array([22.0, 24.0, 28.0])
 _SUN = np.array([0.4, -0.3, 0.85])
 
 
 @dataclass(frozen=True)
-class Pose:
-    """In radians: where a figure heads, how steeply it is seen from above, its tilt, and its gait's phase."""
+class FigurePose:
+    """In radians: a figure's heading, the camera's elevation above it, its roll, and its gait phase."""
 
     yaw: float
     pitch: float
@@ -34,12 +34,12 @@ class Figure:
     limbs: Array
     """`(n, 10)`: two ends, the radius and the colour."""
     swing: Array
-    """`(n, 2, 3)`: how far each end moves at the height of a stride."""
+    """`(n, 2, 3)`: each end's displacement at the peak of a stride."""
     faces: Array = field(default_factory=lambda: np.zeros((0, 15)))
     """`(m, 15)`: four corners, anticlockwise from outside, and the colour. Drawn in order, over the limbs."""
 
-    def sprite(self, pose: Pose, scale: float) -> Sprite:
-        """The figure at `scale` pixels to a unit."""
+    def sprite(self, pose: FigurePose, scale: float) -> Sprite:
+        """Render the figure at `scale` pixels per unit."""
         turn, view = _rotations(pose)
         ends = (self.limbs[:, :6].reshape(-1, 2, 3) + self.swing * np.sin(pose.phase)) @ (scale * view).T
         radii = self.limbs[:, 6] * scale
@@ -63,7 +63,7 @@ class Figure:
         return canvas[y : y + h, x : x + w]
 
 
-def _rotations(pose: Pose) -> tuple[Array, Array]:
+def _rotations(pose: FigurePose) -> tuple[Array, Array]:
     """From the figure's axes to the world's, and to the image's: right, down and away."""
     (cy, cp, cr), (sy, sp, sr) = (f([pose.yaw, pose.pitch, pose.roll]) for f in (np.cos, np.sin))
     turn = np.array([[cy, -sy, 0], [sy, cy, 0], [0, 0, 1]])
@@ -72,7 +72,7 @@ def _rotations(pose: Pose) -> tuple[Array, Array]:
 
 
 def colour(rng: Generator) -> Array:
-    """A colour as clothes and paint have them: mostly dull, sometimes strong."""
+    """A random colour typical of clothes and paint: usually muted, sometimes saturated."""
     chroma = rng.choice([4.0, 18.0, 60.0]) * rng.normal(size=3)
     return np.clip(15 + 230 * rng.beta(0.9, 1.1) + chroma, 5, 255)
 
@@ -144,7 +144,7 @@ def vehicle(rng: Generator) -> Figure:
 
 
 def creature(rng: Generator) -> Figure:
-    """A body with limbs that grow from one another: anything that is neither walker nor vehicle."""
+    """A random tree of limbs, which stands for any object that is neither a person nor a vehicle."""
     palette = [colour(rng) for _ in range(rng.integers(1, 5))]
     spine = rng.normal(0, 0.17, 3)
     limbs, swing = [np.array([*-spine, *spine, rng.uniform(0.12, 0.35), *palette[0]])], [np.zeros((2, 3))]

@@ -10,7 +10,7 @@ from zoo.structures.boxes import Array, Image
 
 
 def mottle(rng: Generator, width: int, height: int, cell: float, channels: int = 1) -> np.ndarray:
-    """`(height, width, channels)` smooth noise of about unit spread, with features of `cell` pixels."""
+    """`(height, width, channels)` value noise of about unit variance, with features of `cell` pixels."""
     grid = rng.standard_normal((round(height / cell) + 2, round(width / cell) + 2, channels), np.float32)
     return cv2.resize(grid, (width, height), interpolation=cv2.INTER_CUBIC).reshape(height, width, channels)
 
@@ -37,7 +37,7 @@ def ground(rng: Generator, width: int, height: int) -> Image:
 def paste(
     image: Image, sprite: Sprite, box: ArrayLike, light: ArrayLike = 1.0, opacity: float = 1.0
 ) -> Array:
-    """Stretch `sprite`, lit by `light`, over `box`, in place. Returns the box in whole pixels."""
+    """Alpha-blend `sprite` over `box` in place, with the gain `light`. Returns the box in whole pixels."""
     x, y, w, h = np.round(np.asarray(box, dtype=float)).astype(int).tolist()
     w, h = max(1, w), max(1, h)
     left, top, right, bottom = max(0, x), max(0, y), min(image.shape[1], x + w), min(image.shape[0], y + h)

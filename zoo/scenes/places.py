@@ -10,6 +10,7 @@ from scipy import ndimage
 from scipy.sparse import csgraph, diags_array, kron, kronsum
 
 from zoo.structures.boxes import Array
+from zoo.validation import check_choice
 
 KINDS = ("town", "wood")
 SIDE = 70.0
@@ -43,15 +44,18 @@ class Place:
 
 
 def place(kind: str, seed: int, seconds: float = 60.0) -> Place:
-    """The subject goes at up to 3.5 m/s, round corners and under roofs, and at times turns straight back."""
-    rng = np.random.default_rng([seed, kind == "town"])
+    """A random `town` or `wood`, with a route of `seconds` through it.
+
+    The subject moves at up to 3.5 m/s, around corners and under roofs, and sometimes reverses.
+    """
+    rng = np.random.default_rng([seed, check_choice("kind", kind, KINDS) == "town"])
     boxes = np.array({"town": _town, "wood": _wood}[kind](rng))
     times = np.arange(round(seconds * _RATE) + 1) / _RATE
-    paces = 2.2 + 1.3 * np.sin(times * rng.uniform(0.2, 0.6) + rng.uniform(0, 2 * np.pi))
-    covered = np.cumsum(paces) / _RATE
-    way = _way(boxes, covered[-1], rng)
-    lengths = np.linalg.norm(np.diff(way, axis=0, prepend=way[:1]), axis=1).cumsum()
-    x, y = (ndimage.gaussian_filter1d(np.interp(covered, lengths, v), 3, mode="nearest") for v in way.T)
+    speeds = 2.2 + 1.3 * np.sin(times * rng.uniform(0.2, 0.6) + rng.uniform(0, 2 * np.pi))
+    covered = np.cumsum(speeds) / _RATE
+    path = _random_path(boxes, covered[-1], rng)
+    lengths = np.linalg.norm(np.diff(path, axis=0, prepend=path[:1]), axis=1).cumsum()
+    x, y = (ndimage.gaussian_filter1d(np.interp(covered, lengths, v), 3, mode="nearest") for v in path.T)
     return Place(boxes, np.column_stack([times, x, y, np.full(len(times), _HEIGHT)]))
 
 
@@ -81,8 +85,8 @@ def _wood(rng: Generator) -> list[Array]:
     return boxes
 
 
-def _way(boxes: Array, length: float, rng: Generator) -> Array:
-    """Shortest ways between random spots, a metre clear of all that stands on the ground."""
+def _random_path(boxes: Array, length: float, rng: Generator) -> Array:
+    """Shortest paths between random points, a metre clear of every obstacle on the ground."""
     count = round(SIDE / _CELL)
     nodes = np.indices((count, count)).reshape(2, -1).T * _CELL
     free = np.ones(len(nodes), bool)
@@ -92,10 +96,10 @@ def _way(boxes: Array, length: float, rng: Generator) -> Array:
     graph = (kronsum(line, line) + np.sqrt(2) * kron(line, line)).tocsr()[free][:, free]
     nodes, parts = nodes[free], csgraph.connected_components(graph)[1]
     reachable = np.flatnonzero(parts == np.bincount(parts).argmax())
-    way = [rng.choice(reachable)]
-    while len(way) * _CELL < length + 1:
+    path = [rng.choice(reachable)]
+    while len(path) * _CELL < length + 1:
         goal = rng.choice(reachable)
         toward = csgraph.dijkstra(graph, indices=goal, return_predecessors=True)[1]
-        while way[-1] != goal:
-            way.append(toward[way[-1]])
-    return nodes[way].astype(float)
+        while path[-1] != goal:
+            path.append(toward[path[-1]])
+    return nodes[path].astype(float)

@@ -26,17 +26,17 @@ class SwarmScene:
     sizes: tuple[float, float] = (12.0, 30.0)
     """The range of the drones' widths in pixels."""
     speed: float = 2.0
-    """A drone's typical pixels per frame."""
+    """A drone's typical speed, in pixels per frame."""
     shake: float = 3.0
-    """The camera's typical pixels per frame."""
+    """The camera's typical motion, in pixels per frame."""
     crossings: bool = False
-    """Coloured pairs meet, pause, and then pass or turn back, so that only their looks tell them apart."""
+    """Coloured pairs meet, pause, then pass or turn back, so only appearance tells them apart."""
 
     @cached_property
     def camera(self) -> Array:
         """`(length, 2)`: how far each frame's contents are shifted."""
         rng = np.random.default_rng([self.seed, 0])
-        sway = _wander(rng, self.length, 1, 5)[:, 0]
+        sway = _smooth_noise(rng, self.length, 1, 5)[:, 0]
         return self.shake * (0.9 * sway + 0.3 * rng.normal(size=sway.shape))
 
     @cached_property
@@ -50,7 +50,7 @@ class SwarmScene:
             first = np.arange(self.drones) // 2 * 2
             paths, sizes = homes[first] + self._meetings(rng, widths[first]), sizes[first]
         else:
-            paths = homes + self.speed * _wander(rng, self.length, self.drones, 20)
+            paths = homes + self.speed * _smooth_noise(rng, self.length, self.drones, 20)
         return from_centres(paths + self.camera[:, None], np.broadcast_to(sizes, paths.shape))
 
     @cached_property
@@ -73,8 +73,10 @@ class SwarmScene:
 
     def _meetings(self, rng: np.random.Generator, widths: Array) -> Array:
         pair = np.arange(self.drones) // 2
-        moment, angle, outcome = rng.uniform((0.35, 0, -1), (0.65, 2 * np.pi, 1), (self.drones, 3))[pair].T
-        time = np.arange(self.length)[:, None] - moment * self.length
+        meeting_time, angle, outcome = rng.uniform((0.35, 0, -1), (0.65, 2 * np.pi, 1), (self.drones, 3))[
+            pair
+        ].T
+        time = np.arange(self.length)[:, None] - meeting_time * self.length
         along = self.speed * (time - 12 * np.tanh(time / 12)) * np.where(time > 0, np.sign(outcome), 1)
         side = np.where(np.arange(self.drones) % 2, 1, -1)
         offset = along * side * np.exp(1j * angle) + 0.04j * widths * side
@@ -114,7 +116,7 @@ def simulate_detections(
     false: float = 0.05,
     identified: bool = False,
 ) -> Rows:
-    """What an imperfect detector might report: jitter as a share of size, bursts of misses, false boxes.
+    """Simulate a detector: box jitter as a fraction of size, bursts of misses, and false positives.
 
     With `identified`, the true boxes keep their IDs.
     """
@@ -141,7 +143,7 @@ def simulate_detections(
     return join([found[seen], clutter])
 
 
-def _wander(rng: np.random.Generator, length: int, count: int, period: float) -> Array:
+def _smooth_noise(rng: np.random.Generator, length: int, count: int, period: float) -> Array:
     """`(length, count, 2)` smooth paths around 0, at about one pixel per frame along each axis."""
     margin = round(4 * period)
     smooth = gaussian_filter1d(rng.normal(size=(length + 2 * margin, count, 2)), period, axis=0)

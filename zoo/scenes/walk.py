@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from zoo.scenes.figures import Pose, vehicle, walker
+from zoo.scenes.figures import FigurePose, vehicle, walker
 from zoo.scenes.painting import ground, paste
 from zoo.structures.boxes import Array, Image, from_centres
 
@@ -29,7 +29,7 @@ def walk(seed: int = 0, length: int = 150) -> Iterator[tuple[Image, Array]]:
         image = world[top : top + HEIGHT, left : left + WIDTH].copy()
         boxes = {}
         for one in np.argsort(places[:, 1]):
-            pose = Pose(-turned[one] - np.sign(speeds[one]) * np.pi / 2, 0.55, phase=0.3 * index + one)
+            pose = FigurePose(-turned[one] - np.sign(speeds[one]) * np.pi / 2, 0.55, phase=0.3 * index + one)
             sprite = figures[one].sprite(pose, 60 * sizes[one])
             size = np.array(sprite.shape[1::-1]) * (0.45 + places[one, 1] / 1000)
             boxes[one] = paste(

@@ -10,7 +10,7 @@ from zoo.metrics.mot import ALPHAS
 
 _CURVES = {"hota": "HOTA", "deta": "DetA", "assa": "AssA", "loca": "LocA"}
 _BARS = ("hota", "mota", "idf1")
-_MOST_SEQUENCES = 60
+_MAX_SEQUENCES = 60
 
 
 def plot_hota(report: MotReport, path: Path) -> None:
@@ -30,7 +30,7 @@ def plot_sequences(report: MotReport, path: Path) -> None:
     ranked = sorted(
         ((name, c.scores()) for name, c in report.sequences.items()), key=lambda item: item[1]["hota"]
     )
-    shown = ranked[:_MOST_SEQUENCES]
+    shown = ranked[:_MAX_SEQUENCES]
     figure = Figure((7, 1.4 + 0.4 * len(shown)), layout="constrained")
     axes, places = figure.subplots(), np.arange(len(shown))
     for offset, name in zip((0.27, 0, -0.27), _BARS, strict=True):

@@ -13,7 +13,7 @@ from zoo.structures.rows import Rows
 from zoo.viz.drawing import Colour, draw_box, line_width
 
 _TRAIL_SECONDS = 1.0
-_GOLDEN = 0.618034  # hues this far apart stay distinct for the longest
+_GOLDEN = 0.618034  # golden-ratio hue steps keep successive IDs distinct
 
 
 class Trails:

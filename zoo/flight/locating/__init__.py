@@ -1,0 +1,1 @@
+"""Locating a subject from calibrated cameras: input readers, outlier rejection and filtering."""

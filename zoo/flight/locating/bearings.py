@@ -1,4 +1,4 @@
-"""One camera's rays in the world, cleaned, and at any time: cameras need not be synchronised."""
+"""One camera's rays in world coordinates, without outliers, interpolated so that cameras need no sync."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -7,17 +7,16 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from zoo.flight.cameras import bridged, interpolate, unit
-from zoo.flight.locating.rig import Camera
+from zoo.flight.cameras import Camera, interpolate, unit, within_gaps
 from zoo.structures.boxes import Array
 
-_AROUND = 4
-"""The observations on either side against which one is judged."""
+_NEIGHBOURS = 4
+"""The observations on either side that the outlier test compares one with."""
 
 
 @dataclass(frozen=True)
 class Bearings:
-    """`(n, 3)` origins and directions at rising times of the common clock."""
+    """`(n, 3)` ray origins and directions at increasing times of the common clock."""
 
     times: Array
     origins: Array
@@ -25,9 +24,10 @@ class Bearings:
     max_gap: float
 
     @classmethod
-    def of(cls, camera: Camera, observations: Array, max_gap: float, least_jump: float) -> Self:
-        """From rows of `time, u, v`, less those without a pose or that jump by over `least_jump` pixels."""
-        times, local = observations[:, 0] + camera.time_offset, camera.lens.directions(observations[:, 1:])
+    def of(cls, camera: Camera, observations: Array, max_gap: float, min_jump: float) -> Self:
+        """From rows of `time, u, v`, without those that lack a pose or jump by over `min_jump` pixels."""
+        times = observations[:, 0] + camera.time_offset
+        local = camera.intrinsics.directions(observations[:, 1:])
         usable = np.isfinite(local).all(axis=1) & camera.poses.covers(times, max(1.0, max_gap))
         times, local = times[usable], local[usable]
         if not len(times):
@@ -36,7 +36,7 @@ class Bearings:
         directions = rotations.apply(local)
         batches = np.array_split(np.arange(len(times)), len(times) // 2**16 + 1)
         kept = ~np.concatenate(
-            [_jumps(times[b], directions[b], least_jump / camera.lens.focal) for b in batches]
+            [_outliers(times[b], directions[b], min_jump / camera.intrinsics.focal) for b in batches]
         )
         return cls(times[kept], origins[kept], directions[kept], max_gap)
 
@@ -45,25 +45,27 @@ class Bearings:
         if not len(self.times):
             return np.zeros((len(times), 3)), np.full((len(times), 3), np.nan)
         directions = unit(interpolate(self.times, self.directions, times))
-        directions[~bridged(self.times, times, self.max_gap)] = np.nan
+        directions[~within_gaps(self.times, times, self.max_gap)] = np.nan
         return interpolate(self.times, self.origins, times), directions
 
 
-def _jumps(times: Array, directions: Array, least: float) -> NDArray[np.bool_]:
-    """Which directions leave the line of their neighbours, by a median that bears a few wild ones."""
-    size = 2 * _AROUND + 1
+def _outliers(times: Array, directions: Array, threshold: float) -> NDArray[np.bool_]:
+    """Which directions are outliers from a robust line fit through their neighbours."""
+    size = 2 * _NEIGHBOURS + 1
     if len(times) < size:
         return np.zeros(len(times), bool)
-    first = np.clip(np.arange(len(times)) - _AROUND, 0, len(times) - size)
+    first = np.clip(np.arange(len(times)) - _NEIGHBOURS, 0, len(times) - size)
     seconds = sliding_window_view(times, size)[first] - times[:, None]
-    around = sliding_window_view(directions, size, axis=0)[first]
-    # Siegel's repeated median, one neighbour at a time to spare memory.
+    windows = sliding_window_view(directions, size, axis=0)[first]
+    # Siegel's repeated median, one neighbour at a time to save memory.
     slopes = []
     for one in range(size):
         rest = np.arange(size) != one
-        rises = (around[..., rest] - around[..., [one]]) / (seconds[:, None, rest] - seconds[:, None, [one]])
-        slopes.append(np.median(rises, axis=-1))
-    levelled = around - np.median(slopes, axis=0)[..., None] * seconds[:, None]
-    line = np.median(levelled, axis=-1)
-    scatter = np.median(np.linalg.norm(levelled - line[..., None], axis=1), axis=-1)
-    return np.linalg.norm(directions - line, axis=1) > np.maximum(least, 8 * scatter)
+        pair_slopes = (windows[..., rest] - windows[..., [one]]) / (
+            seconds[:, None, rest] - seconds[:, None, [one]]
+        )
+        slopes.append(np.median(pair_slopes, axis=-1))
+    detrended = windows - np.median(slopes, axis=0)[..., None] * seconds[:, None]
+    line = np.median(detrended, axis=-1)
+    scatter = np.median(np.linalg.norm(detrended - line[..., None], axis=1), axis=-1)
+    return np.linalg.norm(directions - line, axis=1) > np.maximum(threshold, 8 * scatter)

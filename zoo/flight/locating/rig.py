@@ -1,8 +1,7 @@
-"""Reading `cameras.json`, and the pose logs that it names."""
+"""Reads `cameras.json` and the pose logs that it names."""
 
 import json
 from collections import Counter
-from dataclasses import dataclass
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
@@ -11,7 +10,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from zoo.errors import InputError
-from zoo.flight.cameras import CameraPoses, Intrinsics, attitude
+from zoo.flight.cameras import Camera, CameraPoses, Intrinsics, attitude
 from zoo.io.series import finite_numbers, read_columns, rising
 from zoo.io.tables import read_text
 from zoo.validation import check_array, check_number
@@ -19,15 +18,6 @@ from zoo.validation import check_array, check_number
 MAX_CAMERAS = 32
 _KEYS = {"resolution", "camera_matrix", "distortion", "position", "world_to_camera", "poses", "time_offset"}
 _COEFFICIENTS = [shape for count in (4, 5, 8, 12, 14) for shape in ((count,), (1, count), (count, 1))]
-
-
-@dataclass(frozen=True)
-class Camera:
-    """`time_offset` is added to its observations' times, to bring them onto the common clock."""
-
-    lens: Intrinsics
-    poses: CameraPoses
-    time_offset: float = 0.0
 
 
 def read_cameras(path: Path) -> dict[str, Camera]:
@@ -60,10 +50,10 @@ def _unique(path: Path, pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 def _camera(entry: dict[str, Any], folder: Path) -> Camera:
-    # Other keys may be notes, but a misspelt optional one would go unnoticed.
+    # Unknown keys are allowed as notes, but not near misses: a misspelt optional key would go unnoticed.
     for key in entry.keys() - _KEYS:
-        for meant in get_close_matches(key, _KEYS - entry.keys(), 1, 0.7):
-            raise InputError(f"unknown key {key}; is it {meant}?")
+        for suggestion in get_close_matches(key, _KEYS - entry.keys(), 1, 0.7):
+            raise InputError(f"unknown key {key}; is it {suggestion}?")
     width, height = check_array("resolution", entry["resolution"], (2,))
     matrix = check_array("camera_matrix", entry["camera_matrix"], (3, 3), (9,)).reshape(3, 3)
     if (
@@ -74,28 +64,29 @@ def _camera(entry: dict[str, Any], folder: Path) -> Camera:
     ):
         raise InputError("needs a positive resolution, and a camera_matrix [[fx,0,cx],[0,fy,cy],[0,0,1]]")
     distortion = check_array("distortion", entry.get("distortion") or [0] * 4, *_COEFFICIENTS).ravel()
-    lens, offset = Intrinsics((int(width), int(height)), matrix, distortion), entry.get("time_offset", 0)
+    intrinsics = Intrinsics((int(width), int(height)), matrix, distortion)
+    offset = entry.get("time_offset", 0)
     check_number("time_offset", offset, -1e12, 1e12)
     if "poses" in entry:
         if entry.keys() & {"position", "world_to_camera"}:
             raise InputError("has both a pose log and a fixed pose")
-        return Camera(lens, read_poses(folder / str(entry["poses"])), offset)
+        return Camera(intrinsics, read_poses(folder / str(entry["poses"])), offset)
     rotation = check_array("world_to_camera", entry["world_to_camera"], (3, 3), (9,)).reshape(3, 3)
     if not np.allclose(rotation @ rotation.T, np.eye(3), atol=5e-3) or np.linalg.det(rotation) < 0:
         raise InputError("world_to_camera is not a rotation matrix")
     position = check_array("position", entry["position"], (3,), (3, 1)).reshape(1, 3)
-    return Camera(lens, CameraPoses(np.zeros(1), position, Rotation.from_matrix([rotation.T])), offset)
+    return Camera(intrinsics, CameraPoses(np.zeros(1), position, Rotation.from_matrix([rotation.T])), offset)
 
 
 def read_poses(path: Path) -> CameraPoses:
-    """A table of `time,x,y,z,yaw,pitch`, and perhaps `roll`, in radians."""
+    """Read a table of `time,x,y,z,yaw,pitch` and optionally `roll`, with angles in radians."""
     table, columns = read_columns(path, ("time", "x", "y", "z", "yaw", "pitch"))
     rolls = [index for index, name in enumerate(table.header) if name.startswith("roll")]
     values = finite_numbers(table, columns + rolls[:1])
-    # A yaw may wind up beyond a whole turn, but not by the first row.
-    wound = np.abs(values[:, 5:]).max(axis=1) > 2 * np.pi
-    wound[0] |= abs(values[0, 4]) > 2 * np.pi
-    for row in np.flatnonzero(wound)[:1]:
+    # An unwrapped yaw may exceed a full turn, but not in the first row.
+    too_large = np.abs(values[:, 5:]).max(axis=1) > 2 * np.pi
+    too_large[0] |= abs(values[0, 4]) > 2 * np.pi
+    for row in np.flatnonzero(too_large)[:1]:
         raise table.error(row, f"the angles {values[row, 4:].tolist()} are too large to be in radians")
     return CameraPoses(
         rising(table, values[:, 0]), values[:, 1:4], Rotation.from_matrix(attitude(*values[:, 4:].T))

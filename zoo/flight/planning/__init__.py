@@ -1,0 +1,1 @@
+"""Visibility-aware trajectory planning: viewpoints, path costs, optimisers and the safety check."""

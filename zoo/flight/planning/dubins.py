@@ -11,19 +11,19 @@ _TURNS = np.array([[1, 0, 1], [1, 0, -1], [1, -1, 1], [-1, 0, -1], [-1, 0, 1], [
 def dubins(start: Array, end: Array, radius: Array) -> tuple[Array, Array]:
     """`(..., 3)` poses `x, y, heading` to the `(..., 3)` lengths and curvatures of the three pieces."""
     offset = (end[..., 0] - start[..., 0] + 1j * (end[..., 1] - start[..., 1])) / radius
-    words = np.concatenate(
+    candidates = np.concatenate(
         [
             _starting_left(offset, start[..., 2], end[..., 2]),
             _starting_left(offset.conj(), -start[..., 2], -end[..., 2]),
         ]
     )
-    best = words.sum(axis=1).argmin(axis=0)
-    lengths = np.moveaxis(np.take_along_axis(words, best[None, None], axis=0)[0], 0, -1)
+    best = candidates.sum(axis=1).argmin(axis=0)
+    lengths = np.moveaxis(np.take_along_axis(candidates, best[None, None], axis=0)[0], 0, -1)
     return lengths * radius[..., None], _TURNS[best] / radius[..., None]
 
 
 def _starting_left(offset: Array, first: Array, last: Array) -> Array:
-    """`(3 words, 3 pieces, ...)` lengths at radius 1, from the line between the turning circles' centres."""
+    """`(3 path types, 3 segments, ...)` lengths at radius 1, from the line between the circles' centres."""
 
     def arc(angle: Array) -> Array:
         return (angle + 1e-9) % (2 * np.pi)

@@ -1,4 +1,4 @@
-"""Population searches. Each runs a batch of problems at once, and prices a whole population in one call.
+"""Population-based optimisers. Each solves a batch of problems, with one cost call per population.
 
 Populations are `(batch, size, variables)`, and costs `(batch, size)` and not negative.
 """
@@ -10,9 +10,8 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from zoo.errors import InputError
 from zoo.structures.boxes import Array
-from zoo.validation import check_number
+from zoo.validation import check_integer, check_number
 
 
 class Problem(Protocol):
@@ -24,30 +23,30 @@ class Problem(Protocol):
     def cost(self, population: Array) -> Array: ...
 
 
-class ThreatenedProblem(Problem, Protocol):
-    """A problem that also knows which way leads from danger."""
+class RepulsionProblem(Problem, Protocol):
+    """A problem that also gives a direction away from obstacles."""
 
-    def threat(self, population: Array) -> Array:
+    def repulsion(self, population: Array) -> Array:
         """The change to each individual that takes it away from obstacles."""
 
 
 @dataclass(frozen=True)
 class Optimiser:
-    """`evaluations` is the most that one problem of a batch is given, the first population's included."""
+    """The base class. `evaluations` is each problem's budget, including the initial population."""
 
     population: int
     evaluations: int
 
     def __post_init__(self) -> None:
-        check_number("the optimiser's population", self.population, 8, 1000)
-        check_number("the optimiser's evaluations", self.evaluations, self.population, 10**6)
+        population = check_integer("planner.optimiser.population", self.population, 8, 1000)
+        evaluations = check_integer("planner.optimiser.evaluations", self.evaluations, population, 10**6)
+        object.__setattr__(self, "population", population)
+        object.__setattr__(self, "evaluations", evaluations)
         for name, value in vars(self).items():
-            check_number(f"the optimiser's {name}", value, 0, 10**6)
-        if not isinstance(self.population + self.evaluations, int):
-            raise InputError("the optimiser's population and evaluations must be whole numbers")
+            check_number(f"planner.optimiser.{name}", value, 0, 10**6)
 
-    def minimise(self, problem: ThreatenedProblem, first: Array, rng: Generator) -> Array:
-        """The best `(batch, variables)` found, starting from the population `first`."""
+    def minimise(self, problem: RepulsionProblem, initial: Array, rng: Generator) -> Array:
+        """The best `(batch, variables)` found, starting from the population `initial`."""
         raise NotImplementedError
 
 
@@ -59,70 +58,78 @@ def _best(population: Array, costs: Array) -> Array:
     return _pick(population, costs.argmin(axis=1)[:, None])
 
 
-def _keep_better(population: Array, costs: Array, trials: Array, prices: Array) -> None:
-    better = prices < costs
-    population[better], costs[better] = trials[better], prices[better]
+def _keep_better(population: Array, costs: Array, trials: Array, trial_costs: Array) -> None:
+    better = trial_costs < costs
+    population[better], costs[better] = trials[better], trial_costs[better]
 
 
 @dataclass(frozen=True)
 class ParticleSwarm(Optimiser):
     """Global-best PSO with an inertia weight.
 
-    A plain swarm soon collapses onto one point. So the share `scouts` of it is thrown anew in each round,
-    around the best place and at every scale; 0 is the plain swarm.
+    `pull` is the cognitive and social acceleration coefficient. A plain swarm converges prematurely, so the
+    fraction `scouts` is resampled in each iteration, around the global best and at every scale; 0 is
+    plain PSO.
     """
 
     inertia: float
     pull: float
     scouts: float = 0.0
 
-    def minimise(self, problem: Problem, first: Array, rng: Generator) -> Array:
-        places, moves = first, np.zeros_like(first)
-        records, costs = first.copy(), problem.cost(first)
+    def minimise(self, problem: Problem, initial: Array, rng: Generator) -> Array:
+        positions, velocities = initial, np.zeros_like(initial)
+        personal_bests, costs = initial.copy(), problem.cost(initial)
         count = round(min(self.scouts, 1) * self.population)
         scales = np.geomspace(0.005, 0.5, count)[:, None] * problem.bound
         for _ in range(self.evaluations // self.population - 1):
-            own, social = self.pull * rng.random((2, *places.shape))
-            best = _best(records, costs)
-            moves = self.inertia * moves + own * (records - places) + social * (best - places)
-            places = places + moves
+            cognitive, social = self.pull * rng.random((2, *positions.shape))
+            best = _best(personal_bests, costs)
+            velocities = (
+                self.inertia * velocities
+                + cognitive * (personal_bests - positions)
+                + social * (best - positions)
+            )
+            positions = positions + velocities
             if count:
-                scouts, (one, other) = places[:, -count:], rng.integers(self.population, size=(2, count))
+                scouts, (one, other) = positions[:, -count:], rng.integers(self.population, size=(2, count))
                 jumps = scales * rng.standard_normal(scouts.shape) * (rng.random(scouts.shape) < 0.4)
-                scouts[:] = best + jumps + 0.4 * (records[:, one] - records[:, other])
-            places = places.clip(-problem.bound, problem.bound)
-            _keep_better(records, costs, places, problem.cost(places))
-        return _best(records, costs)[:, 0]
+                scouts[:] = best + jumps + 0.4 * (personal_bests[:, one] - personal_bests[:, other])
+            positions = positions.clip(-problem.bound, problem.bound)
+            _keep_better(personal_bests, costs, positions, problem.cost(positions))
+        return _best(personal_bests, costs)[:, 0]
 
 
 @dataclass(frozen=True)
-class PaperPorcupines(Optimiser):
-    """The paper's Algorithm 2: move toward a random individual, or toward the leader and from threats."""
+class PaperPorcupineOptimiser(Optimiser):
+    """The paper's Algorithm 2: move toward a random individual, or toward the best and off obstacles."""
 
     explore: float
     alpha: float
     beta: float
     gamma: float
 
-    def minimise(self, problem: ThreatenedProblem, first: Array, rng: Generator) -> Array:
-        herd, costs = first, problem.cost(first)
+    def minimise(self, problem: RepulsionProblem, initial: Array, rng: Generator) -> Array:
+        population, costs = initial, problem.cost(initial)
         for _ in range(self.evaluations // self.population - 1):
-            wander = self.alpha * (_pick(herd, rng.integers(self.population, size=costs.shape)) - herd)
-            follow = self.beta * (_best(herd, costs) - herd) + self.gamma * problem.threat(herd)
-            moves = np.where(rng.random((*costs.shape, 1)) < self.explore, wander, follow)
-            trials = np.clip(herd + moves, -problem.bound, problem.bound)
-            herd, costs = np.hstack([herd, trials]), np.hstack([costs, problem.cost(trials)])
+            exploration = self.alpha * (
+                _pick(population, rng.integers(self.population, size=costs.shape)) - population
+            )
+            toward_best = _best(population, costs) - population
+            exploitation = self.beta * toward_best + self.gamma * problem.repulsion(population)
+            moves = np.where(rng.random((*costs.shape, 1)) < self.explore, exploration, exploitation)
+            trials = np.clip(population + moves, -problem.bound, problem.bound)
+            population, costs = np.hstack([population, trials]), np.hstack([costs, problem.cost(trials)])
             fittest = costs.argsort(axis=1)[:, : self.population]
-            herd, costs = _pick(herd, fittest), _pick(costs, fittest)
-        return _best(herd, costs)[:, 0]
+            population, costs = _pick(population, fittest), _pick(costs, fittest)
+        return _best(population, costs)[:, 0]
 
 
 @dataclass(frozen=True)
-class CrestedPorcupines(Optimiser):
+class CrestedPorcupineOptimiser(Optimiser):
     """The Crested Porcupine Optimizer of Abdel-Basset, Mohamed and Abouhawwash (2024).
 
-    Its population shrinks to `fewest` of its size and is restored, `cycles` times. `odour` is the share of
-    odour among the two exploiting moves, and `convergence` the least pull of an attack.
+    Its population shrinks to the fraction `fewest` and is restored, `cycles` times. Of the two exploitation
+    moves, odour has the probability `odour`; `convergence` is the physical attack's convergence factor.
     """
 
     fewest: float
@@ -130,33 +137,35 @@ class CrestedPorcupines(Optimiser):
     odour: float
     convergence: float
 
-    def minimise(self, problem: Problem, first: Array, rng: Generator) -> Array:
-        herd, costs, spent = first.copy(), problem.cost(first), self.population
+    def minimise(self, problem: Problem, initial: Array, rng: Generator) -> Array:
+        population, costs, spent = initial.copy(), problem.cost(initial), self.population
         while True:
-            done = spent / self.evaluations
-            size = max(2, round(self.population * (1 - (1 - self.fewest) * (done * self.cycles % 1))))
+            progress = spent / self.evaluations
+            size = max(2, round(self.population * (1 - (1 - self.fewest) * (progress * self.cycles % 1))))
             if (spent := spent + size) > self.evaluations:
-                return _best(herd, costs)[:, 0]
+                return _best(population, costs)[:, 0]
             order = costs.argsort(axis=1)
-            herd, costs = _pick(herd, order), _pick(costs, order)
-            # Sight and attack scale the leader's own coordinates, which draws a search to the origin.
-            # With the origin on the leader, they search around it, and its terms drop out.
-            leader, active = herd[:, :1], herd[:, :size]
-            trials = leader + self._defend(active - leader, costs[:, :size], done, rng)
+            population, costs = _pick(population, order), _pick(costs, order)
+            # The sight and attack moves scale the best individual's coordinates, which biases the search
+            # toward the origin. With the origin on that individual, they search around it and its terms drop.
+            best, active = population[:, :1], population[:, :size]
+            trials = best + self._defend(active - best, costs[:, :size], progress, rng)
             trials = np.clip(trials, -problem.bound, problem.bound)
             _keep_better(active, costs[:, :size], trials, problem.cost(trials))
 
-    def _defend(self, herd: Array, costs: Array, done: float, rng: Generator) -> Array:
-        kind, choice, share, t1, t2, t3, t4 = rng.random((7, *costs.shape, 1))
-        coins, signs, forces = rng.random((3, *herd.shape))
-        a, b, c = (_pick(herd, chosen) for chosen in rng.integers(costs.shape[1], size=(3, *costs.shape)))
-        changed, predator = coins > share, (herd + a) / 2
+    def _defend(self, population: Array, costs: Array, progress: float, rng: Generator) -> Array:
+        kind, choice, fraction, t1, t2, t3, t4 = rng.random((7, *costs.shape, 1))
+        coins, signs, forces = rng.random((3, *population.shape))
+        a, b, c = (
+            _pick(population, chosen) for chosen in rng.integers(costs.shape[1], size=(3, *costs.shape))
+        )
+        changed, predator = coins > fraction, (population + a) / 2
         diffusion = np.exp(costs / (costs.sum(axis=1, keepdims=True) + 1e-12))[..., None]
-        step = np.copysign(t1, signs - 0.5) * 2 * t2 * (1 - done) ** done * diffusion
+        step = np.copysign(t1, signs - 0.5) * 2 * t2 * (1 - progress) ** progress * diffusion
 
-        sight = herd + rng.standard_normal(kind.shape) * np.abs(predator)
-        sound = np.where(changed, predator + t3 * (b - c), herd)
-        odour = np.where(changed, a + diffusion * (b - c) - step, herd)
-        attack = -(self.convergence * (1 - t4) + t4) * herd - step * forces * (a - herd)
+        sight = population + rng.standard_normal(kind.shape) * np.abs(predator)
+        sound = np.where(changed, predator + t3 * (b - c), population)
+        odour = np.where(changed, a + diffusion * (b - c) - step, population)
+        attack = -(self.convergence * (1 - t4) + t4) * population - step * forces * (a - population)
         exploring = np.where(choice < 0.5, sight, sound)
         return np.where(kind < 0.5, exploring, np.where(choice < self.odour, odour, attack))

@@ -1,4 +1,4 @@
-"""A drone's path in time."""
+"""A drone's planned trajectory."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -9,11 +9,11 @@ from zoo.structures.boxes import Array
 
 
 @dataclass(frozen=True, eq=False)
-class Plan:
+class FlightPlan:
     """A uniform quadratic B-spline with a knot every period, which ends in a hover.
 
-    Its first two control points fix the position and velocity at step `start`. A drone takes it up at that
-    step, and only if it is then flying plan number `parent`, from which it branches.
+    Its first two control points fix the position and velocity at step `start`. A drone switches to it at
+    that step, and only if it is then flying plan number `parent`, from which it branches.
     """
 
     start: int
@@ -31,7 +31,7 @@ class Plan:
         return self.controls.take(np.arange(count) + step - self.start, axis=0, mode="clip")
 
     def at(self, steps: Array) -> Array:
-        """`(n, 3)` positions at steps from `start` on, which need not be whole."""
-        whole, share = np.divmod(steps - self.start, 1)
+        """`(n, 3)` positions at steps from `start` on, which may be fractional."""
+        whole, fraction = np.divmod(steps - self.start, 1)
         a, b, c = (self.controls.take(whole.astype(int) + i, axis=0, mode="clip") for i in range(3))
-        return b + (1 - share[:, None]) ** 2 / 2 * (a - b) + share[:, None] ** 2 / 2 * (c - b)
+        return b + (1 - fraction[:, None]) ** 2 / 2 * (a - b) + fraction[:, None] ** 2 / 2 * (c - b)

@@ -13,64 +13,69 @@ from zoo.flight.planning.optimisers import ParticleSwarm
 from zoo.structures.boxes import Array
 
 _SWARM = ParticleSwarm(population=16, evaluations=128, inertia=0.5, pull=1.5)
-_NARROWEST = np.radians(25)
-"""A narrower sector is a glimpse between obstacles, not a place for a drone."""
+_MIN_SECTOR_WIDTH = np.radians(25)
+"""A narrower sector is only a gap between obstacles, too small to hold a drone."""
 
 
 @dataclass(frozen=True)
-class Choice:
-    """One sample for each drone. As a `Problem`, a drone's variables point from the subject at its sample."""
+class ViewpointProblem:
+    """Selects one sample per drone. A drone's variables are the direction from the subject to it."""
 
     directions: Array
     """`(samples, 3)`"""
-    alone: Array
-    """`(drones, samples)`: what each sample costs each drone."""
-    together: Array
-    """`(samples, samples)`: what two cost as a pair."""
+    unary_costs: Array
+    """`(drones, samples)`: each sample's cost for each drone."""
+    pairwise_costs: Array
+    """`(samples, samples)`: the cost of selecting both."""
     bound: float = 1.0
 
     def samples(self, population: Array) -> NDArray[np.int64]:
-        """`(..., drones)`: the samples that are pointed at."""
+        """`(..., drones)`: the indices of the samples nearest to the encoded directions."""
         return (population.reshape(*population.shape[:-1], -1, 3) @ self.directions.T).argmax(axis=-1)
 
     def cost(self, population: Array) -> Array:
-        chosen, drones = self.samples(population), np.arange(len(self.alone))
-        pairs = self.together[chosen[..., None], chosen[..., None, :]] * (drones[:, None] < drones)
-        return self.alone[drones, chosen].sum(axis=-1) + pairs.sum(axis=(-1, -2))
+        chosen, drones = self.samples(population), np.arange(len(self.unary_costs))
+        pairs = self.pairwise_costs[chosen[..., None], chosen[..., None, :]] * (drones[:, None] < drones)
+        return self.unary_costs[drones, chosen].sum(axis=-1) + pairs.sum(axis=(-1, -2))
 
     def greedy(self, order: NDArray[np.int64]) -> NDArray[np.int64]:
         """Each drone in turn takes the best sample that is left."""
         chosen, taken = np.zeros(len(order), int), np.zeros(len(self.directions))
         for drone in order:
-            chosen[drone] = (self.alone[drone] + taken).argmin()
-            taken += self.together[chosen[drone]]
+            chosen[drone] = (self.unary_costs[drone] + taken).argmin()
+            taken += self.pairwise_costs[chosen[drone]]
         return chosen
 
 
-def pair_costs(points: Array, centre: Array, apart: float, drones: int) -> Array:
-    """Two viewpoints cost more as their rays near parallel, and much more when closer than `apart`."""
+def pair_costs(points: Array, centre: Array, separation: float, drones: int) -> Array:
+    """Penalises pairs of viewpoints with near-parallel rays, and far more those within `separation`."""
     directions = unit(points - centre)
-    crowding = np.maximum(1 - cdist(points, points) / apart, 0)
+    crowding = np.maximum(1 - cdist(points, points) / separation, 0)
     return (directions @ directions.T) ** 4 / max(1, drones - 1) + 8 * crowding
 
 
-def choose(choice: Choice, sectors: Array, held: Array, rng: Generator) -> NDArray[np.int64]:
+def select_viewpoints(
+    problem: ViewpointProblem, sectors: Array, previous: Array, rng: Generator
+) -> NDArray[np.int64]:
     """Each drone's sample: near the centres of sectors if there are enough, or else by PSO.
 
-    `held` are the `(drones, 3)` directions of the last choice.
+    `previous` are the `(drones, 3)` directions of the last selection.
     """
-    drones = len(choice.alone)
-    wide = sectors[sectors[:, 1] >= _NARROWEST]
+    drones = len(problem.unary_costs)
+    wide = sectors[sectors[:, 1] >= _MIN_SECTOR_WIDTH]
     if len(wide) >= drones:
-        azimuths = np.arctan2(choice.directions[:, 1], choice.directions[:, 0])
-        shares = (azimuths - wide[:, :1]) % (2 * np.pi) / wide[:, 1:]
-        # The open sky has no centre, and elsewhere the middle half of a sector counts as one.
-        off_centre = np.maximum(np.abs(shares - 0.5) - 0.25, 0) * (wide[:, 1:] < 2 * np.pi)
-        costs = choice.alone[:, None] + np.where(shares <= 1, 4 * off_centre, 1e3)
+        azimuths = np.arctan2(problem.directions[:, 1], problem.directions[:, 0])
+        fractions = (azimuths - wide[:, :1]) % (2 * np.pi) / wide[:, 1:]
+        # A full circle has no centre. In any other sector, the middle half counts as the centre.
+        off_centre = np.maximum(np.abs(fractions - 0.5) - 0.25, 0) * (wide[:, 1:] < 2 * np.pi)
+        costs = problem.unary_costs[:, None] + np.where(fractions <= 1, 4 * off_centre, 1e3)
         drone, sector = linear_sum_assignment(costs.min(axis=2))
         chosen = costs[drone, sector].argmin(axis=1)
     else:
-        first = held + rng.normal(0, 0.4, (_SWARM.population, drones, 3))
-        first[:3] = held, *(choice.directions[choice.greedy(rng.permutation(drones))] for _ in range(2))
-        chosen = choice.samples(_SWARM.minimise(choice, first.reshape(1, len(first), -1), rng))[0]
-    return chosen[linear_sum_assignment(choice.alone[:, chosen])[1]]  # equations 26 to 28
+        initial = previous + rng.normal(0, 0.4, (_SWARM.population, drones, 3))
+        initial[:3] = (
+            previous,
+            *(problem.directions[problem.greedy(rng.permutation(drones))] for _ in range(2)),
+        )
+        chosen = problem.samples(_SWARM.minimise(problem, initial.reshape(1, len(initial), -1), rng))[0]
+    return chosen[linear_sum_assignment(problem.unary_costs[:, chosen])[1]]  # equations 26 to 28

@@ -1,37 +1,23 @@
-"""Reading a map and a route."""
+"""Reads the simulation's input files: an obstacle map and the subject's route."""
 
 import io
 import zipfile
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import trimesh
 
 from zoo.errors import InputError, file_errors, first_line
-from zoo.flight.cameras import interpolate
 from zoo.flight.obstacles import Obstacles
+from zoo.flight.simulation.route import Route
 from zoo.io.series import finite_numbers, read_columns, rising
 from zoo.io.tables import MAX_BYTES, read_text
-from zoo.structures.boxes import Array
 
 MAX_TRIANGLES = 1_000_000
 MAX_GRID = 2**28
 MAX_SECONDS = 3600
 MAX_ROWS = 400_000
 MAX_SPEED = 100
-
-
-@dataclass(frozen=True)
-class Route:
-    """The subject's true `(n, 3)` positions at rising times."""
-
-    times: Array
-    points: Array
-
-    def at(self, seconds: Array) -> Array:
-        """Its positions, at seconds from its start."""
-        return interpolate(self.times - self.times[0], self.points, seconds)
 
 
 def read_route(path: Path) -> Route:
@@ -61,7 +47,7 @@ def read_obstacles(path: Path) -> Obstacles:
 
 
 def _mesh(path: Path, kind: str) -> Obstacles:
-    data = _plain_obj(path).encode() if kind == "obj" else path.read_bytes()
+    data = _normalised_obj(path).encode() if kind == "obj" else path.read_bytes()
     try:
         mesh = trimesh.load_mesh(io.BytesIO(data), kind, process=False, skip_materials=True)
         triangles = np.asarray(mesh.triangles)
@@ -71,22 +57,22 @@ def _mesh(path: Path, kind: str) -> Obstacles:
         raise InputError(f"{path}: has no faces; for open ground, leave out --scene")
     if not np.isfinite(triangles).all():
         raise InputError(f"{path}: has a vertex that is not a finite number")
-    _require_few(path, len(triangles))
+    _check_triangle_count(path, len(triangles))
     return Obstacles(triangles)
 
 
-def _plain_obj(path: Path) -> str:
-    """Only the vertices and faces, evenly spaced: trimesh passes over an indented one without a word."""
+def _normalised_obj(path: Path) -> str:
+    """Only the vertices and faces, with normalised whitespace: trimesh silently skips indented lines."""
     lines, vertices = [], 0
     for number, line in enumerate(read_text(path).replace("\\\n", " ").split("\n"), start=1):
-        key, *words = line.partition("#")[0].split() or [""]
+        key, *fields = line.partition("#")[0].split() or [""]
         try:
             if key.lower() == "v":
-                x, y, z = map(float, words[:3])
+                x, y, z = map(float, fields[:3])
                 lines.append(f"v {x} {y} {z}")
                 vertices += 1
             elif key.lower() == "f":
-                corners = [int(word.partition("/")[0]) for word in words]
+                corners = [int(field.partition("/")[0]) for field in fields]
                 if len(corners) < 3 or not all(0 < abs(corner) <= vertices for corner in corners):
                     raise ValueError
                 lines.append("f " + " ".join(str(corner % (vertices + 1)) for corner in corners))
@@ -99,7 +85,7 @@ def _plain_obj(path: Path) -> str:
 
 
 def _grid(path: Path) -> Obstacles:
-    form = "an occupancy grid holds `occupied` (x, y, z), `resolution` and perhaps `origin`"
+    form = "an occupancy grid holds `occupied` (x, y, z), `resolution` and optionally `origin`"
     try:
         with np.load(path) as arrays:
             if sum(member.file_size for member in arrays.zip.infolist()) > MAX_GRID:
@@ -113,10 +99,10 @@ def _grid(path: Path) -> Obstacles:
     except (ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile) as error:
         raise InputError(f"{path}: {form}; {first_line(error)}") from None
     cells = np.pad(cells.astype(bool), 1)
-    _require_few(path, 2 * sum(int(np.diff(cells, axis=axis).sum()) for axis in range(3)))
+    _check_triangle_count(path, 2 * sum(int(np.diff(cells, axis=axis).sum()) for axis in range(3)))
     return Obstacles.from_grid(cells, resolution, origin - resolution)
 
 
-def _require_few(path: Path, triangles: int) -> None:
+def _check_triangle_count(path: Path, triangles: int) -> None:
     if triangles > MAX_TRIANGLES:
         raise InputError(f"{path}: has {triangles:,} triangles, over the limit of {MAX_TRIANGLES:,}")

@@ -1,4 +1,4 @@
-"""The radio between the drones and their ground station, and what it carries."""
+"""The radio link between the drones and their ground station, and its packets."""
 
 import math
 from collections import defaultdict
@@ -8,7 +8,7 @@ from typing import Generic, NamedTuple, TypeVar
 from numpy.random import Generator
 
 from zoo.flight.limits import RATE
-from zoo.flight.planning.plan import Plan
+from zoo.flight.planning.plan import FlightPlan
 from zoo.structures.boxes import Array
 from zoo.validation import check_number
 
@@ -16,8 +16,8 @@ T = TypeVar("T")
 
 
 @dataclass(frozen=True)
-class Radio:
-    """Each packet, either way, takes `delay` seconds or is lost with the chance `loss`."""
+class RadioLink:
+    """Each packet, in either direction, takes `delay` seconds or is lost with probability `loss`."""
 
     delay: float
     loss: float
@@ -33,7 +33,7 @@ class Radio:
 
 
 class Ray(NamedTuple):
-    """Toward the subject, by a drone's own idea of its pose. `noise` is the direction's, in radians."""
+    """A ray to the subject from a drone's estimated pose. `noise` is its angular deviation in radians."""
 
     origin: Array
     direction: Array
@@ -42,7 +42,7 @@ class Ray(NamedTuple):
 
 @dataclass(frozen=True)
 class Telemetry:
-    """From a drone: the number of the plan that it is flying, its pose by that plan, and what it sees."""
+    """Drone to ground: the number of its current plan, its pose on that plan, and its observation."""
 
     drone: int
     plan: int
@@ -52,20 +52,20 @@ class Telemetry:
 
 
 @dataclass(frozen=True)
-class Orders:
-    """To a drone: all its plans that may be to come, and the subject's estimate as of `step`."""
+class PlanPacket:
+    """Ground to drone: all its pending plans, and the subject's estimated state at `step`."""
 
     drone: int
-    plans: tuple[Plan, ...]
+    plans: tuple[FlightPlan, ...]
     step: int
     point: Array
     velocity: Array
 
 
 class Channel(Generic[T]):
-    """One direction of a `Radio`."""
+    """One direction of a `RadioLink`."""
 
-    def __init__(self, radio: Radio, rng: Generator) -> None:
+    def __init__(self, radio: RadioLink, rng: Generator) -> None:
         self._radio, self._rng = radio, rng
         self._due: defaultdict[int, list[T]] = defaultdict(list)
 

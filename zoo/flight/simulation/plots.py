@@ -1,4 +1,4 @@
-"""A flight's two plots."""
+"""Plots of a simulated flight: the paths from above, and a timeline."""
 
 from pathlib import Path
 
@@ -8,7 +8,7 @@ from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
 
 from zoo.flight.obstacles import GROUND
-from zoo.flight.simulation.record import Record
+from zoo.flight.simulation.record import FlightRecord
 from zoo.structures.boxes import Array
 
 
@@ -18,18 +18,18 @@ def colour(drone: int) -> tuple[int, int, int]:
     return red, green, blue
 
 
-def from_above(triangles: Array, ceiling: float) -> tuple[Array, Array]:
+def top_view(triangles: Array, ceiling: float) -> tuple[Array, Array]:
     """`(n, 3, 2)` outlines of what stands above the ground, lowest first, and their heights from 0 to 1."""
     tops = triangles[..., 2].max(axis=1)
     order = np.argsort(tops)[np.count_nonzero(tops <= GROUND) :]
     return triangles[order, :, :2], np.minimum(tops[order] / ceiling, 1)
 
 
-def plot_paths(record: Record, triangles: Array, path: Path) -> None:
+def plot_paths(record: FlightRecord, triangles: Array, path: Path) -> None:
     """The flight from above."""
     figure = Figure((8, 8), layout="constrained")
     axes, log = figure.subplots(), record.log
-    shapes, shades = from_above(triangles, record.report["safety"]["max_altitude"]["limit"])
+    shapes, shades = top_view(triangles, record.report["safety"]["max_altitude"]["limit"])
     greys = np.repeat(0.9 - 0.35 * shades[:, None], 3, axis=1)
     axes.add_collection(PolyCollection(list(shapes), color=greys, lw=0.3), autolim=False)
     for drone, positions in enumerate(log.positions.swapaxes(0, 1)):
@@ -42,7 +42,7 @@ def plot_paths(record: Record, triangles: Array, path: Path) -> None:
     figure.savefig(path, dpi=120)
 
 
-def plot_timeline(record: Record, path: Path) -> None:
+def plot_timeline(record: FlightRecord, path: Path) -> None:
     """Views, error, range and altitude over time."""
     figure = Figure((9, 8), layout="constrained")
     (views, error, ranges, heights), log = figure.subplots(4, sharex=True), record.log

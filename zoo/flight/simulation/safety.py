@@ -1,4 +1,4 @@
-"""Scores a flight from its log and the raw map. It shares no code with the planner or the sensors."""
+"""Checks a flight from its log and the raw map. It shares no code with the planner or the sensors."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ _BATCH = 64
 
 
 @dataclass(frozen=True)
-class Log:
+class FlightLog:
     """`drones.csv` as arrays, beside the subject's true `(times, 3)` positions."""
 
     times: Array
@@ -31,8 +31,8 @@ def _mesh(triangles: Array) -> trimesh.Trimesh:
     )
 
 
-def safety(log: Log, triangles: Array, limits: Mapping[str, float]) -> dict[str, dict[str, Any]]:
-    """For each limit: its value, the worst of the flight, and at how many times it was broken."""
+def check_limits(log: FlightLog, triangles: Array, limits: Mapping[str, float]) -> dict[str, dict[str, Any]]:
+    """For each limit: its value, the flight's worst value, and at how many timestamps it was violated."""
     steps = np.diff(log.times)[:, None, None]
     velocities = np.diff(log.positions, axis=0) / steps
     first, second = np.triu_indices(log.positions.shape[1], 1)
@@ -54,16 +54,16 @@ def safety(log: Log, triangles: Array, limits: Mapping[str, float]) -> dict[str,
         "acceleration": np.linalg.norm(2 * np.diff(velocities, axis=0) / (steps[1:] + steps[:-1]), axis=-1),
         "turn_degrees": np.degrees(np.abs(np.diff(log.angles, axis=0) / steps)).max(axis=-1),
     }
-    verdicts = {}
+    checks = {}
     for sign, measures in ((-1, floors), (1, ceilings)):
         for name, values in measures.items():
             worst = float(sign * (sign * values).max()) if values.size else None
             breaches = int((~(sign * values <= sign * limits[name])).any(axis=1).sum())
-            verdicts[name] = {"limit": limits[name], "worst": worst, "breaches": breaches}
-    return verdicts
+            checks[name] = {"limit": limits[name], "worst": worst, "breaches": breaches}
+    return checks
 
 
-def pixels(log: Log, camera: Mapping[str, float]) -> Array:
+def pixels(log: FlightLog, camera: Mapping[str, float]) -> Array:
     """`(times, drones, 2)`: where the subject lies in each image's plane; `NaN` behind a camera."""
     x, y, z = np.moveaxis(log.subject[:, None] - log.positions, -1, 0)
     yaw, pitch = np.moveaxis(log.angles, -1, 0)
@@ -78,7 +78,7 @@ def pixels(log: Log, camera: Mapping[str, float]) -> Array:
     return np.stack([camera["width"] / 2 + scale * right, camera["height"] / 2 + scale * down], axis=-1)
 
 
-def views(log: Log, triangles: Array, camera: Mapping[str, float], sight: float) -> NDArray[np.bool_]:
+def views(log: FlightLog, triangles: Array, camera: Mapping[str, float], sight: float) -> NDArray[np.bool_]:
     """`(times, drones)`: whether the subject is in range, in the image and not hidden."""
     offsets, where = log.subject[:, None] - log.positions, pixels(log, camera)
     ranges = np.linalg.norm(offsets, axis=-1)
@@ -88,14 +88,14 @@ def views(log: Log, triangles: Array, camera: Mapping[str, float], sight: float)
         for time, drone in np.argwhere(seen):
             ends = np.array([log.positions[time, drone], log.subject[time]])
             nearby = list(tree.intersection(np.sort(ends, axis=0).ravel()))
-            seen[time, drone] = not (nearby and _crosses(ends[0], ends[1], triangles[nearby]))
+            seen[time, drone] = not (nearby and _intersects(ends[0], ends[1], triangles[nearby]))
     return seen
 
 
-def _crosses(start: Array, end: Array, triangles: Array) -> bool:
-    """Whether a segment passes through a triangle: its ends on either side, and all edges on one hand."""
+def _intersects(start: Array, end: Array, triangles: Array) -> bool:
+    """Whether a segment intersects any triangle, by the signed-volume test."""
     corners, line = triangles - start, end - start
     normals = np.cross(corners, np.roll(corners, -1, axis=1))
     volumes = (normals[:, 0] * corners[:, 2]).sum(axis=1)
-    hands = normals @ line * np.sign(volumes)[:, None]
-    return bool(((hands >= 0).all(axis=1) & (hands.sum(axis=1) > np.abs(volumes))).any())
+    signed_volumes = normals @ line * np.sign(volumes)[:, None]
+    return bool(((signed_volumes >= 0).all(axis=1) & (signed_volumes.sum(axis=1) > np.abs(volumes))).any())

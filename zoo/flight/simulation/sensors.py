@@ -1,4 +1,4 @@
-"""What a drone senses of the subject and of its own pose. Nothing else on board reads the truth."""
+"""Simulated measurements of the subject and the drone's pose. No other onboard code reads the truth."""
 
 from dataclasses import dataclass
 from typing import Protocol
@@ -14,12 +14,12 @@ from zoo.flight.simulation.link import Ray
 from zoo.structures.boxes import Array
 from zoo.validation import check_number
 
-_LEAST_NOISE = 0.1
-"""In pixels. A filter that is told of none at all has no finite weights."""
+_MIN_NOISE = 0.1
+"""In pixels. With zero measurement noise, the filter's weights would be infinite."""
 
 
 @dataclass(frozen=True)
-class Noise:
+class SensorNoise:
     """Standard deviations for each axis. `conf/simulate.yaml` explains them."""
 
     pixels: float
@@ -28,8 +28,8 @@ class Noise:
     drift: float
 
     def __post_init__(self) -> None:
-        for name, most in (("pixels", 100), ("position", 5), ("degrees", 20), ("drift", 1e6)):
-            check_number(f"noise.{name}", getattr(self, name), 0, most)
+        for name, maximum in (("pixels", 100), ("position", 5), ("degrees", 20), ("drift", 1e6)):
+            check_number(f"noise.{name}", getattr(self, name), 0, maximum)
 
 
 @dataclass(frozen=True)
@@ -42,9 +42,9 @@ class Observation:
 
 
 class Sensor(Protocol):
-    """One drone's way of finding the subject in its image."""
+    """Finds the subject in one drone's image."""
 
-    def look(self, step: int, drone: Drone) -> Observation | None: ...
+    def observe(self, step: int, drone: Drone) -> Observation | None: ...
 
 
 @dataclass(frozen=True)
@@ -54,37 +54,41 @@ class PixelSensor:
     subject: Array
     """`(steps, 3)`"""
     obstacles: Obstacles
-    lens: Intrinsics
+    intrinsics: Intrinsics
     sight: float
     noise: float
     rng: Generator
 
-    def look(self, step: int, drone: Drone) -> Observation | None:
+    def observe(self, step: int, drone: Drone) -> Observation | None:
         offset, error = self.subject[step] - drone.position, self.rng.normal(0, self.noise, 2)
-        (pixel,) = self.lens.project(offset[None] @ attitude(*drone.angles))
+        (pixel,) = self.intrinsics.project(offset[None] @ attitude(*drone.angles))
         near = np.linalg.norm(offset) <= self.sight
-        if near and self.lens.shows(pixel) and self.obstacles.visible(drone.position, self.subject[step]):
-            return Observation(pixel + error, max(self.noise, _LEAST_NOISE))
+        if (
+            near
+            and self.intrinsics.in_image(pixel)
+            and self.obstacles.visible(drone.position, self.subject[step])
+        ):
+            return Observation(pixel + error, max(self.noise, _MIN_NOISE))
         return None
 
 
-class Navigation:
-    """A drone's idea of its camera's pose, whose error is a first-order Gauss-Markov process."""
+class NoisyPose:
+    """A drone's estimate of its camera's pose, whose error is a first-order Gauss-Markov process."""
 
-    def __init__(self, lens: Intrinsics, noise: Noise, rng: Generator) -> None:
-        self._lens, self._rng = lens, rng
-        self._spread = np.repeat([noise.position, np.radians(noise.degrees)], 3)
-        self._kept = np.exp(-PERIOD / noise.drift) if noise.drift else 0.0
-        self._error = rng.normal(0, self._spread)
+    def __init__(self, intrinsics: Intrinsics, noise: SensorNoise, rng: Generator) -> None:
+        self._intrinsics, self._rng = intrinsics, rng
+        self._std = np.repeat([noise.position, np.radians(noise.degrees)], 3)
+        self._correlation = np.exp(-PERIOD / noise.drift) if noise.drift else 0.0
+        self._error = rng.normal(0, self._std)
 
-    def ray(self, drone: Drone, sighting: Observation | None) -> Ray | None:
-        """The ray through a sighting. Call it once a step."""
-        self._error = self._kept * self._error + np.sqrt(1 - self._kept**2) * self._rng.normal(
-            0, self._spread
+    def ray(self, drone: Drone, observation: Observation | None) -> Ray | None:
+        """The ray through an observation. Call it once per step."""
+        self._error = self._correlation * self._error + np.sqrt(1 - self._correlation**2) * self._rng.normal(
+            0, self._std
         )
-        if sighting is None:
+        if observation is None:
             return None
         rotation = attitude(*np.append(drone.angles, 0) + self._error[3:])
-        direction = rotation @ self._lens.directions(sighting.pixel[None])[0]
-        noise = np.hypot(sighting.noise / self._lens.focal, self._spread[3])
+        direction = rotation @ self._intrinsics.directions(observation.pixel[None])[0]
+        noise = np.hypot(observation.noise / self._intrinsics.focal, self._std[3])
         return Ray(drone.position + self._error[:3], direction, noise)

@@ -1,8 +1,8 @@
-// The live page, a client of docs/protocol.md. All that the server says is shown as text.
+// The live page, a client of docs/protocol.md. Server strings are shown as text, never as HTML.
 const HEADER_BYTES = 16, CLICK_PIXELS = 6, SILENCE_MS = 1500, LONG_SIDE = 1280;
 const $ = (id) => document.getElementById(id);
-const canvas = $("picture"), pen = canvas.getContext("2d");
-let socket, silence, latest, shown, drag;
+const canvas = $("image"), context = canvas.getContext("2d");
+let socket, silenceTimer, latest, shown, drag;
 
 function send(message) {
   if (socket.readyState === WebSocket.OPEN) socket.send(JSON.stringify(message));
@@ -17,7 +17,7 @@ function connect() {
     $("login").hidden = true;
     send({ type: "picture" });
   };
-  socket.onmessage = ({ data }) => (typeof data === "string" ? hear(JSON.parse(data)) : show(data, latest));
+  socket.onmessage = ({ data }) => (typeof data === "string" ? handleMessage(JSON.parse(data)) : show(data, latest));
   socket.onclose = () => {
     disconnected();
     $("login").hidden = false;
@@ -26,24 +26,24 @@ function connect() {
 }
 
 function disconnected() {
-  headline("disconnected", true);
+  setStatus("disconnected", true);
   for (const id of ["control", "confidence", "forward", "turn"]) $(id).textContent = "";
 }
 
-function headline(text, stale) {
+function setStatus(text, stale) {
   $("state").textContent = $("state").dataset.state = text;
   canvas.classList.toggle("stale", stale);
 }
 
-function hear(message) {
+function handleMessage(message) {
   if (message.type !== "state") {
     $("error").textContent = message.type === "error" ? message.message : "";
     return;
   }
   const state = (latest = message);
-  clearTimeout(silence);
-  silence = setTimeout(disconnected, SILENCE_MS);
-  headline(state.time === null ? "no picture" : state.stale ? "stale" : state.state, state.stale);
+  clearTimeout(silenceTimer);
+  silenceTimer = setTimeout(disconnected, SILENCE_MS);
+  setStatus(state.time === null ? "no video" : state.stale ? "stale" : state.state, state.stale);
   $("source").textContent = state.source;
   $("control").textContent = state.control;
   $("confidence").textContent = state.confidence?.toFixed(2) ?? "";
@@ -63,7 +63,7 @@ function hear(message) {
   }
 }
 
-// A picture follows the state that describes it. The next is asked for only now, so none queue up.
+// An image follows the state that describes it. The next is requested only now, so none queue up.
 async function show(data, state) {
   try {
     const bitmap = await createImageBitmap(new Blob([data.slice(HEADER_BYTES)]));
@@ -78,27 +78,27 @@ async function show(data, state) {
 function draw() {
   const { bitmap, state } = shown, [width, height] = state.size, scale = LONG_SIDE / Math.max(width, height);
   [canvas.width, canvas.height] = [Math.round(width * scale), Math.round(height * scale)];
-  pen.drawImage(bitmap, 0, 0, canvas.width, canvas.height);
-  pen.font = "16px system-ui, sans-serif";
-  pen.lineWidth = 2.5;
+  context.drawImage(bitmap, 0, 0, canvas.width, canvas.height);
+  context.font = "16px system-ui, sans-serif";
+  context.lineWidth = 2.5;
   const outline = (box, colour, caption = "") => {
     const [x, y, w, h] = box.map((value) => value * scale);
-    pen.strokeStyle = pen.fillStyle = colour;
-    pen.strokeRect(x, y, w, h);
-    pen.fillText(caption, x, y - 6);
+    context.strokeStyle = context.fillStyle = colour;
+    context.strokeRect(x, y, w, h);
+    context.fillText(caption, x, y - 6);
   };
   for (const { box, name } of state.detections) outline(box, "#5ac8ff", name);
   if (state.box) outline(state.box, state.state === "tracking" ? "#28dc5a" : "#ffb400");
-  if (drag) outline(between(drag.from, drag.to), "#fff");
+  if (drag) outline(boxFromCorners(drag.from, drag.to), "#fff");
 }
 
-function place(event) {
+function imagePoint(event) {
   const { left, top, width, height } = canvas.getBoundingClientRect();
-  const shares = [(event.clientX - left) / width, (event.clientY - top) / height];
-  return shares.map((share, axis) => Math.min(1, Math.max(0, share)) * shown.state.size[axis]);
+  const fractions = [(event.clientX - left) / width, (event.clientY - top) / height];
+  return fractions.map((fraction, axis) => Math.min(1, Math.max(0, fraction)) * shown.state.size[axis]);
 }
 
-function between([x0, y0], [x1, y1]) {
+function boxFromCorners([x0, y0], [x1, y1]) {
   return [Math.min(x0, x1), Math.min(y0, y1), Math.abs(x1 - x0), Math.abs(y1 - y0)];
 }
 
@@ -112,17 +112,17 @@ function smallestDetectionAt([u, v]) {
 canvas.onpointerdown = (event) => {
   if (!shown || event.button !== 0) return;
   canvas.setPointerCapture(event.pointerId);
-  drag = { from: place(event), to: place(event), x: event.clientX, y: event.clientY };
+  drag = { from: imagePoint(event), to: imagePoint(event), x: event.clientX, y: event.clientY };
 };
 canvas.onpointermove = (event) => {
   if (!drag) return;
-  drag.to = place(event);
+  drag.to = imagePoint(event);
   draw();
 };
 canvas.onpointerup = (event) => {
   if (!drag) return;
   const clicked = Math.hypot(event.clientX - drag.x, event.clientY - drag.y) < CLICK_PIXELS;
-  const box = clicked ? smallestDetectionAt(drag.from) : between(drag.from, place(event));
+  const box = clicked ? smallestDetectionAt(drag.from) : boxFromCorners(drag.from, imagePoint(event));
   drag = null;
   if (box) send({ type: "start", box, time: shown.state.time });
   draw();

@@ -4,17 +4,17 @@ import json
 from contextlib import suppress
 from pathlib import Path
 
+from zoo.api.follower import follower
 from zoo.config import compose
 from zoo.datasets.sot.layouts import find_sequences
 from zoo.evaluation.sot import evaluate_sot
 from zoo.io.ownership import Ownership
 from zoo.io.result_folder import Output
 from zoo.models.weights import load_model, read_lightning
-from zoo.pipelines.follow import Job, write_results
-from zoo.tracking.follower import follower
+from zoo.pipelines.follow import FollowJob, write_results
 from zoo.training import run_folder
 from zoo.training.ablation.plan import RESULT, Run
-from zoo.training.runner import Finished, train
+from zoo.training.runner import AlreadyFinished, train
 
 
 def is_done(run: Run, score: Path) -> bool:
@@ -31,12 +31,14 @@ def complete(run: Run, score: Path) -> None:
     if "wandb" in config.logger:
         config.logger.wandb.name = run.folder.name
         config.logger.wandb.group = config.logger.wandb.group or run.folder.parent.name
-    with suppress(Finished):
+    with suppress(AlreadyFinished):
         train(config, run.folder, run.words, sweep=True)
     # The whole window on every frame, since the small one is this project's addition to the paper.
     alone = follower(f"tracker.weights={run.folder}", "tracker.near=1", "loop=none")
     for sequence in find_sequences(score):
-        write_results(alone, Job.of(sequence), run.folder / "boxes" / sequence.name, False, overwrite=True)
+        write_results(
+            alone, FollowJob.of(sequence), run.folder / "boxes" / sequence.name, False, overwrite=True
+        )
     saved = read_lightning(last)[0]
     result = {
         "scored_on": str(score),
