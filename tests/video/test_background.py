@@ -8,7 +8,7 @@ from zoo.video.background import DEPTH, BackgroundWriter, prefetch
 
 
 @given(st.lists(st.none() | st.integers()))
-def test_ahead_keeps_order_stays_close_and_raises_in_turn(items):
+def test_prefetch_keeps_order_bounds_its_queue_and_raises_in_order(items):
     made, taken = [], []
 
     def source():
@@ -24,7 +24,7 @@ def test_ahead_keeps_order_stays_close_and_raises_in_turn(items):
     assert taken == items and threading.current_thread() not in made
 
 
-def test_behind_finishes_its_work_after_an_interruption_and_reports_a_failure():
+def test_the_background_writer_drains_its_queue_after_an_interruption_and_reports_a_failure():
     done = []
     with pytest.raises(KeyboardInterrupt), BackgroundWriter() as behind:
         for number in range(20):

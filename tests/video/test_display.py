@@ -116,7 +116,7 @@ def corner(image):
     ("name", "rotation", "shape"),
     [("a.mp4", 0, (16, 9)), ("a.ts", 0, (16, 9)), ("a.mkv", 0, (16, 9)), ("a.mov", 90, (9, 16))],
 )
-def test_wide_pixels_are_written_at_their_own_shape(aerozoo, tmp_path, name, rotation, shape):
+def test_the_sample_aspect_ratio_is_kept_on_writing(aerozoo, tmp_path, name, rotation, shape):
     path = write_marked(tmp_path / name, Fraction(4, 3), rotation)
     assert next(iter(zoo.frames(path))).image.shape[:2] == ((64, 48) if rotation else (48, 64))
     overrides = ("--box", "8,8,16,16", "tracker=kcf", "loop=none")
@@ -125,7 +125,7 @@ def test_wide_pixels_are_written_at_their_own_shape(aerozoo, tmp_path, name, rot
         assert written.streams.video[0].display_aspect_ratio == Fraction(*shape)
 
 
-def test_the_containers_pixel_shape_overrides_the_codecs(tmp_path):
+def test_the_containers_sample_aspect_ratio_overrides_the_codecs(tmp_path):
     path = write_marked(tmp_path / "a.mp4", Fraction(4, 3))
     data = path.read_bytes()
     path.write_bytes(data.replace(b"pasp\0\0\0\4\0\0\0\3", b"pasp\0\0\0\2\0\0\0\1"))
@@ -159,7 +159,7 @@ def live_frames(path, count):
     ("message", "expected", "turned"),
     [("rotate=90", (-4, 4), True), ("rotate=180", (-4, -4), False), ("flip=horizontal", (4, -4), False)],
 )
-def test_an_orientation_message_holds_between_key_frames_in_files_and_streams(
+def test_an_orientation_sei_persists_between_key_frames_in_files_and_streams(
     tmp_path, message, expected, turned
 ):
     path = write_marked(tmp_path / "a.ts", 2, message=message)

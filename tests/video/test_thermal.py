@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 import zoo
-from zoo.video.contrast import Contrast
+from zoo.video.contrast import AutoContrast
 from zoo.video.files import Source, read_image
 from zoo.video.frame_cache import frame_files
 
@@ -96,20 +96,20 @@ def test_a_thermal_video_reads_as_its_8_bit_copy(tmp_path, name, codec, pixels, 
 def test_dead_pixels_and_a_dead_column_leave_the_contrast(fault):
     values, bad = counts(heat()).astype(float), np.zeros((96, 128), bool)
     bad[5::20, 7::20] = bad[:, 100] = True
-    clean = Contrast()(values)
+    clean = AutoContrast()(values)
     values[bad] = fault
-    assert np.abs(Contrast()(values).astype(int) - clean)[~bad].max() <= 3
+    assert np.abs(AutoContrast()(values).astype(int) - clean)[~bad].max() <= 3
 
 
 @pytest.mark.parametrize("fill", [0, np.nan, -9999])
 def test_a_border_without_data_leaves_the_contrast(fill):
-    assert_like_the_copy(Contrast()(np.pad(7700 + heat(), 8, constant_values=fill))[8:-8, 8:-8], heat())
+    assert_like_the_copy(AutoContrast()(np.pad(7700 + heat(), 8, constant_values=fill))[8:-8, 8:-8], heat())
 
 
 def test_a_fire_does_not_hide_a_person():
     values = counts(heat())
     values[:20, 90:] = 40_000
-    image = Contrast()(values, (0, 65535))
+    image = AutoContrast()(values, (0, 65535))
     assert image[PERSON].mean() - image[GROUND].mean() > 100
 
 
@@ -123,7 +123,7 @@ def sequence(kind, folder, images):
 
 @pytest.mark.parametrize("kind", ["video", "folder"])
 @pytest.mark.parametrize("at_first", [False, True])
-def test_the_ground_does_not_flicker_as_a_subject_comes_and_goes(tmp_path, kind, at_first):
+def test_the_background_does_not_flicker_as_a_subject_comes_and_goes(tmp_path, kind, at_first):
     present = [(number // 5 % 2 == 0) == at_first for number in range(20)]
     read = list(sequence(kind, tmp_path, [counts(heat(n, person)) for n, person in enumerate(present)]))
     assert np.abs(np.diff([frame.image[GROUND].mean() for frame in read])).max() < 2
@@ -132,13 +132,13 @@ def test_the_ground_does_not_flicker_as_a_subject_comes_and_goes(tmp_path, kind,
 
 @pytest.mark.parametrize("offset", [lambda n: 3 * n, lambda n: n // 10 * 150, lambda n: n // 10 * -900])
 def test_drift_and_flat_field_jumps_do_not_show(offset):
-    contrast = Contrast()
+    contrast = AutoContrast()
     levels = [contrast(7700 + 2 * heat(n) + offset(n), (0, 65535))[GROUND].mean() for n in range(60)]
     assert np.ptp(levels) < 30 and np.abs(np.diff(levels)).max() < 2
 
 
 def test_another_scene_gets_its_own_window_at_once():
-    contrast, other = Contrast(), heat()[::-1, ::-1].copy()
+    contrast, other = AutoContrast(), heat()[::-1, ::-1].copy()
     contrast(20_000 + 40 * heat())
     assert_like_the_copy(contrast(22_000 + other), other)
     assert_like_the_copy(contrast(9000 + 5 * heat()), heat())
@@ -154,7 +154,7 @@ def test_a_data_sets_images_are_stretched_one_by_one_as_in_training(tmp_path):
 
 @pytest.mark.parametrize("channels", [1, 3])
 @pytest.mark.parametrize("store", [lambda a: a.astype(np.uint16) * 257, lambda a: a.astype(np.float32) / 255])
-def test_an_ordinary_deep_photo_keeps_its_tones(tmp_path, channels, store):
+def test_an_ordinary_16_bit_photo_keeps_its_tones(tmp_path, channels, store):
     photo = cv2.resize(np.random.default_rng(0).integers(40, 200, (6, 8, channels), np.uint8), (64, 48))
     cv2.imwrite(str(tmp_path / "deep.tiff"), store(photo))
     cv2.imwrite(str(tmp_path / "plain.png"), photo)
@@ -169,7 +169,7 @@ def test_dim_black_and_white_10_bit_video_is_not_stretched(tmp_path):
     np.testing.assert_allclose(frame.image, dim, atol=2)
 
 
-def test_a_thermal_image_is_turned_as_its_exif_says(tmp_path):
+def test_a_thermal_image_follows_its_exif_orientation(tmp_path):
     exif = PIL.Image.Exif()
     exif[0x0112] = 6
     PIL.Image.fromarray(counts(heat())).save(tmp_path / "a.png", exif=exif)
@@ -179,7 +179,7 @@ def test_a_thermal_image_is_turned_as_its_exif_says(tmp_path):
 @pytest.mark.filterwarnings("error")
 @given(st.lists(arrays(np.float32, (5, 6)), min_size=1, max_size=3))
 def test_warmer_is_never_darker(images):
-    contrast = Contrast()
+    contrast = AutoContrast()
     for values in images:
         known = np.abs(values) < 1e29
         levels = contrast(values, (0, 1))[..., 0][known][np.argsort(values[known])]

@@ -1,0 +1,1 @@
+"""Scoring result files against label files: `aerozoo eval` and `zoo.evaluate_*`."""

@@ -22,13 +22,13 @@ _PACKAGES = ("aerozoo", "numpy", "av", "onnxruntime", "onnxruntime-gpu", "torch"
 
 
 def partial_path(path: Path) -> Path:
-    """Where a file lies while it is written: `boxes.txt` is `boxes.partial.txt`."""
+    """A file's temporary path while it is written: `boxes.txt` is `boxes.partial.txt`."""
     return path.with_name(f"{path.stem}.partial{path.suffix}")
 
 
 @contextmanager
 def locked(folder: Path) -> Iterator[None]:
-    """Make `folder`, and refuse it to other runs. The system releases the lock of a killed process."""
+    """Create `folder`, and lock it against other runs. The system releases the lock of a killed process."""
     lock = FileLock(folder / LOCK, blocking=False)
     try:
         is_new = not folder.exists()
@@ -50,7 +50,7 @@ def locked(folder: Path) -> Iterator[None]:
 
 
 class Ownership:
-    """A folder's runs, each with those of its files that are still as it left them.
+    """A folder's runs, each with its files that are unmodified since it wrote them.
 
     Reading needs no lock; every method that changes the folder does.
     """
@@ -63,7 +63,7 @@ class Ownership:
                 self.refresh(run)
 
     def refresh(self, run: RunRecord) -> None:
-        """Drop the files that are gone or changed, and pin those that were being written to their hashes."""
+        """Drop the files that are gone or changed, and hash those that were still being written."""
         files: dict[str, str | None] = {}
         for name, digest in run.files.items():
             for path in self.folder.glob(name) if digest is None else [self.folder / name]:
@@ -94,7 +94,7 @@ class Ownership:
                 del run.files[name]
 
     def save(self) -> None:
-        """Write `run.json`. A run that has ended and owns no file is forgotten."""
+        """Write `run.json`. A run that has ended and owns no file is dropped."""
         self.runs = [run for run in self.runs if run.files or run.status == "running"]
         write_records(self.folder, self.runs)
 

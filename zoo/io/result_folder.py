@@ -1,4 +1,7 @@
-"""Result files that appear whole or not at all, in a folder that may also hold a user's own."""
+"""Result files, written atomically into a folder that may also hold a user's own.
+
+To add a result file to a command, list its name in the command's `Output` and write to `files[name]`.
+"""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -16,7 +19,7 @@ from zoo.io.run_record import RunRecord
 class Output:
     """What one run of `command` may write into `folder`.
 
-    With `overwrite` it replaces the command's older result there, whole, and other runs' files of the same
+    With `overwrite` it replaces the command's entire older result there, and other runs' files of the same
     `names`. It never replaces one of its `inputs`, or a file that no run wrote.
     """
 
@@ -26,7 +29,7 @@ class Output:
     overwrite: bool = False
     inputs: Sequence[Path] = ()
     keep_partial: bool = False
-    """Whether the `.partial` files of an interrupted run are results in their own right."""
+    """Whether the `.partial` files of an interrupted run are usable results."""
 
     def check(self) -> None:
         """Refuse now what `open` would refuse, before models are loaded or a stream is connected."""
@@ -72,7 +75,7 @@ class Output:
 
 
 class ResultFiles:
-    """`files[name]` is the path to write that file at. The folder is as it was until one is asked for."""
+    """`files[name]` is the path to write that file at. The folder is unchanged until the first lookup."""
 
     def __init__(
         self, output: Output, folder: Ownership, details: dict[str, Any], reported: notices.Notices
@@ -99,7 +102,7 @@ class ResultFiles:
         return folder.folder / _partial(name)
 
     def interrupt(self) -> None:
-        """Keep what is worth keeping of an unfinished run."""
+        """Record an unfinished run. Its partial files are removed unless the output keeps them."""
         folder, run = self._folder, self._run
         if run not in folder.runs:
             return
@@ -111,7 +114,7 @@ class ResultFiles:
             self._save()
 
     def publish(self) -> None:
-        """Give the files their names."""
+        """Rename the partial files to their final names."""
         folder, run = self._folder, self._run
         if run not in folder.runs:
             return
@@ -127,7 +130,7 @@ class ResultFiles:
 
 
 def _publish(folder: Ownership, run: RunRecord) -> None:
-    """Remove what `run` replaces, then rename its files. After a kill, the next run goes on from any step."""
+    """Remove what `run` replaces, then rename its files. After a kill, the next run completes this."""
     finals = {name: _final(name) for name in run.files if _final(name) != name}
     try:
         folder.require_owned(finals.values())

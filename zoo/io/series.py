@@ -1,4 +1,4 @@
-"""Tables of values in time, such as routes and pose logs."""
+"""Time-series tables, such as routes and pose logs."""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -13,7 +13,7 @@ from zoo.io.tables import Table, read_table
 from zoo.structures.boxes import Array
 
 _UNIT = re.compile(r"(.+?)\s*[(\[](s|m|px|rad)[)\]]")
-_LARGEST = 1e12
+_MAX_MAGNITUDE = 1e12
 
 
 def read_columns(path: str | Path, names: Sequence[str]) -> tuple[Table, list[int]]:
@@ -38,17 +38,17 @@ def read_columns(path: str | Path, names: Sequence[str]) -> tuple[Table, list[in
     return replace(table, header=header), [header.index(name) for name in names]
 
 
-def finite_numbers(table: Table, places: Sequence[int]) -> Array:
-    """`(rows, len(places))` numbers that can be computed with."""
-    values = table.numbers(places)
-    for row, column in np.argwhere(~(np.abs(values) < _LARGEST))[:1]:
-        found = table.rows[row][places[column]]
-        raise table.error(row, f"expected a finite number under {_LARGEST:g}, found {found}")
+def finite_numbers(table: Table, indices: Sequence[int]) -> Array:
+    """`(rows, len(indices))` finite numbers of bounded magnitude."""
+    values = table.numbers(indices)
+    for row, column in np.argwhere(~(np.abs(values) < _MAX_MAGNITUDE))[:1]:
+        found = table.rows[row][indices[column]]
+        raise table.error(row, f"expected a finite number under {_MAX_MAGNITUDE:g}, found {found}")
     return values
 
 
 def rising(table: Table, times: Array) -> Array:
-    """`times`, if each is later than the one before."""
+    """`times`, which must be strictly increasing."""
     for row in np.flatnonzero(np.diff(times) <= 0)[:1] + 1:
         raise table.error(row, f"time {times[row]} does not come after {times[row - 1]}")
     return times

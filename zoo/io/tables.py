@@ -23,7 +23,7 @@ _DECIMAL_COMMA = re.compile(r"[-+]?\d*,\d+([eE][-+]?\d+)?")
 
 @dataclass(frozen=True)
 class Table:
-    """A file's data rows, with the line on which each stands. Header names are lower case."""
+    """A file's data rows, with the line number of each. Header names are lower case."""
 
     path: Path
     header: tuple[str, ...]
@@ -76,7 +76,7 @@ def read_text(path: Path) -> str:
 
 
 def read_table(path: str | Path) -> Table:
-    """Read a table of mostly numbers. Rows of words above the first data row are titles or header."""
+    """Read a table of mostly numbers. Rows of text above the first data row are titles or header."""
     path = Path(path)
     text = read_text(path).split("\n")
     split = {number: _split(line) for number, line in enumerate(text, start=1)}
@@ -111,16 +111,16 @@ def _first_data_line(text: list[str], filled: dict[int, list[str]], comments: se
             first = number
             break
         above.append(number)
-    # A row with much text is data too, if it has numbers and stands below a header or is as wide as the data.
-    worded = [number for number in above if number in comments or not _count_numbers(filled[number])]
-    header = filled[worded[-1]] if worded else []
+    # A row with much text is data too, if it has numbers and is below a header or is as wide as the data.
+    textual = [number for number in above if number in comments or not _count_numbers(filled[number])]
+    header = filled[textual[-1]] if textual else []
     width = len(filled.get(first, header))
     for number in reversed(above):
         cells = filled[number]
-        if worded and number == worded[-1]:
+        if textual and number == textual[-1]:
             break
         below_header = len(header) >= max(width, len(cells), 4) and any(
-            mark in text[number - 1] and mark in text[worded[-1] - 1] for mark in _SEPARATORS
+            separator in text[number - 1] and separator in text[textual[-1] - 1] for separator in _SEPARATORS
         )
         if not below_header and (len(cells) < width or _count_numbers(cells) < 2 + (width < 4)):
             break
@@ -134,7 +134,7 @@ def _header(above: list[list[str]], width: int) -> tuple[str, ...]:
     names: list[str] = []
     for cells in above[:-1] if units else above:
         if len(cells) >= width:
-            # NumPy's "# x y w h" has its mark as a cell, and a spreadsheet's "#" heads a column of numbers.
+            # NumPy's "# x y w h" has its # as a cell, and a spreadsheet's "#" heads a column of numbers.
             names = cells[1:] if cells[0] == "#" and len(cells) > width else cells
     stated = [unit.strip("()[]-#") for unit in units] + [""] * len(names)
     return tuple(
@@ -154,13 +154,13 @@ def _is_heading(line: str, cells: list[str]) -> bool:
 
 def _split(line: str) -> list[str]:
     # Line by line, because some of OTB's files change their separator halfway.
-    marks = [mark for mark in _SEPARATORS if mark in line.strip()]
-    if not marks:
+    separators = [separator for separator in _SEPARATORS if separator in line.strip()]
+    if not separators:
         return line.replace('"', "").split()
-    if len(marks) == 1:
-        return _cells(line, marks[0])
-    # The other marks are decimal commas, padding, or part of a text.
-    splits = [_cells(line, mark) for mark in marks]
+    if len(separators) == 1:
+        return _cells(line, separators[0])
+    # The other separators are decimal commas, padding, or part of a text.
+    splits = [_cells(line, separator) for separator in separators]
     return max(splits, key=lambda cells: (numbers := _count_numbers(cells), 0 if numbers else len(cells)))
 
 
@@ -194,11 +194,11 @@ def _convert_decimal_commas(table: Table) -> None:
     if not commas:
         return
     # 1,234 is a decimal only if another value shows that it is, and then 1.234 may be a thousand.
-    doubtful = [(i, j) for i, row in enumerate(rows) for j, c in enumerate(row) if _GROUPED.fullmatch(c)]
-    if not set(commas) <= set(doubtful):
-        doubtful = [(i, j) for i, j in doubtful if "." in rows[i][j]]
-    if doubtful:
-        i, j = doubtful[0]
+    ambiguous = [(i, j) for i, row in enumerate(rows) for j, c in enumerate(row) if _GROUPED.fullmatch(c)]
+    if not set(commas) <= set(ambiguous):
+        ambiguous = [(i, j) for i, j in ambiguous if "." in rows[i][j]]
+    if ambiguous:
+        i, j = ambiguous[0]
         raise table.error(i, f"{rows[i][j]} may be a decimal or a thousand; save it without digit grouping")
     for i, j in commas:
         rows[i][j] = rows[i][j].replace(",", ".")

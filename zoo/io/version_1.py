@@ -1,6 +1,6 @@
 """Recognising the runs in a result folder of format version 1, which has no `run.json`.
 
-A file's name proves nothing, so each is known by how it begins, and only beside its run's other files.
+Each file is identified by its first bytes, not its name alone, and only together with its run's other files.
 """
 
 import json
@@ -36,7 +36,7 @@ def _json(key: str) -> str:
 
 
 @dataclass(frozen=True)
-class _Kind:
+class _Signature:
     """File names, with a regular expression for the start of each."""
 
     command: str
@@ -45,38 +45,38 @@ class _Kind:
     folder: str | None = None
 
 
-_KINDS = (
-    _Kind(
+_SIGNATURES = (
+    _Signature(
         "follow",
         {"frames.jsonl": r'\{"frame": 1, "time": [-\d.e]+, "state": "\w+", "confidence": '},
         {"boxes.txt": _BOX, "video.mp4": _VIDEO},
     ),
-    _Kind(
+    _Signature(
         "track", {"tracks.txt": rf"{_TRACK}|\Z", "detections.txt": rf"{_DETECTION}|\Z"}, {"video.mp4": _VIDEO}
     ),
-    _Kind("eval", {"scores.json": _json("auc"), "success.png": _PLOT}, {"precision.png": _PLOT}),
-    _Kind("eval", {"scores.json": _json("hota"), "hota.png": _PLOT}, {"sequences.png": _PLOT}),
-    _Kind("eval", {"scores.json": _json("ap50"), "precision.png": _PLOT}),
-    _Kind(
+    _Signature("eval", {"scores.json": _json("auc"), "success.png": _PLOT}, {"precision.png": _PLOT}),
+    _Signature("eval", {"scores.json": _json("hota"), "hota.png": _PLOT}, {"sequences.png": _PLOT}),
+    _Signature("eval", {"scores.json": _json("ap50"), "precision.png": _PLOT}),
+    _Signature(
         "locate",
         {"positions.csv": "time,x,y,z,sigma,views,cov_xx,", "skipped.csv": "time,outcome"},
         {"positions.png": _PLOT},
     ),
-    _Kind(
+    _Signature(
         "simulate",
         {"drones.csv": "time,drone,x,y,z,yaw,pitch", "target.csv": "time,x,y,z,sigma,views,outcome"},
         {"report.json": r'\{.*"two_views": ', "boxes.csv": "time,drone,x,y,w,h", "video.mp4": _VIDEO}
         | {"paths.png": _PLOT, "timeline.png": _PLOT},
     ),
-    _Kind(
+    _Signature(
         "ablate",
         {"table.md": r"\| Table \| Row \| Pretrained \|"},
         {"table.json": r'\[.*"paper_fps": ', "plot.png": _PLOT},
     ),
-    _Kind("ablate", {"result.json": _json("scored_on")}),
-    _Kind("demo", {"video.mp4": _VIDEO, "groundtruth.txt": _BOX}, folder="walk"),
-    _Kind("demo", {"scene.mp4": _VIDEO, "gt.txt": _TRACK}, folder="swarm"),
-    _Kind("demo", {"route.csv": r"time,x,y,z\r?\n0\.0000,", "scene.obj": r"\s*v "}, folder="flight"),
+    _Signature("ablate", {"result.json": _json("scored_on")}),
+    _Signature("demo", {"video.mp4": _VIDEO, "groundtruth.txt": _BOX}, folder="walk"),
+    _Signature("demo", {"scene.mp4": _VIDEO, "gt.txt": _TRACK}, folder="swarm"),
+    _Signature("demo", {"route.csv": r"time,x,y,z\r?\n0\.0000,", "scene.obj": r"\s*v "}, folder="flight"),
 )
 
 
@@ -84,7 +84,7 @@ def recognise_runs(folder: Path) -> list[RunRecord]:
     """The finished and the interrupted runs that `folder` holds."""
     runs = [*_training(folder), *_export(folder)]
     statuses: dict[str, Status] = {".": "finished", ".partial.": "interrupted"}
-    for kind in _KINDS:
+    for kind in _SIGNATURES:
         if kind.folder and not (folder.name == kind.folder and (folder / "../onnx/report.json").is_file()):
             continue
         for dot, status in statuses.items():

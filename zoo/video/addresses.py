@@ -1,4 +1,4 @@
-"""Which sources are live, how FFmpeg opens them, and what they may be called in public."""
+"""Addresses of live sources: the FFmpeg input for each, and a display name without credentials."""
 
 import re
 import sys

@@ -1,4 +1,4 @@
-"""Decoding ahead of a model's thread, and drawing behind it. Each holds a few frames at most."""
+"""Prefetching and writing on background threads, each with a queue of a few frames."""
 
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
@@ -12,26 +12,26 @@ T = TypeVar("T")
 
 
 def prefetch(items: Iterable[T]) -> Generator[T, None, None]:
-    """`items`, made on another thread. Errors come in their turn. A live stream is left alone."""
+    """`items`, produced on another thread. Errors are raised in order. A live stream is passed through."""
     if isinstance(items, Stream):
         yield from items
         return
     source, end = iter(items), object()
-    with ThreadPoolExecutor(1, "ahead") as pool:
-        coming: deque[Future[Any]] = deque(pool.submit(next, source, end) for _ in range(DEPTH))
-        while (item := coming.popleft().result()) is not end:
-            coming.append(pool.submit(next, source, end))
+    with ThreadPoolExecutor(1, "prefetch") as pool:
+        pending: deque[Future[Any]] = deque(pool.submit(next, source, end) for _ in range(DEPTH))
+        while (item := pending.popleft().result()) is not end:
+            pending.append(pool.submit(next, source, end))
             yield item
 
 
 class BackgroundWriter:
-    """Does work in order on another thread. Leaving the block finishes it, also after an interruption."""
+    """Runs calls in order on another thread. Leaving the block drains the queue, even on an interrupt."""
 
     def __init__(self) -> None:
-        self._pool, self._waiting = ThreadPoolExecutor(1, "behind"), deque[Future[None]]()
+        self._pool, self._waiting = ThreadPoolExecutor(1, "writer"), deque[Future[None]]()
 
     def do(self, work: Callable[..., None], *arguments: Any) -> None:
-        """Waits if it is too far behind, and raises what earlier work has."""
+        """Queue a call. Blocks while the queue is full, and re-raises the error of an earlier call."""
         self._waiting.append(self._pool.submit(work, *arguments))
         if len(self._waiting) > DEPTH:
             self._waiting.popleft().result()

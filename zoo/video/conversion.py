@@ -10,7 +10,7 @@ from av.video.frame import supported_np_pix_fmts
 from av.video.reformatter import ColorRange, VideoReformatter
 
 from zoo.structures.boxes import Image
-from zoo.video.contrast import Contrast, Window
+from zoo.video.contrast import AutoContrast, Window
 from zoo.video.images import is_grey
 from zoo.video.tone_mapping import HLG, PQ, ToneMapper
 
@@ -19,25 +19,25 @@ SQUARE = Fraction(1)
 
 @dataclass(frozen=True)
 class Display:
-    """How a frame is to be shown."""
+    """A frame's display matrix and sample aspect ratio."""
 
     turns: int = 0
-    """Quarter turns anticlockwise."""
+    """Rotation in steps of 90°, anticlockwise."""
     mirrored: bool = False
-    """Whether it is flipped from top to bottom before it is turned."""
+    """Whether it is flipped from top to bottom before it is rotated."""
     pixel_aspect: Fraction = SQUARE
-    """A pixel's width over its height, once the frame is upright."""
+    """The sample aspect ratio (SAR), after the rotation."""
 
 
 class DisplayReader:
-    """Must see each of a stream's frames: an H.264 or HEVC orientation message comes with key frames only."""
+    """Call it on every frame of a stream: H.264's and HEVC's orientation SEI comes with key frames only."""
 
     def __init__(self, stream: av.VideoStream) -> None:
         self._stream = stream
         self.reset()
 
     def reset(self) -> None:
-        """Another recording begins."""
+        """Forget the orientation, at the start of another recording."""
         self._turns, self._mirrored, self._messages = 0, False, 0
 
     def __call__(self, frame: av.VideoFrame) -> Display:
@@ -47,7 +47,7 @@ class DisplayReader:
             # FFmpeg gives a mirroring matrix the angle that applies after a flip from top to bottom.
             self._mirrored = bool(np.linalg.det(np.frombuffer(matrix, np.int32).reshape(3, 3)[:2, :2]) < 0)
             self._turns, self._messages = round(frame.rotation / 90), self._messages + frame.key_frame
-        elif frame.key_frame and self._messages > 1:  # every key frame had one, so it is withdrawn
+        elif frame.key_frame and self._messages > 1:  # every key frame had one, so its absence cancels it
             self.reset()
         elif frame.key_frame:
             self._messages = 0
@@ -60,19 +60,23 @@ class Converter:
     """Converts one source's frames, in order. It may be given only some of them."""
 
     def __init__(self) -> None:
-        self._reformatter, self._contrast, self._tone_mapper = VideoReformatter(), Contrast(), ToneMapper()
+        self._reformatter, self._contrast, self._tone_mapper = (
+            VideoReformatter(),
+            AutoContrast(),
+            ToneMapper(),
+        )
         self._has_colour = False
 
     def __call__(self, frame: av.VideoFrame, display: Display) -> Image:
         if frame.color_trc in (PQ, HLG):
             image = self._tone_mapper(frame)
-        elif (grey := self._deep_grey(frame)) is not None:
+        elif (grey := self._high_depth_grey(frame)) is not None:
             image = self._contrast(*grey)
         else:
             image = np.asarray(self._reformatter.reformat(frame, format="rgb24").to_ndarray(), np.uint8)
         return np.ascontiguousarray(np.rot90(image[::-1] if display.mirrored else image, display.turns))
 
-    def _deep_grey(self, frame: av.VideoFrame) -> tuple[np.ndarray, Window] | None:
+    def _high_depth_grey(self, frame: av.VideoFrame) -> tuple[np.ndarray, Window] | None:
         """The samples and their nominal range, if `frame` is grey and has over 8 bits."""
         layout = frame.format
         bits = layout.components[0].bits

@@ -8,13 +8,14 @@ import av
 from zoo.errors import InputError
 from zoo.video import transport
 from zoo.video.conversion import Display, DisplayReader
-from zoo.video.damage import Damage, Extent
+from zoo.video.damage import FrameLossCounter
 from zoo.video.images import check_size
+from zoo.video.truncation import TruncationCheck
 
-LONGEST_GAP = 10.0
-"""Seconds. A longer step in a transport stream's clock leads to another recording, as FFmpeg also holds."""
-_MOST_READ_ERRORS = 100  # in a row
-_MOMENT = 1e-4  # seconds after its predecessor, for a frame whose own time has passed
+MAX_CLOCK_STEP = 10.0
+"""Seconds. A longer step in a transport stream's clock is a discontinuity, as in FFmpeg's own tool."""
+_MAX_READ_ERRORS = 100  # in a row
+_LATE_STEP = 1e-4  # seconds after its predecessor, for a frame whose own time has passed
 
 
 def open_video(path: Path) -> av.container.InputContainer:
@@ -28,7 +29,7 @@ def open_video(path: Path) -> av.container.InputContainer:
 
 
 def video_stream(container: av.container.InputContainer, path: str | Path) -> av.VideoStream:
-    """The footage among a container's streams. `path` names it in an error."""
+    """A container's main video stream. `path` names it in an error."""
     # Drones add a thumbnail as a second video stream; FFmpeg's best stream is the footage.
     stream = container.streams.best("video")
     # FFmpeg would play a .txt file, as images of a terminal.
@@ -42,35 +43,39 @@ def video_stream(container: av.container.InputContainer, path: str | Path) -> av
     return stream
 
 
-def decode(path: Path, rate: float, damage: Damage) -> Iterator[tuple[av.VideoFrame, float, Display]]:
+def decode(
+    path: Path, rate: float, damage: FrameLossCounter
+) -> Iterator[tuple[av.VideoFrame, float, Display]]:
     """Each frame that decodes, with its seconds from the first. `damage` counts the others."""
     time = -1 / rate
     origin: float | None = None
     for container, stream in _recordings(path, damage):
         display = DisplayReader(stream)
         jumps = av.format.Flags.ts_discont in av.format.Flags(container.format.flags)
-        for frame, stamp in _stamped_frames(path, container, stream, rate, damage):
+        for frame, timestamp in _timestamped_frames(path, container, stream, rate, damage):
             joined = False
-            if stamp is None:
+            if timestamp is None:
                 time += 1 / rate
-            elif damage.is_late(stamp):
-                time += _MOMENT
+            elif damage.is_late(timestamp):
+                time += _LATE_STEP
             else:
                 if origin is not None:
-                    step = stamp - origin - time
-                    joined = step <= 0 or (jumps and step > max(LONGEST_GAP, 2 / rate))
+                    step = timestamp - origin - time
+                    joined = step <= 0 or (jumps and step > max(MAX_CLOCK_STEP, 2 / rate))
                 # Joined recordings have clocks of their own; time goes on from where it was.
                 if origin is None or joined:
-                    origin = stamp - (time + 1 / rate)
+                    origin = timestamp - (time + 1 / rate)
                     display.reset()
-                time = stamp - origin
-            damage.frame(stamp, frame.is_corrupt, joined)
+                time = timestamp - origin
+            damage.frame(timestamp, frame.is_corrupt, joined)
             yield frame, time, display(frame)
     if not damage.decoded:
         raise InputError(f"{path}: holds no frames that can be decoded")
 
 
-def _recordings(path: Path, damage: Damage) -> Iterator[tuple[av.container.InputContainer, av.VideoStream]]:
+def _recordings(
+    path: Path, damage: FrameLossCounter
+) -> Iterator[tuple[av.container.InputContainer, av.VideoStream]]:
     """The file, or each part of one that was joined from the files of different encoders."""
     with open_video(path) as container:
         parts = transport.parts(path) if container.format.name == "mpegts" and path.is_file() else []
@@ -86,11 +91,15 @@ def _recordings(path: Path, damage: Damage) -> Iterator[tuple[av.container.Input
             damage.error()
 
 
-def _stamped_frames(
-    path: Path, container: av.container.InputContainer, stream: av.VideoStream, rate: float, damage: Damage
+def _timestamped_frames(
+    path: Path,
+    container: av.container.InputContainer,
+    stream: av.VideoStream,
+    rate: float,
+    damage: FrameLossCounter,
 ) -> Iterator[tuple[av.VideoFrame, float | None]]:
-    extent = Extent(path, container, stream)
-    # AVI stores decoding times only, and the showing times guessed from them are out of order with B-frames.
+    truncation = TruncationCheck(path, container, stream)
+    # AVI stores only DTS, and the PTS guessed from them are out of order with B-frames.
     in_avi = container.format.name == "avi"
 
     def seconds(ticks: int | None) -> float | None:
@@ -104,24 +113,24 @@ def _stamped_frames(
             return []
 
     for packet in _packets(container, damage):
-        extent.add(packet)
+        truncation.add(packet)
         if packet.stream is stream:
             damage.packet(None if in_avi or packet.is_discard else seconds(packet.pts), packet.is_corrupt)
             yield from decoded(packet)
     yield from decoded(None)
-    damage.end(*extent.shortfall(rate), reordered=stream.codec_context.has_b_frames and not stream.frames)
+    damage.end(*truncation.shortfall(rate), reordered=stream.codec_context.has_b_frames and not stream.frames)
 
 
-def _packets(container: av.container.InputContainer, damage: Damage) -> Iterator[av.Packet]:
-    """Those that hold data: an empty one would tell the decoder that the stream has ended."""
+def _packets(container: av.container.InputContainer, damage: FrameLossCounter) -> Iterator[av.Packet]:
+    """The non-empty packets: an empty one would tell the decoder that the stream has ended."""
     errors = 0
-    while errors < _MOST_READ_ERRORS:
+    while errors < _MAX_READ_ERRORS:
         try:
             for packet in container.demux():
                 if packet.size:
                     errors = 0
                     yield packet
-                elif packet.pos is None:  # PyAV's end marks, which fail if a stream has begun midway
+                elif packet.pos is None:  # PyAV's flush packets, which fail if a stream has begun midway
                     return
             return
         except av.FFmpegError:

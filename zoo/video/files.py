@@ -11,14 +11,15 @@ from av import FFmpegError
 from zoo import notices
 from zoo.errors import InputError, file_errors
 from zoo.structures.frame import DEFAULT_RATE, Frame
-from zoo.video.contrast import Contrast
+from zoo.video.contrast import AutoContrast
 from zoo.video.conversion import Converter
-from zoo.video.damage import Damage
+from zoo.video.damage import FrameLossCounter
 from zoo.video.decoding import decode, open_video, video_stream
-from zoo.video.images import read_image
+from zoo.video.images import count_pages, read_image, read_page
 from zoo.video.seqinfo import read_seqinfo
 
-IMAGE_SUFFIXES = {".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp"}
+TIFF_SUFFIXES = {".tif", ".tiff"}
+IMAGE_SUFFIXES = {".jpg", ".jpeg", ".png", ".bmp", ".webp", ".pgm", ".ppm", *TIFF_SUFFIXES}
 VIDEO_SUFFIXES = {
     *(".mp4", ".mov", ".m4v", ".mkv", ".avi", ".webm", ".mts", ".m2ts", ".ts"),
     *(".mpg", ".mpeg", ".wmv", ".nut", ".y4m"),
@@ -29,13 +30,13 @@ _URL = re.compile(r"([A-Za-z][\w+.-]+):/")  # one slash, since a Path drops the 
 
 @dataclass(frozen=True)
 class Source:
-    """Footage that can be iterated any number of times: a video file, or the `images` of a folder."""
+    """Footage that can be iterated any number of times: a video, a TIFF stack or a folder's `images`."""
 
     path: Path
     rate: float
     """Nominal frames per second. A video's frames carry their own times."""
     count: int | None
-    """How many frames the file announces, if it does."""
+    """How many frames the file declares, if it does."""
     images: tuple[Path, ...] = ()
     consecutive: bool = False
     """Whether the `images` are the frames of one sequence, over which thermal contrast is held steady."""
@@ -53,16 +54,21 @@ class Source:
 
     def __iter__(self) -> Iterator[Frame]:
         if self.images:
-            contrast = Contrast() if self.consecutive else None
+            contrast = AutoContrast() if self.consecutive else None
             return (Frame(i, i / self.rate, read_image(path, contrast)) for i, path in enumerate(self.images))
-        return self._decoded_span()
+        return self._stack_span() if self.path.suffix.lower() in TIFF_SUFFIXES else self._decoded_span()
+
+    def _stack_span(self) -> Iterator[Frame]:
+        start, contrast = self._span[0], AutoContrast()
+        for index in range(self.count or 0):
+            yield Frame(index, index / self.rate, read_page(self.path, start + index, contrast))
 
     def _decoded_span(self) -> Iterator[Frame]:
         start, stop = self._span
-        origin, damage, convert = 0.0, Damage(self.rate), Converter()
+        origin, damage, convert = 0.0, FrameLossCounter(self.rate), Converter()
         decoded = itertools.islice(decode(self.path, self.rate, damage), stop)
         for index, (frame, time, display) in enumerate(decoded):
-            self._check_numbers(damage)
+            self._check_frame_numbers(damage)
             if index == start:
                 origin = time
             if index < start:
@@ -71,17 +77,17 @@ class Source:
                 image = convert(frame, display)
             except FFmpegError as error:
                 raise InputError(
-                    f"{self.path}: its {frame.format.name} frames cannot be made RGB ({error.strerror})"
+                    f"{self.path}: its {frame.format.name} frames do not convert to RGB ({error.strerror})"
                 ) from None
             yield Frame(index - start, time - origin, image, pixel_aspect=display.pixel_aspect)
-        self._check_numbers(damage)
+        self._check_frame_numbers(damage)
         # A trimmed file's header also counts the frames that it hides.
         if stop is not None and damage.decoded < stop:
             raise InputError(f"{self.path}: ends after frame {damage.decoded}, and {stop} frames are needed")
         if summary := damage.summary():
             notices.warn(f"{self.path}: {summary}")
 
-    def _check_numbers(self, damage: Damage) -> None:
+    def _check_frame_numbers(self, damage: FrameLossCounter) -> None:
         if self._labelled and damage.first_skip is not None:
             raise InputError(
                 f"{self.path}: frames are lost after frame {damage.first_skip}, "
@@ -101,34 +107,52 @@ def existing(source: str | Path) -> Path:
 
 
 def frames(source: str | Path) -> Source:
-    """Open a video, an image folder or a benchmark's sequence folder."""
+    """Open a video, an image, an image folder or a benchmark's sequence folder."""
     path = existing(source)
     if path.is_dir():
         images, videos = list_images(path), list_files(path, VIDEO_SUFFIXES)
         # One image beside a video is its thumbnail.
         if len(videos) == 1 and len(images) <= 1:
             return frames(videos[0])
+        if not images and not videos:
+            raise InputError(f"{path}: holds no images and no video")
         if len(images) <= len(videos):
             raise InputError(
                 f"{path}: holds {len(images) or 'no'} images and {len(videos)} videos; name one video"
             )
         return Source(path, read_seqinfo(path).rate, len(images), tuple(images), consecutive=True)
+    if path.suffix.lower() in TIFF_SUFFIXES:  # FFmpeg reads one page, and no signed or float samples
+        pages = count_pages(path)
+        return Source(path, DEFAULT_RATE, pages, (path,) if pages == 1 else ())
     with open_video(path) as container:
         stream = video_stream(container, path)
         return Source(path, float(stream.average_rate or DEFAULT_RATE), stream.frames or None)
 
 
 def list_files(folder: Path, suffixes: set[str]) -> list[Path]:
-    """A folder's visible files with one of `suffixes`, in counting order: `2.jpg` before `10.jpg`."""
+    """A folder's visible files with one of `suffixes`, in natural order: `2.jpg` before `10.jpg`."""
     with file_errors():
         found = [p for p in folder.iterdir() if p.suffix.lower() in suffixes and not p.name.startswith(".")]
-    return sorted(
-        found, key=lambda p: [int(s) if s.isdecimal() else s for s in re.split(r"(\d+)", p.name.lower())]
-    )
+    return sorted(found, key=lambda path: natural_key(path.name))
+
+
+def natural_key(path: str | Path) -> list[int | str]:
+    """A sort key that puts `2.jpg` before `10.jpg`."""
+    return [int(part) if part.isdecimal() else part for part in re.split(r"(\d+)", str(path).lower())]
 
 
 def list_images(folder: Path) -> list[Path]:
     """A sequence's image files, from the subfolder that its benchmark uses or from the folder itself."""
-    names = filter(None, (read_seqinfo(folder).image_folder, *IMAGE_SUBFOLDERS))
-    places = [folder / name for name in names if (folder / name).is_dir()]
-    return list_files(places[0] if places else folder, IMAGE_SUFFIXES)
+    declared = read_seqinfo(folder).image_folder
+    if declared and (folder / declared).is_dir():
+        return list_files(folder / declared, IMAGE_SUFFIXES)
+    candidates = [*(folder / name for name in IMAGE_SUBFOLDERS if (folder / name).is_dir()), folder]
+    images = next(filter(None, (list_files(candidate, IMAGE_SUFFIXES) for candidate in candidates)), [])
+    if declared and images:
+        notices.warn(f"{folder / 'seqinfo.ini'}: imDir {declared} does not exist; reading {images[0].parent}")
+    return images
+
+
+def has_footage(folder: Path) -> bool:
+    """Whether a sequence folder holds images or a video."""
+    return folder.is_dir() and bool(list_images(folder) or list_files(folder, VIDEO_SUFFIXES))

@@ -10,7 +10,7 @@ from zoo.video.files import Source, list_images
 
 QUALITY = 92
 VERSION = 2
-"""Part of each entry's name. Raise it when a video comes to be read as other pixels."""
+"""Part of each entry's name. Increase it when a change to decoding changes the pixels."""
 
 
 def frame_files(source: Source) -> list[Path]:

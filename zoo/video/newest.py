@@ -1,4 +1,4 @@
-"""A hand-over between threads that keeps the newest item alone."""
+"""A single-slot queue between threads that keeps only the newest item."""
 
 import threading
 from typing import Generic, TypeVar
@@ -7,7 +7,7 @@ T = TypeVar("T")
 
 
 class Newest(Generic[T]):
-    """A queue of one, whose writer never waits. `dropped` counts the items that nobody took."""
+    """A queue of size one whose producer never blocks. `dropped` counts the overwritten items."""
 
     def __init__(self) -> None:
         self.dropped = 0
@@ -15,7 +15,7 @@ class Newest(Generic[T]):
         self._changed = threading.Condition()
 
     def put(self, item: T) -> None:
-        """Offer `item` in the place of any that still waits."""
+        """Store `item`, replacing any that has not been taken."""
         with self._changed:
             self.dropped += self._item is not None
             self._item = item

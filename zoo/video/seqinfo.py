@@ -13,14 +13,14 @@ from zoo.structures.frame import DEFAULT_RATE
 
 @dataclass(frozen=True)
 class SequenceInfo:
-    """What the file says. A number that it does not give is 0, and the rate the default."""
+    """The file's values. A missing number is 0, and a missing rate is the default."""
 
     rate: float = DEFAULT_RATE
     length: int = 0
     width: int = 0
     height: int = 0
     image_folder: str = ""
-    """`imDir`: where the frames lie, from the sequence's folder."""
+    """`imDir`: the folder of the frames, relative to the sequence's folder."""
 
 
 def read_seqinfo(folder: Path) -> SequenceInfo:

@@ -1,4 +1,4 @@
-"""Frames from a camera or a stream: always the newest, through outages."""
+"""Frames from a camera or a stream: always the newest, with reconnection after an outage."""
 
 import logging
 import math
@@ -21,10 +21,10 @@ OPEN_TIMEOUT, READ_TIMEOUT, RETRY = 8.0, 3.0, 0.5
 """Seconds to connect, of silence that ends a connection, and between attempts."""
 FRAME_TIMEOUT = 15.0
 """Seconds for which data may come without a frame: longer than the usual gap between key frames."""
-BEHIND, BEHIND_FOR = 0.4, 3.0
-"""A connection whose frames are this late for this long is made anew, which empties its buffers."""
+MAX_LAG, MAX_LAG_DURATION = 0.4, 3.0
+"""A connection whose frames are this late for this long is reopened, which empties its buffers."""
 DRIFT = 0.005
-"""The share by which a sender's clock may run slow."""
+"""The fraction by which a sender's clock may run slow."""
 _POLL = 0.1
 
 log = logging.getLogger(__name__)
@@ -32,22 +32,22 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class LiveFrame(Frame):
-    """`due` is when it would have come over the link at its quickest, on `time.monotonic`'s clock."""
+    """`due` is its arrival time at the link's minimum latency, on `time.monotonic`'s clock."""
 
     due: float
 
 
 class Timeline:
-    """Puts a sender's times on the receiver's clock, so that a frame that was held up shows its age."""
+    """Maps a sender's timestamps to the receiver's clock, so that a delayed frame's age is known."""
 
     def __init__(self) -> None:
-        self._stamp, self._due = math.inf, 0.0
+        self._timestamp, self._due = math.inf, 0.0
 
-    def due(self, stamp: float | None, arrival: float) -> float:
-        """When the frame would have come without delay. One with no usable `stamp` counts as punctual."""
-        if stamp is not None and stamp >= self._stamp:
-            arrival = min(arrival, self._due + (stamp - self._stamp) * (1 + DRIFT))
-        self._stamp, self._due = math.inf if stamp is None else stamp, arrival
+    def due(self, timestamp: float | None, arrival: float) -> float:
+        """The frame's arrival time without delay. One with no usable `timestamp` counts as on time."""
+        if timestamp is not None and timestamp >= self._timestamp:
+            arrival = min(arrival, self._due + (timestamp - self._timestamp) * (1 + DRIFT))
+        self._timestamp, self._due = math.inf if timestamp is None else timestamp, arrival
         return arrival
 
 
@@ -55,7 +55,7 @@ class Stream:
     """A live source, connected at once and decoded on a thread of its own.
 
     Iterating gives the newest frame each time, until `stop`, and closes the stream when it is left. `index`
-    counts the frames that were given, and `time` runs on through drops and outages.
+    counts the frames that were yielded, and `time` runs on through drops and outages.
     """
 
     count = None
@@ -74,7 +74,7 @@ class Stream:
 
     @property
     def dropped(self) -> int:
-        """The frames, after the first that was given, that gave way to a newer one."""
+        """How many frames a newer one has replaced, since the first was yielded."""
         return self._newest.dropped - self._skipped
 
     def __iter__(self) -> Iterator[LiveFrame]:
@@ -93,7 +93,7 @@ class Stream:
             raise InputError(f"{self.name}: stopped before its first frame")
 
     def stop(self) -> None:
-        """End the iteration after the frame in hand. Safe in a signal handler, and from any thread."""
+        """End the iteration after the current frame. Safe in a signal handler, and from any thread."""
         self._stopped = True
 
     def __enter__(self) -> Self:
@@ -126,7 +126,7 @@ class Stream:
             self._settled.set()
 
     def _read(self) -> str:
-        """Hand on one connection's frames. Returns why it ended."""
+        """Decode one connection's frames into the queue. Returns why it ended."""
         address, timeline = self._address, Timeline()
         with av.open(
             address.file,
@@ -141,18 +141,18 @@ class Stream:
             stream = video_stream(container, self.name)
             self.rate = float(stream.average_rate or DEFAULT_RATE)
             # FFmpeg makes up times for bare H.264 and MJPEG, at a rate that it guesses.
-            stamped = av.format.Flags.no_timestamps not in av.format.Flags(container.format.flags)
+            has_timestamps = av.format.Flags.no_timestamps not in av.format.Flags(container.format.flags)
             display = DisplayReader(stream)
-            decoded = punctual = time.monotonic()
+            decoded = on_time = time.monotonic()
             for frame in _frames(container, stream):
                 now = time.monotonic()
                 if self._stopped or now - decoded > FRAME_TIMEOUT:
                     return "it sends no frames"
                 if frame is None:
                     continue
-                due = timeline.due(frame.time if stamped else None, now)
-                decoded, punctual = now, now if now - due < BEHIND else punctual
-                if now - punctual > BEHIND_FOR and now - due > BEHIND:
+                due = timeline.due(frame.time if has_timestamps else None, now)
+                decoded, on_time = now, now if now - due < MAX_LAG else on_time
+                if now - on_time > MAX_LAG_DURATION and now - due > MAX_LAG:
                     return f"it has fallen {now - due:.1f} s behind"
                 self._newest.put((frame, display(frame), due))
                 self._connected()
@@ -174,7 +174,7 @@ def _frames(container: av.container.InputContainer, stream: av.VideoStream) -> I
                 yield from stream.decode(packet) if packet.stream is stream else []
                 yield None
             return
-        except av.InvalidDataError:  # a radio link loses packets, and the next key frame mends that
+        except av.InvalidDataError:  # a radio link loses packets, and the next key frame recovers
             yield None
         except av.BlockingIOError:  # macOS's cameras do not wait for their next frame
             time.sleep(0.002)

@@ -19,7 +19,7 @@ PQ, HLG = int(ColorTrc.SMPTE2084), int(ColorTrc.ARIB_STD_B67)
 REFERENCE_WHITE, HLG_PEAK = 203.0, 1000.0
 """In cd/m², as in ITU-R BT.2408."""
 KNEE = 0.5
-"""Light up to this share of reference white is kept as it is. All above is rolled off into the rest."""
+"""Light up to this fraction of reference white is kept as it is. All above is rolled off into the rest."""
 _BT709 = ((0.64, 0.33), (0.30, 0.60), (0.15, 0.06))
 _BT2020 = ((0.708, 0.292), (0.170, 0.797), (0.131, 0.046))
 _P3 = ((0.68, 0.32), (0.265, 0.69), (0.15, 0.06))

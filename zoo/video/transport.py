@@ -1,6 +1,6 @@
 """Where a joined MPEG transport stream changes its video's codec or packet identifier (PID).
 
-FFmpeg takes what follows for a new stream, which PyAV passes over. So each part is opened by itself.
+FFmpeg takes what follows for a new stream, which PyAV skips. So each part is opened by itself.
 """
 
 import itertools
@@ -27,7 +27,7 @@ def parts(path: Path) -> list[tuple[int, int]]:
             return [(0, size)]
         maps = list(_videos(data, 0, size))
     joins = [after[0] for before, after in itertools.pairwise(maps) if before[1] != after[1]]
-    if 2 * len(joins) > len(maps):  # programs that run side by side take turns
+    if 2 * len(joins) > len(maps):  # the maps of concurrent programs alternate
         return [(0, size)]
     return list(itertools.pairwise([0, *joins, size]))
 
