@@ -4,7 +4,7 @@ defaults:
   - _self_
 
 controller:
-  _target_: zoo.live.control.Controller
+  _target_: zoo.live.control.FollowController
   delay: 0.764  # dead time in seconds, from a command to the first image that shows the drone's response
   view_degrees: 70.0  # the camera's horizontal field of view
   subject_size: 1.0  # √(width·height) in metres; 1 is a person, and the safe guess for larger things
