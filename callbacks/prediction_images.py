@@ -25,12 +25,12 @@ class PredictionImages(Callback):
         if batch_idx or trainer.sanity_checking or not trainer.is_global_zero or not isinstance(task, Task):
             return
         with trainer.precision_plugin.forward_context():
-            picture = task.picture(batch)
-        if picture is None:
+            image = task.draw_predictions(batch)
+        if image is None:
             return
         path = Path(trainer.default_root_dir, "pictures", f"step_{trainer.global_step:07d}.jpg")
         path.parent.mkdir(exist_ok=True)
-        PIL.Image.fromarray(picture).save(path, quality=90)
+        PIL.Image.fromarray(image).save(path, quality=90)
         for logger in trainer.loggers:
             if isinstance(logger, WandbLogger):
                 logger.log_image("val/predictions", [str(path)], step=trainer.global_step)

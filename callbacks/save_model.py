@@ -6,13 +6,14 @@ from typing import Any
 
 from lightning import Callback, LightningModule, Trainer
 
+from zoo.callbacks.weight_average import WarmupEMA
 from zoo.hub.checkpoints import RUN_WEIGHTS, ModelInfo
 from zoo.models.weights import LIGHTNING_KEY, save_model
 from zoo.tasks.base import Task
 
 
 class SaveModel(Callback):
-    """Writes the run's `model.safetensors` whenever the task's `monitor` is at its best."""
+    """Writes `model.safetensors` whenever the task's `monitor` is at its best: the EMA, if there is one."""
 
     def __init__(self, info: ModelInfo) -> None:
         self.info = info
@@ -34,14 +35,16 @@ class SaveModel(Callback):
         self.save_unvalidated(trainer, task)
 
     def save_unvalidated(self, trainer: Trainer, task: LightningModule) -> None:
-        """Write the present weights, if validation is off or has not run yet."""
+        """Write the current weights, if validation is off or has not run yet."""
         assert isinstance(task, Task)
         if task.monitor not in trainer.callback_metrics and self.best == -math.inf:
             self._save(trainer, task)
 
     def _save(self, trainer: Trainer, task: Task) -> None:
         if trainer.is_global_zero:
-            save_model(task.model, self.info, Path(trainer.default_root_dir, RUN_WEIGHTS))
+            callbacks = trainer.callbacks  # type: ignore[attr-defined]
+            saved = next((one.averaged_task for one in callbacks if isinstance(one, WarmupEMA)), task)
+            save_model(saved.model, self.info, Path(trainer.default_root_dir, RUN_WEIGHTS))
 
     def on_save_checkpoint(self, trainer: Trainer, task: LightningModule, checkpoint: dict[str, Any]) -> None:
         checkpoint[LIGHTNING_KEY] = self.info.to_metadata()

@@ -8,7 +8,7 @@ score: null  # the labelled sequences to score on; data.root's val folder if uns
 seeds: 3  # of the baseline, which is a row of every table
 only: null  # a list of the rows to run beside it
 
-# Each row's training words, and the paper's table, AP and FPS.
+# Each row's training overrides (`words`), and the paper's table, AP and FPS.
 rows:
   baseline: {words: "", table: 1-5, paper_ap: 0.841, paper_fps: 95}
   resnet18: {words: backbone=resnet18, table: 1, paper_ap: 0.791, paper_fps: 85}

@@ -7,7 +7,7 @@ defaults:
   - override hydra/hydra_logging: none
 
 out: runs/${now:%Y-%m-%d_%H-%M-%S}
-resume: null  # a run folder to go on with
+resume: null  # a run folder to resume
 init: null  # a checkpoint whose weights a new run starts from
 overwrite: false
 seed: 0

@@ -1,0 +1,1 @@
+"""Lightning data modules, in a folder for each kind of training batch."""

@@ -21,21 +21,21 @@ import importlib, os, signal, sys
 module, name, call = sys.argv[1:4]
 owner = importlib.import_module(module)
 real, calls = getattr(owner, name), []
-def deadly(*arguments, **options):
+def kill_on_call(*arguments, **options):
     calls.append(1)
     if len(calls) < int(call):
         return real(*arguments, **options)
     for file in filter(lambda one: hasattr(one, "write"), arguments):
         file.write(b"half"), file.flush()
     os.kill(os.getpid(), signal.SIGKILL)
-setattr(owner, name, deadly)
+setattr(owner, name, kill_on_call)
 from zoo.cli import main
 main(sys.argv[4:])
 """
 
 
-def killed(function, call, *words):
-    command = [sys.executable, "-c", KILLER, *function.rsplit(".", 1), call, *words]
+def killed(function, call, *arguments):
+    command = [sys.executable, "-c", KILLER, *function.rsplit(".", 1), call, *arguments]
     assert subprocess.run(list(map(str, command))).returncode == -signal.SIGKILL
 
 
@@ -51,37 +51,37 @@ def test_training_resumes(aerozoo, brief, tmp_path):
     run = tmp_path / "un entraînement"
     killed("torch.save", 2, "train", *brief, "trainer.max_epochs=3", f"out={run}")
     assert zoo.load_model(run)[1].task == "sot"
-    for words, step in (([], 3), (["train", f"resume={run}"], 9)):
-        assert not words or aerozoo(*words).status == 0
+    for arguments, step in (([], 3), (["train", f"resume={run}"], 9)):
+        assert not arguments or aerozoo(*arguments).status == 0
         assert torch.load(run / "checkpoints/last.ckpt", weights_only=True)["global_step"] == step
 
 
 @pytest.mark.parametrize(
-    ("words", "function"),
+    ("arguments", "function"),
     [
         (["follow", "--box", "300,200,20,40", "tracker=kcf", "loop=none"], "zoo.pipelines.follow.box_row"),
         (["track", "association=bytetrack"], "zoo.pipelines.track.format_rows"),
     ],
 )
-def test_tracking_leaves_the_older_result(aerozoo, tmp_path, words, function):
+def test_tracking_leaves_the_older_result(aerozoo, tmp_path, arguments, function):
     clip, out = tmp_path / "vol d'été.mp4", tmp_path / "résultats du jour"
     with VideoWriter(clip, 30) as writer:
         for number, (image, _) in enumerate(walk(length=8)):
             writer.write(image, number / 30)
-    command = [words[0], clip, *words[1:], "--out", out, "--overwrite"]
+    command = [arguments[0], clip, *arguments[1:], "--out", out, "--overwrite"]
     assert aerozoo(*command).status == 0
     before = whole(out)
     killed(function, 6, *command)
     assert whole(out) == before
-    assert (out / ("boxes.partial.txt" if words[0] == "follow" else "tracks.partial.txt")).is_file()
+    assert (out / ("boxes.partial.txt" if arguments[0] == "follow" else "tracks.partial.txt")).is_file()
     assert aerozoo(*command).status == 0 and not list(out.glob("*.partial.*"))
 
 
 def test_an_export_leaves_no_model(aerozoo, tmp_path):
-    words = ["export", "checkpoint=mamba_tracker", f"out={tmp_path}"]
-    killed("zoo.export.onnx.open_session", 2, *words)
+    arguments = ["export", "checkpoint=mamba_tracker", f"out={tmp_path}"]
+    killed("zoo.export.onnx.open_session", 2, *arguments)
     assert whole(tmp_path) == {}
-    assert aerozoo(*words).status == 0
+    assert aerozoo(*arguments).status == 0
     assert {*json.loads(whole(tmp_path)["report.json"])["files"], "report.json", "run.json"} == {
         p.name for p in tmp_path.iterdir()
     }
@@ -89,25 +89,25 @@ def test_an_export_leaves_no_model(aerozoo, tmp_path):
 
 @pytest.mark.parametrize(("number", "workers"), [(signal.SIGINT, 1), (signal.SIGTERM, 0)])
 def test_a_training_that_is_stopped_in_its_first_epoch_resumes(aerozoo, brief, tmp_path, number, workers):
-    words = [*brief, "data.steps=5000", f"data.workers={workers}", f"out={tmp_path}"]
+    arguments = [*brief, "data.steps=5000", f"data.workers={workers}", f"out={tmp_path}"]
     code = "import signal; signal.signal(2, signal.default_int_handler); from zoo.cli import main; main()"
-    command = [sys.executable, "-c", code, "train", *words]
+    command = [sys.executable, "-c", code, "train", *arguments]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, start_new_session=True) as process:
         assert any(line.startswith("Training on") for line in process.stderr)
         time.sleep(1)
-        assert aerozoo("train", *words, "overwrite=true").refused("another run is writing")
+        assert aerozoo("train", *arguments, "overwrite=true").refused("another run is writing")
         os.killpg(process.pid, number)  # as a terminal does, to the loader's workers too
-        said = process.stderr.read()
-    assert process.returncode == 128 + number, said
+        stderr = process.stderr.read()
+    assert process.returncode == 128 + number, stderr
     step = torch.load(tmp_path / "checkpoints/last.ckpt", weights_only=True)["global_step"]
-    assert f"Stopped after step {step};" in said and zoo.load_model(tmp_path)[1].task == "sot"
+    assert f"Stopped after step {step};" in stderr and zoo.load_model(tmp_path)[1].task == "sot"
     assert aerozoo("train", f"resume={tmp_path}", f"trainer.max_steps={step + 2}").status == 0
     assert torch.load(tmp_path / "checkpoints/last.ckpt", weights_only=True)["global_step"] == step + 2
 
 
-def test_a_long_epoch_is_saved_by_the_clock(aerozoo, brief, tmp_path):
-    words = [*brief, "data.steps=6", "trainer.max_epochs=1", "callbacks.progress.minutes=0"]
-    killed("torch.save", 3, "train", *words, f"out={tmp_path}")
+def test_a_long_epoch_is_saved_at_intervals(aerozoo, brief, tmp_path):
+    arguments = [*brief, "data.steps=6", "trainer.max_epochs=1", "callbacks.progress.minutes=0"]
+    killed("torch.save", 3, "train", *arguments, f"out={tmp_path}")
     for more, step in (([], 2), (["train", f"resume={tmp_path}"], 6)):
         assert not more or aerozoo(*more).status == 0
         assert torch.load(tmp_path / "checkpoints/last.ckpt", weights_only=True)["global_step"] == step
@@ -118,9 +118,9 @@ def test_of_two_commands_with_one_folder_one_is_refused(tmp_path):
     with VideoWriter(clip, 30) as writer:
         for number, (image, _) in enumerate(walk(length=60)):
             writer.write(image, number / 30)
-    words = ["follow", clip, "--box", "300,200,20,40", "tracker=kcf", "loop=none", "--out", out]
+    arguments = ["follow", clip, "--box", "300,200,20,40", "tracker=kcf", "loop=none", "--out", out]
     runs = [
-        subprocess.Popen([sys.executable, "-c", "from zoo.cli import main; main()", *words]) for _ in "ab"
+        subprocess.Popen([sys.executable, "-c", "from zoo.cli import main; main()", *arguments]) for _ in "ab"
     ]
     assert sorted(run.wait() for run in runs) == [0, 2]
     assert len((out / "boxes.txt").read_text().splitlines()) == 60

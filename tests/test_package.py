@@ -1,4 +1,4 @@
-"""The project as it is installed and first met."""
+"""The project as installed: the wheel, --help, `models` and the demo."""
 
 import json
 import subprocess
@@ -9,12 +9,13 @@ from pathlib import Path
 import pytest
 
 import zoo
+from zoo.hub.registry import WEIGHTS
 
 FOLDERS = ("zoo", "callbacks", "checkpoints", "conf", "datamodules")
 
 
-def python(code, *words, cwd=None):
-    done = subprocess.run([sys.executable, "-c", code, *words], cwd=cwd, capture_output=True, text=True)
+def python(code, *arguments, cwd=None):
+    done = subprocess.run([sys.executable, "-c", code, *arguments], cwd=cwd, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     return done.stdout
 
@@ -40,10 +41,10 @@ def test_the_wheel_holds_every_file_under_one_name_and_runs_beside_other_package
     assert python(code, site, cwd=tmp_path / "empty").startswith(f"another resnet50.a1_in1k {site}")
 
 
-@pytest.mark.parametrize("words", [[], ["follow"], ["train"], ["eval", "sot"]])
-def test_help_needs_no_torch(words):
+@pytest.mark.parametrize("arguments", [[], ["follow"], ["train"], ["eval", "sot"]])
+def test_help_needs_no_torch(arguments):
     code = "import sys; sys.modules['torch'] = None; from zoo.cli import main; main()"
-    assert "aerozoo" in python(code, *words, "--help")
+    assert "aerozoo" in python(code, *arguments, "--help")
 
 
 def test_every_python_call_exists():
@@ -54,6 +55,10 @@ def test_models_lists_checkpoints_that_load_and_their_cards(aerozoo):
     listing = json.loads(aerozoo("models", "--json").out)
     assert "resnet50" in listing["nodes"]["backbone"]
     assert "mamba_tracker (task=sot" in aerozoo("models").out
+    assert {(one["name"], one["licence"]) for one in listing["weights"]} == {
+        (one.name, one.licence) for one in WEIGHTS.values()
+    }
+    assert "yolox_nano (Apache-2.0)" in aerozoo("models").out
     for model in listing["checkpoints"]:
         assert zoo.load_model(model["name"])[1].task == model["task"]
         assert model["megabytes"] < 15 and Path(model["card"]).is_file()

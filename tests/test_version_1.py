@@ -3,6 +3,7 @@
 import json
 import shlex
 import shutil
+from copy import deepcopy
 from pathlib import Path
 
 import pytest
@@ -35,14 +36,14 @@ def owned(folder):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(("command", "out"), COMMANDS.items())
-def test_results_are_known_for_a_runs_and_can_be_overwritten(aerozoo, version_1, command, out):
+def test_results_are_recognised_as_a_runs_and_can_be_overwritten(aerozoo, version_1, command, out):
     Path(out, "notes.txt").write_text("mine")
     assert aerozoo(*shlex.split(command)).refused("--overwrite")
     assert aerozoo(*shlex.split(command), "--overwrite").status == 0
     assert files(out) - owned(out) == {"notes.txt", "run.json"}
 
 
-def test_a_users_video_beside_results_is_not_taken_for_theirs(aerozoo, version_1, data):
+def test_a_users_video_beside_results_is_not_treated_as_a_result(aerozoo, version_1, data):
     shutil.copyfile(data / "sot_davis/parkour/video.mp4", "follow/video.mp4")
     assert aerozoo(*FOLLOW.split(), "--overwrite").refused("video.mp4", "no run wrote")
     assert aerozoo(*FOLLOW.split(), "--overwrite", "--no-video").status == 0
@@ -65,6 +66,29 @@ def test_runs_resume(aerozoo, version_1, run):
     assert aerozoo("train", f"resume={run}", "trainer.max_steps=3").status == 0
     saved = torch.load(f"{run}/checkpoints/last.ckpt", weights_only=True)
     assert saved["global_step"] == 3 and files(run) - owned(run) == {"run.json"}
+
+
+@pytest.mark.slow
+def test_a_detector_resumes_with_its_raw_weights_average_and_optimiser_state(aerozoo, version_1, monkeypatch):
+    path, restored = "train_detect/checkpoints/last.ckpt", {}
+    old = torch.load(path, weights_only=True)
+    averaged, raw = (
+        {f"model.{k.removeprefix(prefix)}": v for k, v in old["state_dict"].items() if k.startswith(prefix)}
+        for prefix in ("model.", "learner.")
+    )
+
+    def record(task):
+        restored.update(deepcopy({"raw": task.state_dict(), **task.trainer.optimizers[0].state_dict()}))
+
+    monkeypatch.setattr("zoo.tasks.detect.DetectTask.on_train_start", record)
+    assert aerozoo("train", "resume=train_detect", "trainer.max_steps=3").status == 0
+    torch.testing.assert_close(restored["raw"], raw, rtol=0, atol=0)
+    torch.testing.assert_close(restored["state"], old["optimizer_states"][0]["state"], rtol=0, atol=0)
+    new, name = torch.load(path, weights_only=True), "model.backbone.stem.0.weight"
+    assert not torch.equal(averaged[name], raw[name])
+    for name in (name for name, value in averaged.items() if value.is_floating_point()):
+        expected = 2 / 11 * averaged[name] + 9 / 11 * new["current_model_state"][name]  # the third update
+        torch.testing.assert_close(new["state_dict"][name], expected, rtol=1e-6, atol=1e-7)
 
 
 @pytest.mark.slow

@@ -1,32 +1,78 @@
-"""Hydra composition and instantiation, with Hydra's failures turned into one clear line."""
+"""Hydra composition and instantiation, with Hydra's errors turned into one-line `InputError`s."""
 
+import inspect
 import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from importlib.resources import files
+from functools import cache
+from importlib.metadata import EntryPoints, entry_points
 from typing import Any
 
 import hydra
+from hydra.core.config_search_path import ConfigSearchPath
 from hydra.core.global_hydra import GlobalHydra
+from hydra.core.object_type import ObjectType
 from hydra.core.override_parser.types import Quote, QuotedString
+from hydra.core.plugins import Plugins
 from hydra.errors import HydraException, InstantiationException, MissingConfigException
-from omegaconf import DictConfig, OmegaConf
+from hydra.plugins.search_path_plugin import SearchPathPlugin
+from omegaconf import DictConfig, OmegaConf, open_dict
 from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
 
 from zoo.errors import InputError, first_line
 
 CONFIG_MODULE = "zoo.conf"
+ENTRY_POINT_GROUP = "aerozoo.nodes"
+SEARCH_PATH_KEY = "hydra.searchpath"
 
 
-def nodes() -> dict[str, list[str]]:
-    """Every config group, with the names of its nodes."""
-    groups = {
-        group.name: sorted(n.name.removesuffix(".yaml") for n in group.iterdir() if n.name.endswith(".yaml"))
-        for group in files(CONFIG_MODULE).iterdir()
-        if group.is_dir()
-    }
-    return {name: members for name, members in sorted(groups.items()) if members}
+@cache
+def _node_packages() -> EntryPoints:
+    return entry_points(group=ENTRY_POINT_GROUP)
+
+
+class _EntryPointSearchPath(SearchPathPlugin):
+    def manipulate_search_path(self, search_path: ConfigSearchPath) -> None:
+        for entry in _node_packages():
+            search_path.append(entry.name, f"pkg://{entry.module}")
+
+
+def register_node_packages() -> None:
+    """Add to Hydra's search path the config packages that `aerozoo.nodes` entry points name."""
+    Plugins.instance().register(_EntryPointSearchPath)
+
+
+def override_key(override: str) -> str:
+    """The key of `key=value`, without a leading `+` or `~`."""
+    return override.partition("=")[0].lstrip("+~")
+
+
+def search_path_overrides(overrides: Sequence[str]) -> list[str]:
+    """Those of `overrides` that extend the search path. Every config that a command composes needs them."""
+    return [override for override in overrides if override_key(override) == SEARCH_PATH_KEY]
+
+
+@contextmanager
+def _initialized() -> Iterator[None]:
+    """Hydra on this package's configs. The state of the user's own Hydra app is restored afterwards."""
+    outer = GlobalHydra.instance().hydra
+    GlobalHydra.instance().clear()
+    register_node_packages()
+    try:
+        with explained(), hydra.initialize_config_module(CONFIG_MODULE, version_base="1.3"):
+            yield
+    finally:
+        GlobalHydra.instance().hydra = outer
+
+
+def nodes(overrides: Sequence[str] = ()) -> dict[str, list[str]]:
+    """Every config group with its nodes' names, from the whole search path, which `overrides` may extend."""
+    with _initialized():
+        loader, extra = GlobalHydra.instance().config_loader(), search_path_overrides(overrides)
+        names = set(loader.get_group_options("", ObjectType.GROUP, overrides=extra)) - {"hydra"}
+        groups = {name: sorted(loader.get_group_options(name, overrides=extra)) for name in sorted(names)}
+    return {name: members for name, members in groups.items() if members}
 
 
 def _explain(error: Exception) -> str:
@@ -58,14 +104,42 @@ def explained(*others: type[Exception]) -> Iterator[None]:
 
 
 def compose(name: str, overrides: Sequence[str] = ()) -> DictConfig:
-    """Compose `conf/NAME.yaml` with `key=value` words, also from inside the user's own Hydra app."""
-    outer = GlobalHydra.instance().hydra
-    GlobalHydra.instance().clear()
+    """Compose `conf/NAME.yaml` with `key=value` overrides, also from inside the user's own Hydra app."""
+    with _initialized():
+        config = hydra.compose(name, list(overrides))
+        drop_replaced_arguments(config, overrides)
+    return config
+
+
+def target_of(node: Any) -> Any:
+    """The class that a node's `_target_` names, or None. `build` reports one that cannot be imported."""
+    if not isinstance(node, DictConfig) or "_target_" not in node:
+        return None
     try:
-        with explained(), hydra.initialize_config_module(CONFIG_MODULE, version_base="1.3"):
-            return hydra.compose(name, list(overrides))
-    finally:
-        GlobalHydra.instance().hydra = outer
+        return hydra.utils.instantiate({"_target_": node._target_, "_partial_": True}).func
+    except InstantiationException:
+        return None
+
+
+def drop_replaced_arguments(config: DictConfig, overrides: Sequence[str]) -> None:
+    """After `NODE._target_=CLASS`, remove the arguments that the node's YAML holds for the replaced class.
+
+    A class that accepts all of them keeps them. Any other gets those that it requires or `overrides` set.
+    """
+    keys = [override_key(override) for override in overrides]
+    for path in (key.removesuffix("._target_") for key in keys if key.endswith("._target_")):
+        node = OmegaConf.select(config, path)
+        try:
+            parameters = inspect.signature(target_of(node)).parameters
+        except (TypeError, ValueError):
+            continue
+        explicit = {key.split(".")[path.count(".") + 1] for key in keys if key.startswith(f"{path}.")}
+        inherited = {name for name in node if not name.startswith("_")} - explicit
+        if inherited <= parameters.keys() or any(p.kind is p.VAR_KEYWORD for p in parameters.values()):
+            continue
+        with open_dict(node):
+            for name in inherited - {name for name, p in parameters.items() if p.default is p.empty}:
+                del node[name]
 
 
 def build(node: Any, **arguments: Any) -> Any:
@@ -80,10 +154,10 @@ def resolved(config: DictConfig) -> Any:
         return OmegaConf.to_container(config, resolve=True)
 
 
-def quoted(word: str, *keys: str) -> str:
+def quoted(override: str, *keys: str) -> str:
     """Quote `key=value` if its key is among `keys`, so that a path's spaces and brackets need no escaping."""
-    key, _, value = word.partition("=")
+    key, _, value = override.partition("=")
     if key not in keys or value == "null" or value.startswith(("'", '"')):
-        return word
+        return override
     path = os.path.expanduser(value)  # noqa: PTH111 (a Path drops the ./ that sets a folder apart from a name)
     return f"{key}={QuotedString(path, Quote.single).with_quotes()}"

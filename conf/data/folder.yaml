@@ -14,11 +14,11 @@ seed: ${seed}
 template_size: ${model.template_size}
 search_size: ${model.search_size}
 search_factor: ${model.search_factor}
-figures: 0.5
-patches: 0.1
+figures: 0.5  # the fraction of pairs whose subject is a rendered figure
+patches: 0.1  # the fraction whose subject is a background patch
 occluded: 0.25
 absent: 0.08
 max_gap: 200
 shift: 0.3
 zoom: 0.18
-near: 0.0
+near: 0.0  # the fraction of batches with a search window of half the side

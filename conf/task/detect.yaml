@@ -14,7 +14,7 @@ model:
   max_side: ${data.max_side}
 
 task:
-  ema: 0.999
+  ema: 0.999  # the decay of the weights' moving average
   schedule: cosine
   optimizer: ${optimizer}
 

@@ -14,5 +14,5 @@ model:
 task:
   _target_: zoo.tasks.reid.ReidTask
   temperature: 0.1
-  illumination: 1.0  # 0: no adversarial light
+  illumination: 1.0  # 0: no adversarial illumination
   optimizer: ${optimizer}

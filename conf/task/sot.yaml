@@ -24,6 +24,7 @@ model:
 
 task:
   _target_: zoo.tasks.sot.SotTask
+  # Loss weights. `place` is the cross-entropy of the subject's position.
   weights: {place: 1.0, giou: 2.0, l1: 5.0, match: 0.5, roughness: 0.1, teacher: 3.0}
   teacher: null  # a pretrained timm network to distil into the backbone
   schedule: cosine

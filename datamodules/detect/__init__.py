@@ -1,0 +1,1 @@
+"""Labelled images and mosaic augmentation, for `task=detect`."""

@@ -1,4 +1,4 @@
-"""Drawn clutter, for sets that are mostly sky: a detector must learn that not all detail is an object."""
+"""Synthetic clutter, for sets that are mostly sky: a detector must learn that not all detail is an object."""
 
 from functools import cache
 
@@ -15,7 +15,7 @@ SIDE = 320
 def clutter(variety: int) -> Image:
     """Overlapping blocks, ovals and lines with sizes on a power law, as in the dead leaves model."""
     rng = np.random.default_rng(variety)
-    ground, spread, lean = (
+    ground, spread, angle = (
         rng.uniform(70, 160) + rng.normal(0, 12, 3),
         rng.uniform(25, 70),
         rng.uniform(0, 180),
@@ -28,7 +28,7 @@ def clutter(variety: int) -> Image:
         colour = (ground + rng.normal(0, spread) + rng.normal(0, spread / 5, 3)).clip(0, 255).tolist()
         kind, centre = rng.random(), rng.uniform(0, 2 * SIDE, 2).tolist()
         sides = (4 * size, rng.uniform(1, 5)) if kind < 0.15 else (size, size * rng.uniform(0.25, 1))
-        shape = (centre, sides, lean + 90 * rng.integers(2) if rng.random() < 0.6 else rng.uniform(0, 180))
+        shape = (centre, sides, angle + 90 * rng.integers(2) if rng.random() < 0.6 else rng.uniform(0, 180))
         if kind < 0.7:
             cv2.fillConvexPoly(image, cv2.boxPoints(shape).astype(np.int32), colour)
         else:

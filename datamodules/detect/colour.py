@@ -1,4 +1,4 @@
-"""Other light and other cameras, for a training crop."""
+"""Photometric augmentation of a training crop."""
 
 import cv2
 import numpy as np
@@ -19,9 +19,9 @@ def recolour(image: Image, rng: np.random.Generator, strength: float) -> Image:
     offset = mean * (np.exp(strength * rng.uniform(-0.45, 0.4)) - contrast)
     changed = cv2.transform(image, np.column_stack([contrast * mix, np.full(3, offset)]))
     effect = rng.random()
-    if effect < 0.2:  # a negative share of the blur sharpens
-        share = rng.uniform(-1.5, 1)
-        changed = cv2.addWeighted(changed, 1 - share, cv2.GaussianBlur(changed, (3, 3), 0), share, 0)
+    if effect < 0.2:  # a negative weight of the blur sharpens
+        weight = rng.uniform(-1.5, 1)
+        changed = cv2.addWeighted(changed, 1 - weight, cv2.GaussianBlur(changed, (3, 3), 0), weight, 0)
     elif effect < 0.35:
         spread = strength * rng.uniform(0.01, 0.07)
         changed = cv2.addWeighted(

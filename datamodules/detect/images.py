@@ -1,4 +1,4 @@
-"""Labelled images by number, from clips on disk or from rendered scenes."""
+"""Labelled images by index, from clips on disk or from rendered scenes."""
 
 from collections.abc import Sequence
 from copy import copy
@@ -55,7 +55,7 @@ class ClipImages:
         return LabelledImage(image, objects.boxes / (scale * 2), objects.classes, regions)
 
     def split(self, parts: int) -> tuple[Self, Self]:
-        """All but the last of `parts` shares, and that share. It is whole clips if there are several."""
+        """Split off the last 1/`parts` of the frames, as whole clips if there are several."""
         starts = [index for index, (_, frame, _) in enumerate(self._frames) if frame == 1]
         if len(self) < 2:
             raise InputError("one image cannot be split into training and validation; set data.val")
@@ -82,4 +82,4 @@ class RenderedImages:
         )
 
 
-Pictures = ClipImages | RenderedImages
+ImageSet = ClipImages | RenderedImages

@@ -1,5 +1,6 @@
 """The data modules of `task=detect`."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -14,8 +15,9 @@ from zoo import notices
 from zoo.datasets.detection.clip import Clip, class_names
 from zoo.datasets.detection.layouts import read_set, read_split
 from zoo.errors import InputError
+from zoo.validation import check_integer
 
-from .images import ClipImages, LabelledImage, Pictures, RenderedImages
+from .images import ClipImages, ImageSet, LabelledImage, RenderedImages
 from .mosaic import Augmentation, Mosaics
 
 HELD_OUT = 5
@@ -30,27 +32,30 @@ class DetectionData(LightningDataModule):
     The last `plain_epochs` go without mosaic and mixup, as in YOLOX.
     """
 
-    training: Pictures
-    validation: Pictures
+    batch_format = "labelled images"
+    training: ImageSet
+    validation: ImageSet
 
     def __init__(
         self,
-        names: list[str] | None,
-        max_side: int | None,
-        batch_size: int,
-        samples: int,
-        val_samples: int,
-        plain_epochs: int,
-        workers: int,
-        augmentation: dict[str, Any],
+        names: Sequence[str] | None = None,
+        max_side: int | None = None,
+        batch_size: int = 8,
+        samples: int = 8000,
+        val_samples: int = 300,
+        plain_epochs: int = 1,
+        workers: int = 0,
+        augmentation: dict[str, Any] | None = None,
     ) -> None:
         super().__init__()
-        if min(batch_size, val_samples) < 1 or samples < batch_size:
-            raise InputError("data.batch_size and val_samples must be positive, and samples at least a batch")
-        self.names, self.max_side = [str(name) for name in names or ()], max_side
-        self.batch_size, self.samples, self.val_samples = batch_size, samples, val_samples
-        self.plain_epochs, self.workers = plain_epochs, workers
-        self.augmentation = Augmentation(**augmentation)
+        self.names = [str(name) for name in names or ()]
+        self.max_side = None if max_side is None else check_integer("data.max_side", max_side, 1)
+        self.batch_size = check_integer("data.batch_size", batch_size, 1)
+        self.samples = check_integer("data.samples", samples, self.batch_size)
+        self.val_samples = check_integer("data.val_samples", val_samples, 1)
+        self.plain_epochs = check_integer("data.plain_epochs", plain_epochs, 0)
+        self.workers = check_integer("data.workers", workers, 0)
+        self.augmentation = Augmentation(**augmentation or {})
 
     def train_dataloader(self) -> DataLoader[LabelledImage]:
         epoch, epochs = (self.trainer.current_epoch, self.trainer.max_epochs or 0) if self.trainer else (0, 0)
@@ -62,8 +67,8 @@ class DetectionData(LightningDataModule):
     def val_dataloader(self) -> DataLoader[LabelledImage]:
         count = len(self.validation)
         chosen = np.linspace(0, count - 1, min(count, self.val_samples)).round().astype(int).tolist()
-        pictures: Any = self.validation
-        return DataLoader(Subset(pictures, chosen), num_workers=self.workers, collate_fn=list)
+        images: Any = self.validation
+        return DataLoader(Subset(images, chosen), num_workers=self.workers, collate_fn=list)
 
     def transfer_batch_to_device(self, batch: Any, device: torch.device, dataloader_idx: int) -> Any:
         """Images stay NumPy arrays; the task makes the tensors that its network takes."""
@@ -73,8 +78,14 @@ class DetectionData(LightningDataModule):
 class RenderedData(DetectionData):
     """Simulated swarms, which need no download."""
 
-    def __init__(self, **options: Any) -> None:
-        super().__init__(**options)
+    def __init__(
+        self,
+        names: Sequence[str] | None = ("drone",),
+        samples: int = 800,
+        val_samples: int = 50,
+        **options: Any,
+    ) -> None:
+        super().__init__(names, samples=samples, val_samples=val_samples, **options)
         self.validation, self.training = RenderedImages(range(10**4)), RenderedImages(range(10**4, 10**6))
 
 
@@ -85,7 +96,9 @@ class LabelledData(DetectionData):
     With `val=None`, a fifth of the training split is held out, as it is for an export without a `val`.
     """
 
-    def __init__(self, layout: str, root: str, train: str, val: str | None, **options: Any) -> None:
+    def __init__(
+        self, layout: str, root: str | Path, train: str = "train", val: str | None = "val", **options: Any
+    ) -> None:
         super().__init__(**options)
         self.layout, self.root, self.splits = layout, Path(str(root)).expanduser(), (train, val)
         if not self.root.exists():
@@ -116,7 +129,7 @@ class LabelledData(DetectionData):
                 f"{self.root}: has no validation split, so a fifth of the training split is held out"
             )
         trained = {name.casefold() for name in class_names(training)}
-        used = (clip.names[kind] for clip in validation for kind in np.unique(clip.objects.classes))
+        used = (clip.names[label] for clip in validation for label in np.unique(clip.objects.classes))
         if others := sorted({name for name in used if name.casefold() not in trained}):
             notices.warn(
                 f"{self.root / str(val)}: classes that training lacks are left out: {', '.join(others)}"

@@ -1,0 +1,1 @@
+"""Association graphs, for `task=gnmot`."""

@@ -28,31 +28,31 @@ def replay(
     labels: Rows, rate: float, images: Iterable[Image] | None, crop: int, rng: np.random.Generator
 ) -> Iterator[Example]:
     """Each frame's graph, on simulated detections: of appearance if there are `images`, else of motion."""
-    labels, flaws = (
+    labels, error_rates = (
         labels[has_area(labels.boxes)],
         rng.uniform(0, 0.12, 3) * (0.7, 1, 1) * (rng.random() < 0.7),
     )
-    found = simulate_detections(
-        labels, int(rng.integers(2**31)), flaws[0], flaws[1], flaws[2], identified=True
+    simulated = simulate_detections(
+        labels, int(rng.integers(2**31)), error_rates[0], error_rates[1], error_rates[2], identified=True
     )
-    memory, exact = Memory(crop), not flaws.any()
-    pictures: Iterable[Image | None] = repeat(None) if images is None else images
-    for frame, image in zip(range(1, labels.last_frame + 1), pictures, strict=False):
-        here = found.at(frame)
-        boxes = np.maximum(here.boxes.round(), (-np.inf, -np.inf, 1, 1)) if exact else here.boxes
-        detections = Detections(boxes, np.ones(len(here)) if exact else here.scores, here.classes)
+    memory, exact = Memory(crop), not error_rates.any()
+    frames: Iterable[Image | None] = repeat(None) if images is None else images
+    for frame, image in zip(range(1, labels.last_frame + 1), frames, strict=False):
+        current = simulated.at(frame)
+        boxes = np.maximum(current.boxes.round(), (-np.inf, -np.inf, 1, 1)) if exact else current.boxes
+        detections = Detections(boxes, np.ones(len(current)) if exact else current.scores, current.classes)
         crops = memory.crops(image, boxes)
         # False detections have no ID; the tracks that they begin get one that nothing matches.
-        same = memory.ids[:, None] == here.ids
-        partners = np.full(len(memory.ids), UNMATCHED)
-        partners[same.any(axis=1)] = same.nonzero()[1]
+        same = memory.ids[:, None] == current.ids
+        matches = np.full(len(memory.ids), UNMATCHED)
+        matches[same.any(axis=1)] = same.nonzero()[1]
         if same.size:
             graph = memory.motion_graph(detections, 1 / rate)
             truth = same[graph[3], graph[4]].astype(np.float32)
             yield Example(graph if image is None else memory.appearance_graph(crops, graph), truth)
         new = ~same.any(axis=0) & (detections.scores > 0.5)
-        births = np.where(new, np.where(here.ids == UNMATCHED, UNMATCHED - 1, here.ids), UNMATCHED)
-        memory = memory.after(detections, crops, partners, births, 1 / rate, _LOST_FRAMES)
+        births = np.where(new, np.where(current.ids == UNMATCHED, UNMATCHED - 1, current.ids), UNMATCHED)
+        memory = memory.after(detections, crops, matches, births, 1 / rate, _LOST_FRAMES)
 
 
 def rendered_motion(crop: int, rng: np.random.Generator) -> Iterator[Example]:
@@ -74,11 +74,11 @@ def rendered_motion(crop: int, rng: np.random.Generator) -> Iterator[Example]:
     labels = scene.labels
     growth = np.exp(rng.normal(0, 0.02, (length + 1, scene.drones + 1, 2)).cumsum(axis=0) * rng.random())
     sides = labels.boxes[:, 2:] * growth[labels.frames, labels.ids]
-    middles = centres(labels.boxes) + labels.frames[:, None] * rng.normal(0, 2 * speed, 2) * rng.random()
-    middles += rng.normal(0, speed * rng.random() / 2, middles.shape)
-    # Half are turned on their side, since people and cars are not as flat as drones.
+    positions = centres(labels.boxes) + labels.frames[:, None] * rng.normal(0, 2 * speed, 2) * rng.random()
+    positions += rng.normal(0, speed * rng.random() / 2, positions.shape)
+    # Half have x and y swapped, since people and cars are not as flat as drones.
     order = slice(None, None, rng.choice((1, -1)))
-    boxes = from_centres(middles[:, order], sides[:, order])
+    boxes = from_centres(positions[:, order], sides[:, order])
     yield from replay(
         Rows(labels.frames, labels.ids, boxes, labels.scores, labels.classes), scene.rate, None, crop, rng
     )

@@ -15,11 +15,14 @@ from zoo.datasets.mot.labels import read_labels
 from zoo.datasets.mot.sequences import MotSequence, find_labelled, open_sequence
 from zoo.errors import InputError
 from zoo.progress import progress
+from zoo.validation import check_integer
 
 from .examples import Example, rendered_appearance, rendered_motion, replay
 
 Pool = dict[str, list[Example]]
-_VALIDATION_SHARE = 0.1
+RENDERED_SCENES = 500
+"""The default of `scenes` without a `root`; with one, it is 0."""
+_VALIDATION_FRACTION = 0.1
 
 
 class GraphData(LightningDataModule):
@@ -29,38 +32,42 @@ class GraphData(LightningDataModule):
     learns from the first `pictures` frames of each sequence that has images.
     """
 
+    batch_format = "association graphs"
+
     def __init__(
         self,
-        root: str | None,
-        scenes: int,
-        repeats: int,
-        pictures: int,
-        batch_size: int,
-        steps: int,
-        crop: int,
-        seed: int,
+        root: str | Path | None = None,
+        scenes: int | None = None,
+        repeats: int = 4,
+        pictures: int = 300,
+        batch_size: int = 16,
+        steps: int = 400,
+        crop: int = 16,
+        seed: int = 0,
     ) -> None:
         super().__init__()
-        if min(batch_size, steps, repeats) < 1 or min(scenes, pictures) < 0:
-            raise InputError(
-                "data.batch_size, steps and repeats must be positive; scenes and images, 0 or more"
-            )
+        if scenes is None:
+            scenes = RENDERED_SCENES if root is None else 0
+        self.scenes = check_integer("data.scenes", scenes, 0)
+        self.repeats = check_integer("data.repeats", repeats, 1)
+        self.appearance_frames = check_integer("data.pictures", pictures, 0)
+        self.batch_size = check_integer("data.batch_size", batch_size, 1)
+        self.steps = check_integer("data.steps", steps, 1)
+        self.crop, self.seed = crop, seed
         self.labelled = {} if root is None else find_labelled(Path(str(root)).expanduser())
-        self.scenes, self.repeats, self.pictures = scenes, repeats, pictures
-        self.batch_size, self.steps, self.crop, self.seed = batch_size, steps, crop, seed
 
     def setup(self, stage: str) -> None:
         rng = np.random.default_rng(self.seed)
         self.train: Pool = {"motion": [], "appearance": []}
         self.val: Pool = {"motion": [], "appearance": []}
-        held_out = int(np.ceil(self.scenes * _VALIDATION_SHARE))
+        held_out = int(np.ceil(self.scenes * _VALIDATION_FRACTION))
         for index in progress(range(self.scenes + held_out), "Rendering swarms"):
             pool = self.val if index < held_out else self.train
             pool["motion"] += rendered_motion(self.crop, rng)
-            pool["appearance"] += rendered_appearance(self.crop, rng) if self.pictures else []
+            pool["appearance"] += rendered_appearance(self.crop, rng) if self.appearance_frames else []
         for path in progress(self.labelled.values(), "Replaying sequences"):
             for name, examples in self._replays(path, rng):
-                cut = int(len(examples) * (1 - _VALIDATION_SHARE))
+                cut = int(len(examples) * (1 - _VALIDATION_FRACTION))
                 self.train[name] += examples[:cut]
                 self.val[name] += examples[cut:]
         if not self.train["motion"]:
@@ -72,7 +79,7 @@ class GraphData(LightningDataModule):
         for _ in range(self.repeats):
             yield "motion", list(replay(labels, sequence.rate, None, self.crop, rng))
         if sequence.footage is not None:
-            images = (frame.image for frame in islice(sequence.footage, self.pictures))
+            images = (frame.image for frame in islice(sequence.footage, self.appearance_frames))
             yield "appearance", list(replay(labels, sequence.rate, images, self.crop, rng))
 
     def train_dataloader(self) -> DataLoader:
@@ -83,15 +90,15 @@ class GraphData(LightningDataModule):
 
     def _loader(self, pool: Pool, steps: int, epoch: int) -> DataLoader:
         seeds = [np.random.SeedSequence([self.seed, epoch, step]) for step in range(steps)]
-        return DataLoader(seeds, batch_size=None, collate_fn=partial(_draw, pool, self.batch_size))  # type: ignore[arg-type]
+        return DataLoader(seeds, batch_size=None, collate_fn=partial(_sample_batch, pool, self.batch_size))  # type: ignore[arg-type]
 
 
-def _draw(pool: Pool, size: int, seed: np.random.SeedSequence) -> dict[str, list[Tensor]]:
+def _sample_batch(pool: Pool, size: int, seed: np.random.SeedSequence) -> dict[str, list[Tensor]]:
     rng = np.random.default_rng(seed)
     return {
-        name: join_graphs([some[i] for i in rng.integers(len(some), size=size)])
-        for name, some in pool.items()
-        if some
+        name: join_graphs([examples[i] for i in rng.integers(len(examples), size=size)])
+        for name, examples in pool.items()
+        if examples
     }
 
 

@@ -1,0 +1,1 @@
+"""Crops grouped by identity, for `task=reid`."""

@@ -91,8 +91,8 @@ def _split(
     )
 
 
-def lone_object_tracks(folder: Path, total_weight: float) -> list[LabelledTrack]:
-    """Tracks from detection clips (video plus CSV). Those have no IDs, so only clips of one object serve."""
+def single_object_tracks(folder: Path, total_weight: float) -> list[LabelledTrack]:
+    """Tracks from detection clips (video plus CSV). They have no IDs, so only one-object clips are used."""
     if not folder.is_dir():
         raise InputError(f"{folder}: no such folder")
     clips = []

@@ -1,6 +1,6 @@
-"""Made-up subjects, look-alikes and occluders, on any backgrounds.
+"""Synthetic subjects, distractors and occluders, on any backgrounds.
 
-A few real clips hold a few subjects, which a network learns by heart. These pairs make it compare.
+A few real clips hold a few subjects, which a network memorises. These pairs force it to match the template.
 """
 
 from collections.abc import Sequence
@@ -15,15 +15,15 @@ from zoo.scenes.figures import Figure, FigurePose, Maker, Sprite, creature, vehi
 from zoo.scenes.painting import mottle, paste
 from zoo.structures.boxes import Array, Image, centres, from_centres, intersection, iou
 
-from .shots import CropWindow, Shot
+from .crops import CropWindow, SubjectCrop
 
 KINDS: dict[str, Maker | None] = {"walker": walker, "vehicle": vehicle, "creature": creature, "cutout": None}
-SHARES = (0.42, 0.24, 0.14, 0.2)
+KIND_PROBABILITIES = (0.42, 0.24, 0.14, 0.2)
 SPRITE_SCALE = 56
 
 
 @dataclass(frozen=True)
-class Subject:
+class SyntheticSubject:
     """A figure with a surface pattern, or a piece cut from an image."""
 
     body: Figure | Sprite
@@ -43,61 +43,63 @@ class Subject:
         return np.asarray(turned[y : y + h, x : x + w])
 
 
-class Stage:
+class Compositor:
     """Builds the images of one batch, with the random numbers of `rng`, from parts of `backgrounds`."""
 
     def __init__(self, rng: Generator, backgrounds: Sequence[Image]) -> None:
         self.rng, self.backgrounds = rng, backgrounds
 
-    def figures(self, first: CropWindow, second: CropWindow, absent: bool) -> tuple[Shot, Shot]:
+    def figures(self, first: CropWindow, second: CropWindow, absent: bool) -> tuple[SubjectCrop, SubjectCrop]:
         """One subject in two poses, among others of its kind."""
         rng, kind = self.rng, self._kind()
         subject, pose = self._subject(kind), self._pose(kind)
         others = [self._subject(kind if rng.random() < 0.8 else self._kind()) for _ in range(rng.integers(4))]
-        image, centre, zoom = self._site(second.pixels)
-        shots = []
-        for framing in (first, second):
-            canvas = crop(image, centre, framing.pixels * zoom, framing.pixels)
+        image, centre, zoom = self._background_region(second.pixels)
+        crops = []
+        for window in (first, second):
+            canvas = crop(image, centre, window.pixels * zoom, window.pixels)
             sprite = subject.sprite(pose)
-            box = framing.place(np.array(sprite.shape[1::-1], dtype=float))
+            box = window.subject_box(np.array(sprite.shape[1::-1], dtype=float))
             # A neighbour in the template must not be taken for the subject later.
-            for other in others if framing is second else others[: rng.random() < 0.35]:
-                self._beside(canvas, other.sprite(self._moved(pose, 1.0)), box)
-            present = not (absent and framing is second)
-            shots.append(Shot(canvas, self._stand(canvas, sprite, box) if present else box, present))
-            pose = self._moved(pose, rng.choice([0.15, 0.5, 1.2]))
+            for other in others if window is second else others[: rng.random() < 0.35]:
+                self._paste_nearby(canvas, other.sprite(self._perturbed(pose, 1.0)), box)
+            present = not (absent and window is second)
+            crops.append(
+                SubjectCrop(canvas, self._paste_with_shadow(canvas, sprite, box) if present else box, present)
+            )
+            pose = self._perturbed(pose, rng.choice([0.15, 0.5, 1.2]))
             if rng.random() < 0.5:
-                image, centre, zoom = self._site(second.pixels)
+                image, centre, zoom = self._background_region(second.pixels)
             else:
                 centre = centre + rng.normal(0, 0.2 * second.pixels * zoom, 2)
-        return shots[0], shots[1]
+        return crops[0], crops[1]
 
-    def patch(self, first: CropWindow, second: CropWindow) -> tuple[Shot, Shot]:
+    def patch(self, first: CropWindow, second: CropWindow) -> tuple[SubjectCrop, SubjectCrop]:
         """A part of a background with some contrast, seen twice."""
         rng, unit = self.rng, second.pixels / second.span.mean()
-        sites = [self._site(second.pixels) for _ in range(4)]
+        regions = [self._background_region(second.pixels) for _ in range(4)]
         image, centre, zoom = max(
-            sites, key=lambda s: crop(s[0], s[1], unit * s[2], 8).std(axis=(0, 1)).sum()
+            regions, key=lambda s: crop(s[0], s[1], unit * s[2], 8).std(axis=(0, 1)).sum()
         )
         box = from_centres(centre, unit * zoom * np.exp(rng.normal(0, 0.3) * np.array([1, -1])))
-        return first.shoot(image, box), second.shoot(image, box)
+        return first.extract(image, box), second.extract(image, box)
 
-    def crowd(self, shot: Shot) -> None:
-        """Put a stranger near the subject."""
+    def add_distractor(self, view: SubjectCrop) -> None:
+        """Put a distractor near the subject."""
         kind = self._kind()
-        self._beside(shot.image, self._subject(kind).sprite(self._pose(kind)), shot.box, overlap=0.05)
+        self._paste_nearby(view.image, self._subject(kind).sprite(self._pose(kind)), view.box, overlap=0.05)
 
-    def occlude(self, shot: Shot, wholly: bool) -> Shot:
-        """Hide a part of the subject, or all of it, behind a passer-by, a pole or a piece of scenery."""
-        rng, size, middle = self.rng, shot.box[2:], centres(shot.box)
-        if wholly:
+    def occlude(self, view: SubjectCrop, fully: bool) -> SubjectCrop:
+        """Hide a part of the subject, or all of it, behind a passer-by, a pole or a piece of background."""
+        rng, size, middle = self.rng, view.box[2:], centres(view.box)
+        if fully:
             cover = self._cutout(solid=True)
             paste(
-                shot.image,
+                view.image,
                 cover,
                 from_centres(middle + size * rng.normal(0, 0.12, 2), size * rng.uniform(2.6, 4, 2)),
             )
-            return replace(shot, present=False)
+            return replace(view, present=False)
         kind = self._kind() if rng.random() < 0.5 else "cutout"
         sprite = self._subject(kind).sprite(self._pose(kind))
         shape = np.array(sprite.shape[1::-1], dtype=float)
@@ -105,30 +107,30 @@ class Stage:
         if kind == "cutout" and rng.random() < 0.3:
             extent = size * rng.permutation([rng.uniform(0.15, 0.5), 4])
         box = from_centres(middle + (size + extent) * rng.uniform(-0.4, 0.4, 2), extent)
-        if intersection(box, shot.box) < 0.7 * size.prod():
-            paste(shot.image, sprite, box)
-        return shot
+        if intersection(box, view.box) < 0.7 * size.prod():
+            paste(view.image, sprite, box)
+        return view
 
     def _kind(self) -> str:
-        return list(KINDS)[self.rng.choice(len(KINDS), p=SHARES)]
+        return list(KINDS)[self.rng.choice(len(KINDS), p=KIND_PROBABILITIES)]
 
-    def _subject(self, kind: str) -> Subject:
+    def _subject(self, kind: str) -> SyntheticSubject:
         rng, make = self.rng, KINDS[kind]
         shade = 1 + rng.uniform(0.03, 0.18) * (mottle(rng, 24, 24, 8) + mottle(rng, 24, 24, 2))
         pattern = np.concatenate([shade, shade, shade, np.ones_like(shade)], axis=2)
-        return Subject(make(rng) if make else self._cutout(), pattern)
+        return SyntheticSubject(make(rng) if make else self._cutout(), pattern)
 
     def _pose(self, kind: str) -> FigurePose:
         steepest = 0.9 if kind == "walker" else 1.5
         yaw, pitch, phase = self.rng.uniform(0, (2 * np.pi, steepest, 2 * np.pi))
         return FigurePose(yaw, pitch, self.rng.normal(0, 0.04), phase)
 
-    def _moved(self, pose: FigurePose, amount: float) -> FigurePose:
+    def _perturbed(self, pose: FigurePose, amount: float) -> FigurePose:
         yaw, pitch, roll, phase = self.rng.normal(0, (amount, 0.2 * amount, 0.08 * amount, 2))
         return FigurePose(pose.yaw + yaw, abs(pose.pitch + pitch), pose.roll + roll, pose.phase + phase)
 
-    def _site(self, pixels: int) -> tuple[Image, Array, float]:
-        """A background, a place in it, and how many of its pixels make one of an image's."""
+    def _background_region(self, pixels: int) -> tuple[Image, Array, float]:
+        """A background, a centre in it, and its pixels per pixel of the crop."""
         image = self.backgrounds[int(self.rng.integers(len(self.backgrounds)))]
         size = np.array(image.shape[1::-1])
         zoom = min(self.rng.uniform(1, 2.2), max(0.7, size.min() / pixels))
@@ -137,7 +139,7 @@ class Stage:
 
     def _cutout(self, solid: bool = False) -> Sprite:
         rng, side = self.rng, 80
-        image, centre, zoom = self._site(side)
+        image, centre, zoom = self._background_region(side)
         angles = (np.arange(9) + rng.uniform(-0.3, 0.3, 9)) * 2 * np.pi / 9
         radii = (
             rng.uniform(0.9 if solid else 0.55, 1, (9, 1))
@@ -154,14 +156,14 @@ class Stage:
         piece = cv2.cvtColor(crop(image, centre, side * zoom, side), cv2.COLOR_RGB2RGBA)
         return np.asarray(cv2.bitwise_and(piece, piece, mask=mask), np.uint8)
 
-    def _beside(self, canvas: Image, sprite: Sprite, box: Array, overlap: float = 0.3) -> None:
+    def _paste_nearby(self, canvas: Image, sprite: Sprite, box: Array, overlap: float = 0.3) -> None:
         shape, unit = np.array(sprite.shape[1::-1], dtype=float), np.sqrt(box[2:].prod())
         place = centres(box) + unit * self.rng.normal(0, (1.3, 1.0))
         other = from_centres(place, shape * unit / np.sqrt(shape.prod()) * np.exp(self.rng.normal(0, 0.15)))
         if iou(other, box) < overlap:
-            self._stand(canvas, sprite, other)
+            self._paste_with_shadow(canvas, sprite, other)
 
-    def _stand(self, canvas: Image, sprite: Sprite, box: Array) -> Array:
+    def _paste_with_shadow(self, canvas: Image, sprite: Sprite, box: Array) -> Array:
         rng = self.rng
         if rng.random() < 0.5:
             x, y, w, h = box

@@ -19,9 +19,14 @@ GEOMETRY = Augmentation(
 )
 
 
-def data_module(tiny, *words):
-    words = ["task=detect", f"data={tiny.node}", quoted(f"data.root={tiny.root}", "data.root"), *words]
-    module = build(compose("train", words).data)
+def data_module(tiny, *overrides):
+    overrides = [
+        "task=detect",
+        f"data={tiny.node}",
+        quoted(f"data.root={tiny.root}", "data.root"),
+        *overrides,
+    ]
+    module = build(compose("train", overrides).data)
     module.setup("fit")
     return module
 
@@ -47,9 +52,9 @@ def test_nearly_all_of_an_object_is_labelled():
 
 
 def test_an_ignored_area_is_never_shown_as_background():
-    picture = white_box(box_rows(1, np.array([[140.0, 90, 50, 40]])))
-    picture = LabelledImage(picture.image, np.zeros((0, 4)), np.zeros(0, int), picture.ignored)
-    assert max(Mosaics([picture], GEOMETRY, 1, (seed,))[0].image.max() for seed in range(20)) < 10
+    sample = white_box(box_rows(1, np.array([[140.0, 90, 50, 40]])))
+    sample = LabelledImage(sample.image, np.zeros((0, 4)), np.zeros(0, int), sample.ignored)
+    assert max(Mosaics([sample], GEOMETRY, 1, (seed,))[0].image.max() for seed in range(20)) < 10
 
 
 def test_clutter_is_detailed_and_unlabelled():
@@ -62,9 +67,9 @@ def test_each_data_node_reads_its_layout(each_set):
     batch = next(iter(module.train_dataloader()))
     assert [sample.image.shape for sample in batch] == [(192, 192, 3)] * 8
     assert {module.names[kind] for sample in batch for kind in sample.classes} in ({"car", "bus"}, {"drone"})
-    (picture,) = next(iter(module.val_dataloader()))
-    for left, top, right, bottom in to_corners(picture.boxes).round().astype(int):
-        assert picture.image[top:bottom, left:right].mean() > 200
+    (sample,) = next(iter(module.val_dataloader()))
+    for left, top, right, bottom in to_corners(sample.boxes).round().astype(int):
+        assert sample.image[top:bottom, left:right].mean() > 200
 
 
 def test_held_out_frames_are_not_trained_on(tiny_set):
@@ -73,10 +78,10 @@ def test_held_out_frames_are_not_trained_on(tiny_set):
     assert (len(module.training[0].boxes), len(module.validation[0].boxes)) == (2, 1)
 
 
-def test_max_side_shrinks_pictures_and_labels(tiny_set):
-    picture = data_module(tiny_set("yolo"), "data.max_side=48").validation[1]
-    assert picture.image.shape == (32, 48, 3)
-    np.testing.assert_allclose(picture.boxes, [[6, 8, 12, 8]])
+def test_max_side_shrinks_images_and_labels(tiny_set):
+    sample = data_module(tiny_set("yolo"), "data.max_side=48").validation[1]
+    assert sample.image.shape == (32, 48, 3)
+    np.testing.assert_allclose(sample.boxes, [[6, 8, 12, 8]])
 
 
 def test_the_last_epochs_have_no_mosaic(tiny_set):

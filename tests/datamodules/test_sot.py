@@ -18,7 +18,7 @@ def box(frame):
     return 20 + 14 * frame, 40, 12, 20
 
 
-def picture(frame):
+def frame_image(frame):
     image, (x, y, w, h) = np.zeros((120, 160, 3), np.uint8), box(frame)
     image[y : y + h, x : x + w] = 255
     return image
@@ -27,14 +27,14 @@ def picture(frame):
 def images(folder, digits=8):
     folder.mkdir(parents=True)
     for frame in range(FRAMES):
-        PIL.Image.fromarray(picture(frame)).save(folder / f"{frame + 1:0{digits}d}.jpg")
+        PIL.Image.fromarray(frame_image(frame)).save(folder / f"{frame + 1:0{digits}d}.jpg")
 
 
 def video(path):
     path.parent.mkdir(parents=True, exist_ok=True)
     with VideoWriter(path, 30) as writer:
         for frame in range(FRAMES):
-            writer.write(picture(frame), frame / 30)
+            writer.write(frame_image(frame), frame / 30)
 
 
 def text(path, content):
@@ -124,8 +124,8 @@ def folder(root):
     return 2
 
 
-def module(node, root, *words):
-    return build(compose("train", [f"data={node}", f"data.root='{root}'", *words]).data)
+def module(node, root, *overrides):
+    return build(compose("train", [f"data={node}", f"data.root='{root}'", *overrides]).data)
 
 
 @pytest.mark.parametrize("layout", [otb, dtb70, vot, uav123, lasot, got10k, mdmt, folder])
@@ -146,15 +146,15 @@ def test_each_layouts_boxes_lie_on_their_subjects(tmp_path, layout):
 
 @pytest.mark.parametrize("small", [0, 1])
 def test_augmented_boxes_stay_on_their_subjects(tmp_path, monkeypatch, small):
-    monkeypatch.setattr("zoo.datamodules.sot.synthetic.Stage.crowd", lambda self, shot: None)
+    monkeypatch.setattr("zoo.datamodules.sot.synthetic.Compositor.add_distractor", lambda self, view: None)
     dtb70(tmp_path)
     plain = ("data.figures=0", "data.patches=0", "data.occluded=0", "data.absent=0", "data.batch_size=40")
     batch = next(iter(module("dtb70", tmp_path, *plain, f"data.near={small}").train_dataloader()))
     assert batch["search"].shape[-1] == 256 >> small
     centred = torch.cat([(128 - batch["size"]) / 2, batch["size"]], dim=1)
-    for pictures, boxes in ((batch["search"], batch["box"]), (batch["template"], centred)):
-        shown = clip(boxes, (0, 0, *pictures.shape[2:])).round().astype(int).tolist()
-        for image, (x, y, w, h) in zip(pictures.float().mean(1), shown, strict=True):
+    for crops, boxes in ((batch["search"], batch["box"]), (batch["template"], centred)):
+        shown = clip(boxes, (0, 0, *crops.shape[2:])).round().astype(int).tolist()
+        for image, (x, y, w, h) in zip(crops.float().mean(1), shown, strict=True):
             left, top = max(0, x - 12), max(0, y - 12)
             near = image[top : y + h + 12, left : x + w + 12]
             inside = image[y + h // 2, x + w // 2]
@@ -163,8 +163,8 @@ def test_augmented_boxes_stay_on_their_subjects(tmp_path, monkeypatch, small):
 
 
 def test_batches_repeat_with_their_seed_and_hold_absent_subjects():
-    def first(*words):
-        return next(iter(build(compose("train", ["data.absent=0.5", *words]).data).train_dataloader()))
+    def first(*overrides):
+        return next(iter(build(compose("train", ["data.absent=0.5", *overrides]).data).train_dataloader()))
 
     batch = first()
     torch.testing.assert_close(batch, first())

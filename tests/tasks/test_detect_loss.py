@@ -13,34 +13,34 @@ from zoo.structures.detections import Detections
 from zoo.tasks.detect_loss import simota, yolox_losses
 
 SHAPE, STRIDES = (32, 64), (8, 16)
-PLACES = [(x, y, s) for s in STRIDES for y in range(SHAPE[0] // s) for x in range(SHAPE[1] // s)]
+ANCHORS = [(x, y, s) for s in STRIDES for y in range(SHAPE[0] // s) for x in range(SHAPE[1] // s)]
 
 
 def plain_simota(cells, targets):
     """The paper's procedure, one object and one cell at a time."""
     owners = {}
-    for row, (picture, kind, *box) in enumerate(targets.tolist()):
+    for row, (image, kind, *box) in enumerate(targets.tolist()):
         options = []
-        for index, (x, y, stride) in enumerate(PLACES):
+        for index, (x, y, stride) in enumerate(ANCHORS):
             if max(abs((x + 0.5) * stride - box[0]), abs((y + 0.5) * stride - box[1])) >= 1.5 * stride:
                 continue
-            cell = cells[int(picture), index]
-            guess = [(cell[0] + x) * stride, (cell[1] + y) * stride, *(cell[2:4].exp() * stride)]
-            pair = box_convert(torch.tensor([guess, box], dtype=torch.float64), "cxcywh", "xyxy")
+            cell = cells[int(image), index]
+            predicted = [(cell[0] + x) * stride, (cell[1] + y) * stride, *(cell[2:4].exp() * stride)]
+            pair = box_convert(torch.tensor([predicted, box], dtype=torch.float64), "cxcywh", "xyxy")
             overlap = float(box_iou(pair[:1], pair[1:]))
-            beliefs = (cell[4].sigmoid() * cell[5:].sigmoid()).sqrt().tolist()
-            cost = -sum(math.log(p if k == kind else 1 - p) for k, p in enumerate(beliefs))
+            probabilities = (cell[4].sigmoid() * cell[5:].sigmoid()).sqrt().tolist()
+            cost = -sum(math.log(p if k == kind else 1 - p) for k, p in enumerate(probabilities))
             options.append((cost - 3 * math.log(overlap + 1e-8), overlap, index))
-        quota = max(1, int(sum(sorted(overlap for _, overlap, _ in options)[-10:])))
-        for cost, _, index in sorted(options)[:quota]:
-            owners[picture, index] = min(owners.get((picture, index), (math.inf, 0)), (cost, row))
+        dynamic_k = max(1, int(sum(sorted(overlap for _, overlap, _ in options)[-10:])))
+        for cost, _, index in sorted(options)[:dynamic_k]:
+            owners[image, index] = min(owners.get((image, index), (math.inf, 0)), (cost, row))
     return {(row, index) for (_, index), (_, row) in owners.items()}
 
 
 @given(st.integers(0, 10**6), st.integers(0, 8))
 def test_simota_agrees_with_the_plain_procedure(seed, count):
     rng = np.random.default_rng(seed)
-    cells = torch.tensor(rng.normal(0.5, 0.5, (2, len(PLACES), 8)))
+    cells = torch.tensor(rng.normal(0.5, 0.5, (2, len(ANCHORS), 8)))
     boxes = rng.uniform((0, 0, 3, 3), (64, 32, 30, 30), (count, 4))
     targets = torch.tensor(np.column_stack([rng.integers(0, (2, 3), (count, 2)), boxes]))
     rows, indices = simota(cells, targets, SHAPE, STRIDES)
@@ -48,7 +48,7 @@ def test_simota_agrees_with_the_plain_procedure(seed, count):
 
 
 def test_minimising_the_loss_decodes_to_the_labels():
-    cells = torch.zeros(1, len(PLACES), 7, requires_grad=True)
+    cells = torch.zeros(1, len(ANCHORS), 7, requires_grad=True)
     targets = torch.tensor([[0, 1, 14, 12, 10, 6], [0, 0, 45, 20, 24, 18.0]])
     optimiser = torch.optim.Adam([cells], 0.1)
     for step in range(200):
@@ -63,8 +63,8 @@ def test_minimising_the_loss_decodes_to_the_labels():
 
 
 def test_a_batch_without_objects_teaches_only_the_background():
-    losses = yolox_losses(torch.zeros(2, len(PLACES), 6), torch.zeros(0, 6), SHAPE, STRIDES)
-    expected = {"box": 0, "objectness": 2 * len(PLACES) * math.log(2), "class": 0}
+    losses = yolox_losses(torch.zeros(2, len(ANCHORS), 6), torch.zeros(0, 6), SHAPE, STRIDES)
+    expected = {"box": 0, "objectness": 2 * len(ANCHORS) * math.log(2), "class": 0}
     assert {name: float(loss) for name, loss in losses.items()} == pytest.approx(expected)
 
 

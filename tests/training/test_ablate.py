@@ -30,9 +30,9 @@ def root(tmp_path_factory):
 def test_a_sweep_runs_through_submitit_resumes_and_reports(aerozoo, brief, root, tmp_path, monkeypatch):
     pytest.importorskip("submitit")
     out = tmp_path / "mes résultats"
-    words = [f"data.root={root}", f"out={out}", *brief, "trainer.max_epochs=1", "seeds=1", "only=[mlp]"]
+    overrides = [f"data.root={root}", f"out={out}", *brief, "trainer.max_epochs=1", "seeds=1", "only=[mlp]"]
     subprocess.run(
-        [sys.executable, ABLATE, *words, "hydra/launcher=submitit_local"], cwd=tmp_path, check=True
+        [sys.executable, ABLATE, *overrides, "hydra/launcher=submitit_local"], cwd=tmp_path, check=True
     )
     assert len(list(out.glob(".submitit/*/*_result.pkl"))) == 2
     first = json.loads((out / "table.json").read_text())
@@ -50,7 +50,7 @@ def test_a_sweep_runs_through_submitit_resumes_and_reports(aerozoo, brief, root,
     for name in ("WANDB_CONFIG_DIR", "WANDB_CACHE_DIR", "WANDB_DATA_DIR"):
         monkeypatch.setenv(name, str(tmp_path))
     more = ["seeds=2", "logger=wandb", "logger.wandb.offline=true"]
-    subprocess.run([sys.executable, ABLATE, *words, *more], cwd=tmp_path, check=True)
+    subprocess.run([sys.executable, ABLATE, *overrides, *more], cwd=tmp_path, check=True)
     second = json.loads((out / "table.json").read_text())
     assert [path.stat().st_mtime_ns for path in weights] == times
     assert second[1]["ap"] == first[1]["ap"] and len(second[0]["pair_iou"]) == 2
@@ -59,11 +59,11 @@ def test_a_sweep_runs_through_submitit_resumes_and_reports(aerozoo, brief, root,
     assert list(out.glob("wandb/offline-*/files/media/table/*")) and list(
         out.glob("wandb/offline-*/files/media/images/*")
     )
-    assert aerozoo("ablate", *words, "optimizer.lr=1").refused("began with other words")
+    assert aerozoo("ablate", *overrides, "optimizer.lr=1").refused("was started with other overrides")
 
 
 @pytest.mark.parametrize(
-    ("word", "cause"),
+    ("override", "cause"),
     [
         ("only=[magic]", "unknown row"),
         ("seeds=0", "seeds"),
@@ -71,16 +71,22 @@ def test_a_sweep_runs_through_submitit_resumes_and_reports(aerozoo, brief, root,
         ("ffn=magic", "ffn=magic"),
     ],
 )
-def test_bad_words_are_refused_before_anything_runs(aerozoo, root, tmp_path, word, cause):
-    assert aerozoo("ablate", f"data.root={root}", f"out={tmp_path / 'out'}", word).refused(cause)
+def test_bad_overrides_are_refused_before_anything_runs(aerozoo, root, tmp_path, override, cause):
+    assert aerozoo("ablate", f"data.root={root}", f"out={tmp_path / 'out'}", override).refused(cause)
     assert not (tmp_path / "out").exists()
 
 
 @pytest.mark.slow
 def test_a_teacher_small_windows_and_unlabelled_frames(aerozoo, brief, root, tmp_path):
-    words = ["train", *brief[2:], "trainer.max_epochs=1", "trainer.log_every_n_steps=1", f"out={tmp_path}"]
+    overrides = [
+        "train",
+        *brief[2:],
+        "trainer.max_epochs=1",
+        "trainer.log_every_n_steps=1",
+        f"out={tmp_path}",
+    ]
     more = ["task.teacher=mobilenetv2_100.ra_in1k", "data.near=1", f"data.unlabelled={root}"]
-    assert aerozoo(*words, *more).status == 0
+    assert aerozoo(*overrides, *more).status == 0
     assert "train/teacher" in (tmp_path / "metrics/version_0/metrics.csv").read_text()
     state = zoo.load_model(tmp_path)[0].state_dict()
     assert not any(value for name, value in state.items() if name.endswith("num_batches_tracked"))

@@ -32,8 +32,8 @@ def test_darknet53_has_its_52_convolutions_and_serves_the_tracker():
 )
 @pytest.mark.parametrize("data", [[], ["data=detect_halmstad"]])
 def test_presets_build(preset, data):
-    words = [f"experiment={preset}", *data, "data.names=[drone]", "~backbone.pretrained"]
-    config = compose("train", words if "rcnn" in preset else words[:-1])
+    overrides = [f"experiment={preset}", *data, "data.names=[drone]", "~backbone.pretrained"]
+    config = compose("train", overrides if "rcnn" in preset else overrides[:-1])
     with torch.device("meta"):
         task = build(config.task, model=build(config.model))
     assert type(task.model).__name__ == ("FasterRCNN" if "rcnn" in preset else "YOLOX")
@@ -43,10 +43,10 @@ def test_presets_build(preset, data):
 @pytest.mark.slow
 def test_yolox_learns_and_saves_the_average_that_it_validated(tiny_set, aerozoo, tmp_path):
     tiny, run = tiny_set("yolo"), tmp_path / "run"
-    words = ("task=detect", "data=detect_yolo", f"data.root={tiny.root}", f"out={run}", *QUICK)
+    overrides = ("task=detect", "data=detect_yolo", f"data.root={tiny.root}", f"out={run}", *QUICK)
     plain = [f"data.augmentation.{key}=0" for key in ("mosaic", "mixup", "colour", "wide_zoom", "degrees")]
     budget = ("data.samples=300", "data.batch_size=4", "trainer.max_epochs=2", "model.strides=[8,16]")
-    assert aerozoo("train", *words, *plain, *budget, "trainer.precision=32").status == 0
+    assert aerozoo("train", *overrides, *plain, *budget, "trainer.precision=32").status == 0
     with next(run.glob("metrics/*/metrics.csv")).open() as file:
         rows = list(csv.DictReader(file))
     best = max(float(row["val/ap50"]) for row in rows if row["val/ap50"])
@@ -58,8 +58,11 @@ def test_yolox_learns_and_saves_the_average_that_it_validated(tiny_set, aerozoo,
     ).by_class.ap50 == pytest.approx(best)
     assert {row["epoch"] for row in rows if row["train/l1"]} == {"1"}
     assert any(run.glob("pictures/*.jpg"))
-    state = torch.load(run / "checkpoints/last.ckpt", weights_only=True)["state_dict"]
-    assert not torch.equal(*(state[f"{copy}.backbone.stem.0.weight"] for copy in ("model", "learner")))
+    state = torch.load(run / "checkpoints/last.ckpt", weights_only=True)
+    averaged, raw = (
+        state[key]["model.backbone.stem.0.weight"] for key in ("state_dict", "current_model_state")
+    )
+    assert not torch.equal(averaged, raw)
     assert aerozoo("train", f"resume={run}", "trainer.max_epochs=3", "data.samples=8").status == 0
     assert torch.load(run / "checkpoints/last.ckpt", weights_only=True)["global_step"] > 150
 
@@ -67,7 +70,7 @@ def test_yolox_learns_and_saves_the_average_that_it_validated(tiny_set, aerozoo,
 @pytest.mark.slow
 def test_faster_rcnn_trains_runs_and_exports(tiny_set, aerozoo, tmp_path):
     tiny, run = tiny_set("coco"), tmp_path / "run"
-    words = (
+    overrides = (
         "task=detect",
         "detector=faster_rcnn",
         "data=detect_coco",
@@ -75,14 +78,14 @@ def test_faster_rcnn_trains_runs_and_exports(tiny_set, aerozoo, tmp_path):
         f"out={run}",
     )
     small = (
-        "optimizer=adamw",  # on a CPU without bfloat16, Muon takes minutes over the box head
+        "optimizer=adamw",  # Muon is slow on the box head's large matrices
         "model.width=16",
         "model.regions=16",
         "model.proposals=10",
         "data.samples=40",
         "trainer.max_epochs=1",
     )
-    assert aerozoo("train", *words, *QUICK, *small).status == 0
+    assert aerozoo("train", *overrides, *QUICK, *small).status == 0
     zoo.export_onnx(run, tmp_path / "onnx")
     image = next(iter(read_set(tiny.train)[0].source())).image
     ours, exported = (

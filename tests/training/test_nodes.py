@@ -1,4 +1,4 @@
-"""Every part of the tracker trains, saves, reloads and exports."""
+"""Every component of the tracker trains, saves, reloads and exports."""
 
 import json
 
@@ -13,18 +13,20 @@ from zoo.runtime import load_network
 from zoo.structures.boxes import iou
 from zoo.tasks.sot import best_boxes, losses
 
-PARTS = ("backbone", "mixer", "pooling", "activation", "ffn", "optimizer")
+COMPONENTS = ("backbone", "mixer", "pooling", "activation", "ffn", "optimizer")
 DEFAULTS = {"mixer=dwrfem", "pooling=mixsppf", "activation=ditac", "ffn=kan", "optimizer=muon"}
-WORDS = [f"{group}={name}" for group in PARTS for name in nodes()[group] if f"{group}={name}" not in DEFAULTS]
+OVERRIDES = [
+    f"{group}={name}" for group in COMPONENTS for name in nodes()[group] if f"{group}={name}" not in DEFAULTS
+]
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("word", [*WORDS, "backbone.states=3"])
-def test_node_trains_saves_reloads_and_exports(aerozoo, brief, tmp_path, word):
+@pytest.mark.parametrize("override", [*OVERRIDES, "backbone.states=3"])
+def test_node_trains_saves_reloads_and_exports(aerozoo, brief, tmp_path, override):
     run = tmp_path / "my run [1]"
     # Muon's matrix products are slow for the big backbones, and change nothing that is tested here.
-    optimizer = ["optimizer=adam"] if "net" in word else []
-    assert aerozoo("train", *brief, *optimizer, word, "trainer.max_steps=2", f"out={run}").status == 0
+    optimizer = ["optimizer=adam"] if "net" in override else []
+    assert aerozoo("train", *brief, *optimizer, override, "trainer.max_steps=2", f"out={run}").status == 0
     assert torch.load(run / "checkpoints/last.ckpt", weights_only=True)["global_step"] == 2
     assert aerozoo("export", f"checkpoint={run}", "format=onnx", f"out={run / 'onnx'}").status == 0
     report = json.loads((run / "onnx/report.json").read_text())
@@ -68,9 +70,9 @@ def test_the_default_model_overfits_a_small_batch():
 @pytest.mark.parametrize(
     "preset", [name for name in nodes()["experiment"] if name[:6] in {f"table{n}" for n in "12345"}]
 )
-def test_a_table_row_is_the_papers_recipe_with_one_part_changed(preset):
+def test_a_table_row_is_the_papers_recipe_with_one_component_changed(preset):
     row, paper = (compose("train", [f"experiment={name}"]) for name in (preset, "tracker_paper"))
-    group = PARTS[int(preset[5]) - 1]
+    group = COMPONENTS[int(preset[5]) - 1]
     assert row == compose("train", ["experiment=tracker_paper", f"{group}={preset[7:]}"])
     assert (paper.data.batch_size, paper.trainer.max_epochs) == (16, 500)
     assert build(paper.task.optimizer).func is torch.optim.Adam

@@ -11,7 +11,7 @@ from sklearn.metrics import average_precision_score
 import zoo
 from zoo.config import build, compose
 from zoo.metrics.retrieval import retrieval_scores
-from zoo.tasks.reid import contrast, relight, worst_light
+from zoo.tasks.reid import adversarial_light, contrastive_loss, relight
 
 SMALL = (
     "task=reid",
@@ -37,7 +37,7 @@ def test_a_collapsed_embedder_gets_no_credit():
 
 
 def test_the_loss_of_two_perfect_pairs():
-    loss = contrast(torch.eye(2).repeat(2, 1), torch.tensor([0, 1, 0, 1]), 0.5)
+    loss = contrastive_loss(torch.eye(2).repeat(2, 1), torch.tensor([0, 1, 0, 1]), 0.5)
     assert float(loss) == pytest.approx(np.log(1 + 2 * np.exp(-2)))
 
 
@@ -45,7 +45,7 @@ def test_adversarial_light_moves_embeddings_more_than_random_light_as_strong():
     torch.manual_seed(0)
     model, images = build(compose("train", SMALL).model), 40 + 150 * torch.rand(32, 3, 32, 32)
     plain = model(images).detach()
-    worst = worst_light(model, images, plain, 1.0)
+    worst = adversarial_light(model, images, plain, 1.0)
     shuffled = worst[torch.randperm(32)] * (2 * torch.randint(2, worst.shape) - 1)
     adversarial, random = (
         (model(relight(images, light)) * plain).sum(1).mean() for light in (worst, shuffled)
@@ -72,8 +72,8 @@ def test_a_mot_set_gives_one_identity_for_each_track_and_its_test_part_is_not_re
 
 @pytest.mark.slow
 def test_it_learns_reports_and_serves_as_the_loops_embedder(aerozoo, tmp_path):
-    words = ("data.steps=25", "data.identities=8", "trainer.max_epochs=1", "optimizer.lr=3e-3")
-    assert aerozoo("train", *SMALL, *words, "trainer.precision=32-true", f"out={tmp_path}").status == 0
+    overrides = ("data.steps=25", "data.identities=8", "trainer.max_epochs=1", "optimizer.lr=3e-3")
+    assert aerozoo("train", *SMALL, *overrides, "trainer.precision=32-true", f"out={tmp_path}").status == 0
     last = list(csv.DictReader((tmp_path / "metrics/version_0/metrics.csv").open()))[-1]
     assert float(last["val/rank1"]) > 0.15 and float(last["val/map"]) > 0.12  # chance is 1 in 64
     zoo.export_onnx(tmp_path, tmp_path / "onnx")

@@ -22,8 +22,8 @@ def last(run):
     return torch.load(run / "checkpoints/last.ckpt", weights_only=True)
 
 
-def script(*words, cwd, **variables):
-    command = [sys.executable, TRAIN, *words]
+def script(*arguments, cwd, **variables):
+    command = [sys.executable, TRAIN, *arguments]
     done = subprocess.run(
         command, cwd=cwd, env=os.environ | variables, capture_output=True, text=True, timeout=600
     )
@@ -48,31 +48,31 @@ def test_a_run_folder_is_complete_repeatable_and_protected(aerozoo, brief, tmp_p
 def test_overwriting_keeps_a_users_files_and_the_older_run_until_it_finishes(
     aerozoo, brief, tmp_path, monkeypatch
 ):
-    words = ["train", *brief, "trainer.max_steps=1", f"out={tmp_path}", "overwrite=true"]
-    aerozoo(*words)
+    arguments = ["train", *brief, "trainer.max_steps=1", f"out={tmp_path}", "overwrite=true"]
+    aerozoo(*arguments)
     older, mine = weights(tmp_path), [tmp_path / "checkpoints/best.safetensors", tmp_path / "pictures/a.jpg"]
     for path in mine:
         path.write_text("mine")
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
         patch.setattr("zoo.tasks.sot.SotTask.training_step", lambda *_: 1 / 0)
-        aerozoo(*words, "seed=1")
+        aerozoo(*arguments, "seed=1")
     torch.testing.assert_close(weights(tmp_path / "replaced"), older)
-    assert aerozoo(*words, "seed=1").status == 0
+    assert aerozoo(*arguments, "seed=1").status == 0
     assert not (tmp_path / "replaced").exists() and [path.read_text() for path in mine] == ["mine"] * 2
     assert not torch.equal(weights(tmp_path)["marker"], older["marker"])
 
 
 def test_init_starts_from_a_checkpoints_weights_if_they_fit(aerozoo, brief, tmp_path):
     first, second = tmp_path / "first run", tmp_path / "second"
-    words = ["train", *brief, "trainer.max_steps=1"]
-    aerozoo(*words, f"out={first}")
-    assert aerozoo(*words, f"init={first}", "seed=1", "optimizer.lr=1e-9", f"out={second}").status == 0
+    arguments = ["train", *brief, "trainer.max_steps=1"]
+    aerozoo(*arguments, f"out={first}")
+    assert aerozoo(*arguments, f"init={first}", "seed=1", "optimizer.lr=1e-9", f"out={second}").status == 0
     torch.testing.assert_close(weights(second)["marker"], weights(first)["marker"])
-    assert aerozoo(*words, f"init={first}", "ffn=mlp", f"out={tmp_path / 'x'}").refused("another network")
+    assert aerozoo(*arguments, f"init={first}", "ffn=mlp", f"out={tmp_path / 'x'}").refused("another network")
 
 
 def test_resume_restores_step_optimiser_and_settings(aerozoo, brief, tmp_path):
-    words = [
+    arguments = [
         *brief,
         "model.widths=[32,64,64]",
         "optimizer=adam",
@@ -80,28 +80,28 @@ def test_resume_restores_step_optimiser_and_settings(aerozoo, brief, tmp_path):
         "task.warmup=0",
         "pooling=sppf",
     ]
-    aerozoo("train", *words, "trainer.max_epochs=2", f"out={tmp_path / 'whole'}")
+    aerozoo("train", *arguments, "trainer.max_epochs=2", f"out={tmp_path / 'whole'}")
     run = tmp_path / "in two"
-    aerozoo("train", *words, "trainer.max_epochs=1", f"out={run}")
+    aerozoo("train", *arguments, "trainer.max_epochs=1", f"out={run}")
     assert aerozoo("train", f"resume={run}", "trainer.max_epochs=2").status == 0
     assert last(run)["global_step"] == last(run)["optimizer_states"][0]["state"][0]["step"] == 6
     torch.testing.assert_close(last(run)["state_dict"], last(tmp_path / "whole")["state_dict"])
     assert aerozoo("train", f"resume={run}", "ffn=mlp").refused("another model")
 
 
-def test_resume_refuses_words_that_would_have_no_effect(aerozoo, brief, tmp_path, monkeypatch):
+def test_resume_refuses_overrides_that_would_have_no_effect(aerozoo, brief, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("HOME", str(tmp_path))
     aerozoo("train", *brief, "data.steps=1", "trainer.max_steps=1", "trainer.max_epochs=2", "out=~/run")
     run, longer = tmp_path / "run", ("trainer.max_steps=-1", "trainer.max_epochs=5")
     recorded = (run / "overrides.json").read_text()
-    for words, message in [
+    for arguments, message in [
         (["trainer.max_epochs=5"], "has reached trainer.max_steps=1"),
         ([*longer, "optimizer.lr=0.5"], "own optimizer settings"),
         ([*longer, "optimizer=adam"], "own optimizer settings"),
         ([*longer, "out=elsewhere"], "use init="),
     ]:
-        assert aerozoo("train", "resume=~/run", *words).refused(message), words
+        assert aerozoo("train", "resume=~/run", *arguments).refused(message), arguments
     assert (run / "overrides.json").read_text() == recorded
     assert aerozoo("train", "resume=run", "trainer.max_steps=-1").status == 0
     assert last(run)["global_step"] == 2
@@ -130,49 +130,55 @@ def test_mixed_precision_trains_finite_float32_weights(aerozoo, brief, tmp_path)
 
 
 def test_two_ranks_make_one_run_from_different_batches(aerozoo, brief, tmp_path):
-    words = [*brief, "trainer.accelerator=cpu", "trainer.max_epochs=1"]
-    script(*words, "trainer.devices=2", cwd=tmp_path)
+    arguments = [*brief, "trainer.accelerator=cpu", "trainer.max_epochs=1"]
+    script(*arguments, "trainer.devices=2", cwd=tmp_path)
     (run,) = (tmp_path / "runs").iterdir()
-    aerozoo("train", *words, f"out={tmp_path / 'one'}")
+    aerozoo("train", *arguments, f"out={tmp_path / 'one'}")
     assert last(run)["global_step"] == 3
     assert not torch.equal(weights(run)["marker"], weights(tmp_path / "one")["marker"])
 
 
 def test_a_sweep_on_two_ranks_makes_a_whole_folder_for_each_job(brief, tmp_path):
-    words = [*brief, "trainer.accelerator=cpu", "trainer.devices=2", "trainer.max_steps=1", "optimizer=adam"]
-    script("-m", "backbone=resnet18,mamba", *words, "out=sweep", cwd=tmp_path)
+    arguments = [
+        *brief,
+        "trainer.accelerator=cpu",
+        "trainer.devices=2",
+        "trainer.max_steps=1",
+        "optimizer=adam",
+    ]
+    script("-m", "backbone=resnet18,mamba", *arguments, "out=sweep", cwd=tmp_path)
     for job, key in enumerate(("backbone.network.conv1.weight", "backbone.stages.0.0.0.weight")):
         run = tmp_path / "sweep" / str(job)
         assert key in weights(run)
         assert last(run)["global_step"] == 1
 
 
-def test_offline_wandb_holds_curves_config_and_pictures(brief, tmp_path):
+def test_offline_wandb_holds_curves_config_and_images(brief, tmp_path):
     homes = {f"WANDB_{name}_DIR": str(tmp_path / name) for name in ("CACHE", "CONFIG", "DATA")}
-    words = [
+    arguments = [
         *brief,
         "logger=wandb",
         "logger.wandb.offline=true",
         "trainer.max_steps=2",
         "trainer.log_every_n_steps=1",
     ]
-    script(*words, "out=run", cwd=tmp_path, **homes)
+    script(*arguments, "out=run", cwd=tmp_path, **homes)
     (folder,) = (tmp_path / "run/wandb").glob("offline-run-*")
     log = next(folder.glob("*.wandb")).read_bytes()
-    assert all(word in log for word in (b"train/loss", b"val/iou", b"MambaBackbone", b"val/predictions"))
+    assert all(text in log for text in (b"train/loss", b"val/iou", b"MambaBackbone", b"val/predictions"))
     assert list(folder.glob("files/media/images/**/*.jpg"))
 
 
 def test_a_users_own_node_works_from_outside_the_package(aerozoo, brief, tmp_path, monkeypatch):
     (tmp_path / "own_parts.py").write_text("import torch\n\nclass Softsign(torch.nn.Softsign):\n    pass\n")
     monkeypatch.syspath_prepend(tmp_path)
-    words = [*brief, "activation._target_=own_parts.Softsign", "trainer.max_steps=1"]
-    assert aerozoo("train", *words, f"out={tmp_path / 'run'}").status == 0
+    arguments = [*brief, "activation._target_=own_parts.Softsign", "trainer.max_steps=1"]
+    assert aerozoo("train", *arguments, f"out={tmp_path / 'run'}").status == 0
     assert "Softsign" in str(zoo.load_model(tmp_path / "run")[0])
 
 
 @pytest.mark.parametrize(
-    ("words", "message"),
+    ("arguments", "message"),
     [
         (["backbone=resnet51"], "unknown node backbone=resnet51; choose from"),
         (["trainer.epochs=3"], "unknown setting trainer.epochs"),
@@ -185,9 +191,11 @@ def test_a_users_own_node_works_from_outside_the_package(aerozoo, brief, tmp_pat
         (["optimizer=adam", "optimizer.lr=-1"], "Invalid learning rate"),
         (["+optimizer.rate=1"], "bad optimizer settings"),
         (["resume=nowhere"], "nothing to resume"),
+        (["task=detect", "task.ema=2"], "task.ema must be"),
+        (["data.absent=2"], "data.absent must be"),
     ],
 )
-def test_bad_settings_get_one_line_and_write_nothing(aerozoo, tmp_path, monkeypatch, words, message):
+def test_bad_settings_get_one_line_and_write_nothing(aerozoo, tmp_path, monkeypatch, arguments, message):
     monkeypatch.chdir(tmp_path)
-    assert aerozoo("train", *words, "trainer.max_steps=1").refused(message)
+    assert aerozoo("train", *arguments, "trainer.max_steps=1").refused(message)
     assert [path for path in tmp_path.rglob("*") if path.is_file()] == []

@@ -1,4 +1,4 @@
-"""The `aerozoo` command. Commands import heavy libraries inside their functions, for a quick --help."""
+"""The `aerozoo` commands, one module each. They import heavy libraries lazily, to keep --help quick."""
 
 import io
 import signal
@@ -11,8 +11,8 @@ from zoo.errors import InputError
 
 
 @contextmanager
-def refusing() -> Iterator[None]:
-    """Bad input ends in one line on standard error, and exit status 2."""
+def exit_on_input_error() -> Iterator[None]:
+    """Turn an `InputError` into one line on standard error and exit status 2."""
     try:
         yield
     except InputError as error:
@@ -26,15 +26,15 @@ def main(arguments: list[str] | None = None) -> None:
 
     if isinstance(sys.stdout, io.TextIOWrapper):  # a class or file name may not fit a pipe's encoding
         sys.stdout.reconfigure(errors="backslashreplace")
-    # Being terminated, or losing the terminal, unwinds as Ctrl-C does: videos are closed, and a drone hovers.
+    # SIGTERM and SIGHUP unwind as Ctrl-C does: videos are closed, and a drone hovers.
     numbers = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
-    earlier = {number: signal.getsignal(number) for number in numbers}
+    previous = {number: signal.getsignal(number) for number in numbers}
     for number in numbers:
-        if earlier[number] != signal.SIG_IGN:  # as under nohup
+        if previous[number] != signal.SIG_IGN:  # as under nohup
             signal.signal(number, lambda number, _: sys.exit(128 + number))
     try:
-        with refusing(), notices.collect():
+        with exit_on_input_error(), notices.collect():
             app(arguments, prog_name="aerozoo")
     finally:
-        for number, handler in earlier.items():
+        for number, handler in previous.items():
             signal.signal(number, handler)

@@ -1,4 +1,4 @@
-"""The table of commands."""
+"""The Typer application, with every command registered."""
 
 import typer
 

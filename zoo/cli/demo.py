@@ -35,11 +35,11 @@ def _tour(out: Path, overrides: list[str] | None) -> None:
     from zoo.export.onnx import export_onnx
     from zoo.training.runner import train
 
-    words = [*_TRAINING, *(overrides or [])]
-    config = compose("train", [*words, "overwrite=true"])
+    overrides = [*_TRAINING, *(overrides or [])]
+    config = compose("train", [*overrides, "overwrite=true"])
 
-    print("1. Training a tracker from nothing, briefly, on rendered figures", flush=True)
-    run = train(config, out / "run", words)
+    print("1. Training a tracker from scratch, briefly, on rendered figures", flush=True)
+    run = train(config, out / "run", overrides)
     print(f"\n2. Exporting it to {out / 'onnx'}, and checking that against PyTorch", flush=True)
     export_onnx(run, out / "onnx", overwrite=True)
     scene = _write_scene(out / "walk")

@@ -4,7 +4,7 @@ from pathlib import Path
 
 
 def flight_demo(folder: Path) -> str:
-    """Fly into `folder`, replacing an earlier demo there. Returns a line for the user."""
+    """Fly into `folder`, replacing an earlier demo there. Returns a one-line summary."""
     from zoo.cli.simulate import summary
     from zoo.io.result_folder import Output
     from zoo.pipelines.simulate import simulate

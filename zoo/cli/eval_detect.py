@@ -23,7 +23,7 @@ def detect(
             "as detector=yolox and its overrides."
         ),
     ],
-    per_class: Annotated[bool, typer.Option("--per-class", help="Also score each class apart.")] = False,
+    per_class: Annotated[bool, typer.Option("--per-class", help="Also score each class separately.")] = False,
     names: Annotated[
         str | None, typer.Option(help="What the results' classes 0, 1, ... are called: drone,bird.")
     ] = None,
@@ -36,17 +36,17 @@ def detect(
     overwrite: Overwrite = False,
 ) -> None:
     """Score detections: COCO's average precision, for each sequence and in total."""
-    from zoo.detection.factory import detector
+    from zoo.api.detector import detector
     from zoo.evaluation.detection import evaluate_detections
     from zoo.io.result_folder import Output
     from zoo.viz.detection_plots import plot_precision
 
-    run = all("=" in word and not Path(word).exists() for word in results)
+    run = all("=" in argument and not Path(argument).exists() for argument in results)
     if not run and len(results) > 1:
         raise InputError(f"RESULTS is one file or folder, or detector settings, not {' '.join(results)}")
     listed = None if names is None else [name.strip() for name in names.split(",")]
     with ExitStack() as stack:
-        # The folder is claimed first, so that a long run does not end in a refusal to write.
+        # The folder is locked first, so that a long run cannot fail at the end for an existing result.
         files = ("scores.json", "precision.png")
         inputs = [truth] if run else [truth, Path(results[0])]
         settings = {"overrides": results if run else [], "names": listed, "every": every, "layout": layout}

@@ -23,7 +23,7 @@ def mot(
     protocol: Annotated[
         str, typer.Option(help="auto, plain, mot17, mot20, mdmt, uavdt or visdrone.")
     ] = "auto",
-    per_class: Annotated[bool, typer.Option("--per-class", help="Also score each class apart.")] = False,
+    per_class: Annotated[bool, typer.Option("--per-class", help="Also score each class separately.")] = False,
     as_json: Json = False,
     out: PlotFolder = None,
     overwrite: Overwrite = False,

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from zoo.cli.options import Overrides, Overwrite
 from zoo.errors import InputError
-from zoo.validation import check_bool
+from zoo.validation import check_bool, check_choice
 
 
 def export(overrides: Overrides = None, overwrite: Overwrite = False) -> None:
@@ -19,7 +19,9 @@ def export(overrides: Overrides = None, overwrite: Overwrite = False) -> None:
     from zoo.io.result_folder import Output
     from zoo.runtime.pretrained import pretrained_embedder
 
-    config = compose("export", [quoted(word, "checkpoint", "out", "calibration") for word in overrides or []])
+    config = compose(
+        "export", [quoted(override, "checkpoint", "out", "calibration") for override in overrides or []]
+    )
     with explained():
         if config.checkpoint is None or config.out is None:
             raise InputError("export needs checkpoint=NAME_OR_PATH and out=DIR")
@@ -29,8 +31,7 @@ def export(overrides: Overrides = None, overwrite: Overwrite = False) -> None:
         "calibration": config.calibration,
         "size": list(config.size) if OmegaConf.is_list(config.size) else config.size,
     }
-    if kind not in ("onnx", "bmodel"):
-        raise InputError(f"unknown format={config.format}; choose from onnx, bmodel")
+    check_choice("format", kind, ("onnx", "bmodel"))
     if config.chip is not None:
         if kind != "bmodel":
             raise InputError(f"chip={config.chip} needs format=bmodel")

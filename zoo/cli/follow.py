@@ -11,6 +11,7 @@ from zoo import notices
 from zoo.cli.options import Out, Overrides, Overwrite, Video
 from zoo.cli.streams import until_interrupted
 from zoo.errors import InputError
+from zoo.validation import check_integer
 
 if TYPE_CHECKING:
     from zoo.pipelines.follow import FollowJob
@@ -46,18 +47,18 @@ def follow(
         subject = _subject(address.name, box, start)
         output(out, video, overwrite).check()
         with Stream(address) as stream:
-            chosen = build_follower(config)
+            follower = build_follower(config)
             with until_interrupted(stream):
-                _run(chosen, FollowJob(stream, *subject), out, video, overwrite, resolved(config))
+                _run(follower, FollowJob(stream, *subject), out, video, overwrite, resolved(config))
         return
     jobs = _jobs(existing(source), box, start, out)
-    # A data set's folder is held throughout, or two runs could take turns at its sequences.
+    # A data set's folder stays locked throughout, or two runs could interleave their sequences.
     with nullcontext() if out in jobs else locked(out):
         for folder, job in jobs.items():
             output(folder, video, overwrite, job).check()
-        chosen = build_follower(config)
+        follower = build_follower(config)
         for folder, job in jobs.items():
-            _run(chosen, job, folder, video, overwrite, resolved(config))
+            _run(follower, job, folder, video, overwrite, resolved(config))
     notices.print_devices()
 
 
@@ -66,9 +67,9 @@ def _run(
 ) -> None:
     from zoo.pipelines.follow import FILES, write_results
 
-    began = time.perf_counter()
+    started = time.perf_counter()
     states = write_results(follower, job, folder, video, overwrite, settings=settings)
-    speed = states.total() / (time.perf_counter() - began)
+    speed = states.total() / (time.perf_counter() - started)
     print(f"{folder / FILES[0]}: {states.total()} frames, {states['lost']} lost, {speed:.0f} a second")
 
 
@@ -96,6 +97,4 @@ def _subject(source: str | Path, box: str | None, start: int | None) -> "tuple[A
         values = np.array(box.strip("()[] ").replace(",", " ").split(), dtype=float).reshape(4)
     except ValueError:
         raise InputError(f"--box needs four numbers, X,Y,W,H, not {box!r}") from None
-    if start is not None and start < 1:
-        raise InputError(f"--start counts frames from 1, not from {start}")
-    return values, (start or 1) - 1
+    return values, 0 if start is None else check_integer("--start", start, 1) - 1

@@ -2,35 +2,45 @@
 
 import os
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import TYPE_CHECKING
-from unittest import mock
 
-from zoo.cli import refusing
+from zoo.cli import exit_on_input_error
 from zoo.errors import file_errors
 
 if TYPE_CHECKING:
     from omegaconf import DictConfig
 
 
-def run_hydra(name: str, words: Sequence[str], job: Callable[["DictConfig"], None]) -> None:
-    """Call `job` with `conf/NAME.yaml` as `words` compose it, once for each point of a sweep."""
+def run_hydra(name: str, arguments: Sequence[str], job: Callable[["DictConfig"], None]) -> None:
+    """Call `job` with `conf/NAME.yaml` as `arguments` compose it, once for each point of a sweep."""
     import hydra
 
-    from zoo.config import CONFIG_MODULE, explained
+    from zoo.config import CONFIG_MODULE, explained, register_node_packages
 
     command = list(sys.argv)
 
     def run(config: "DictConfig") -> None:
         sys.argv = command  # DDP starts its other ranks by running the user's command again
-        with refusing(), file_errors():  # here, or Hydra adds a report of its own
+        with exit_on_input_error(), file_errors():  # here, or Hydra adds a report of its own
             job(config)
 
-    # Hydra reads sys.argv, and prints failures itself unless it is asked for full errors.
-    with (
-        mock.patch.object(sys, "argv", [command[0], *words]),
-        mock.patch.dict(os.environ, HYDRA_FULL_ERROR="1"),
-        explained(),
-        file_errors(),
-    ):
+    register_node_packages()
+    with _hydra_inputs(arguments), explained(), file_errors():
         hydra.main(f"pkg://{CONFIG_MODULE}", name, version_base="1.3")(run)()
+
+
+@contextmanager
+def _hydra_inputs(arguments: Sequence[str]) -> Iterator[None]:
+    """`hydra.main` takes its arguments from `sys.argv`, and raises errors only with `HYDRA_FULL_ERROR=1`."""
+    argv, full_error = sys.argv, os.environ.get("HYDRA_FULL_ERROR")
+    sys.argv, os.environ["HYDRA_FULL_ERROR"] = [argv[0], *arguments], "1"
+    try:
+        yield
+    finally:
+        sys.argv = argv
+        if full_error is None:
+            del os.environ["HYDRA_FULL_ERROR"]
+        else:
+            os.environ["HYDRA_FULL_ERROR"] = full_error

@@ -9,7 +9,9 @@ from zoo.cli.options import Out, Overrides, Overwrite
 
 
 def locate(
-    cameras: Annotated[Path, typer.Argument(help="A JSON file of lenses, with fixed poses or pose logs.")],
+    cameras: Annotated[
+        Path, typer.Argument(help="A JSON file of camera intrinsics, with fixed poses or pose logs.")
+    ],
     observations: Annotated[
         Path,
         typer.Argument(help="A table time,camera,u,v, or a folder of `follow` results named as cameras."),

@@ -12,4 +12,4 @@ Out = Annotated[Path, typer.Option(help="The folder for the results.", show_defa
 PlotFolder = Annotated[Path | None, typer.Option("--out", help="A folder for plots and scores.")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace an existing result.")]
 Video = Annotated[bool, typer.Option("--video/--no-video", help="Write an annotated video.")]
-Json = Annotated[bool, typer.Option("--json", help="Print one JSON object in the place of the table.")]
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON object instead of the table.")]

@@ -30,16 +30,16 @@ def serve(
         ),
     ] = None,
 ) -> None:
-    """Follow live: a page to pick the subject on, and commands over a WebSocket or MAVLink."""
+    """Follow live: a web page to select the subject, and commands over a WebSocket or MAVLink."""
     from zoo import notices
     from zoo.live.latency import latency_table
     from zoo.live.run import LiveService
 
-    words = overrides or []
+    overrides = overrides or []
     if source and re.match(r"[+~]*[\w./@]+=", source) and not Path(source).exists():
-        words, source = [source, *words], None
+        overrides, source = [source, *overrides], None
     token = os.environ.get("AEROZOO_TOKEN")
-    with notices.collect(), LiveService(source, words, host, port, token, mavlink) as live:
+    with notices.collect(), LiveService(source, overrides, host, port, token, mavlink) as live:
         notices.print_devices()
         print(f"Serving {live.url}; Ctrl-C ends it.", flush=True)
         with suppress(KeyboardInterrupt):

@@ -1,4 +1,4 @@
-"""What `follow` and `track` do around a live source."""
+"""Stopping `follow` and `track` cleanly on a live source."""
 
 import signal
 import sys
@@ -11,23 +11,23 @@ from zoo import notices
 if TYPE_CHECKING:
     from zoo.video.stream import Stream
 
-_ENDINGS = (signal.SIGINT, signal.SIGTERM)
+_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
 @contextmanager
 def until_interrupted(stream: "Stream") -> Iterator[None]:
     """Ctrl-C ends `stream` between two frames, as a file would end. A second Ctrl-C aborts."""
-    earlier = [signal.getsignal(number) for number in _ENDINGS]
+    previous = [signal.getsignal(number) for number in _STOP_SIGNALS]
 
     def restore() -> None:
-        for number, handler in zip(_ENDINGS, earlier, strict=True):
+        for number, handler in zip(_STOP_SIGNALS, previous, strict=True):
             signal.signal(number, handler)
 
     def end(*_: object) -> None:
         stream.stop()
         restore()
 
-    for number in _ENDINGS:
+    for number in _STOP_SIGNALS:
         signal.signal(number, end)
     notices.print_devices()
     print(f"Reading {stream.name}; Ctrl-C ends the run.", file=sys.stderr, flush=True)

@@ -1,4 +1,4 @@
-"""Tables of figures on standard output."""
+"""Tables of scores on standard output."""
 
 from collections.abc import Sequence
 
@@ -9,10 +9,10 @@ from rich.text import Text
 
 
 def print_table(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
-    """A name in the first column, printed as it is, and figures in the others."""
-    figures = (Column(heading, justify="right") for heading in headings[1:])
-    table = Table(headings[0], *figures, box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+    """A name in the first column, printed as it is, and numbers in the others."""
+    numeric = (Column(heading, justify="right") for heading in headings[1:])
+    table = Table(headings[0], *numeric, box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
     for row in rows:
         table.add_row(*map(Text, row))
-    # Wide enough that no figure is ever cut short.
+    # Wide enough that no number is truncated.
     Console(width=1000).print(table)

@@ -10,39 +10,65 @@ from zoo.cli.hydra_app import run_hydra
 from zoo.errors import InputError
 
 if TYPE_CHECKING:
+    from hydra.conf import ConfigSourceInfo
     from omegaconf import DictConfig
 
 
 def train(context: typer.Context) -> None:
-    """Train a model: KEY=VALUE words, -m for a sweep, --help for every node and setting."""
-    run_hydra("train", _with_resumed(context.args), _job)
+    """Train a model: KEY=VALUE overrides, -m for a sweep, --help for every node and setting."""
+    run_hydra("train", _expand_resume(context.args), _job)
 
 
-def _with_resumed(arguments: list[str]) -> list[str]:
-    """`resume=RUN` stands for that run's own words. Folder names are quoted for Hydra's grammar."""
+def _expand_resume(arguments: list[str]) -> list[str]:
+    """Add the stored overrides of `resume=RUN`, and quote paths for Hydra's grammar."""
     from zoo.config import quoted
     from zoo.training.run_folder import PATH_KEYS, resumed_overrides
 
-    words = [quoted(word, *PATH_KEYS) for word in arguments]
-    run = next((w.removeprefix("resume=").strip("'\"") for w in arguments if w.startswith("resume=")), "null")
+    expanded = [quoted(argument, *PATH_KEYS) for argument in arguments]
+    run = next(iter(_values(arguments, "resume")), "null")
     if run == "null":
-        return words
+        return expanded
     folder = Path(run).expanduser()
-    for out in (word.removeprefix("out=").strip("'\"") for word in arguments if word.startswith("out=")):
+    for out in _values(arguments, "out"):
         if Path(out).expanduser().resolve() != folder.resolve():
             raise InputError(
-                f"resume={run} goes on in its own folder; for a new run in {out}, use init={run}"
+                f"resume={run} continues in its own folder; for a new run in {out}, use init={run}"
             )
-    return [*resumed_overrides(folder, words), *words, quoted(f"out={run}", "out")]
+    # Hydra wants all overrides together, with options such as --config-dir before or after them.
+    overrides = [i for i, argument in enumerate(expanded) if "=" in argument and not argument.startswith("-")]
+    expanded.insert(overrides[-1] + 1, quoted(f"out={run}", "out"))
+    return [*expanded[: overrides[0]], *resumed_overrides(folder, arguments), *expanded[overrides[0] :]]
+
+
+def _values(arguments: list[str], key: str) -> list[str]:
+    return [one.partition("=")[2].strip("'\"") for one in arguments if one.startswith(f"{key}=")]
 
 
 def _job(config: "DictConfig") -> None:
     from hydra.core.hydra_config import HydraConfig
     from hydra.types import RunMode
 
+    from zoo.config import drop_replaced_arguments
     from zoo.training.runner import train as run
 
     job = HydraConfig.get()
-    folder = run(config, Path(job.runtime.output_dir), list(job.overrides.task), job.mode == RunMode.MULTIRUN)
+    overrides = [*job.overrides.task, *_search_path(job.runtime.config_sources)]
+    drop_replaced_arguments(config, overrides)
+    folder = run(config, Path(job.runtime.output_dir), overrides, job.mode == RunMode.MULTIRUN)
     if os.environ.get("LOCAL_RANK", "0") == "0":
         print(folder)
+
+
+def _search_path(sources: "list[ConfigSourceInfo]") -> list[str]:
+    """`--config-dir` and `hydra.searchpath` as one override, which the run stores for `resume=`."""
+    from hydra.core.override_parser.types import Quote, QuotedString
+
+    from zoo.config import SEARCH_PATH_KEY
+
+    urls = [
+        f"{source.schema}://{Path(source.path).absolute() if source.schema == 'file' else source.path}"
+        for source in sources
+        if source.provider.endswith("command-line")
+    ]
+    listed = ",".join(QuotedString(url, Quote.single).with_quotes() for url in dict.fromkeys(urls))
+    return [f"{SEARCH_PATH_KEY}=[{listed}]"] if urls else []

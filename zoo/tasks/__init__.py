@@ -1,0 +1,1 @@
+"""Lightning modules: each task's loss and validation metrics around a network."""

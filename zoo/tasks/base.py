@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import torch
@@ -9,40 +10,43 @@ from lightning import LightningModule
 from lightning.pytorch.utilities.types import OptimizerLRSchedulerConfig
 from torch import nn
 
-from zoo.errors import InputError
 from zoo.structures.boxes import Image
+from zoo.validation import check_choice, check_number
 
 SCHEDULES = ("cosine", "constant")
+DEFAULT_OPTIMIZER = partial(torch.optim.AdamW, lr=3e-4, weight_decay=0.01)
 
 
 class Task(LightningModule):
     """Losses and metrics around `model`, the network that is saved.
 
-    A subclass names itself in `name`, and logs `monitor` in validation: the highest value picks the weights.
+    A subclass sets `name`, and logs the metric `monitor` in validation; the weights with its highest value
+    are saved. `batch_format`, if set, must match the data module's. `optimizer` is called with parameters.
     """
 
     name: str
     monitor: str
+    batch_format: str | None = None
 
     def __init__(
         self,
         model: nn.Module,
-        optimizer: Callable[..., torch.optim.Optimizer],
+        optimizer: Callable[..., torch.optim.Optimizer] = DEFAULT_OPTIMIZER,
         schedule: str = "cosine",
         warmup: float = 0.03,
     ) -> None:
         super().__init__()
-        if schedule not in SCHEDULES:
-            raise InputError(f"unknown task.schedule={schedule}; choose from {', '.join(SCHEDULES)}")
         self.model = model
-        self.make_optimizer, self.schedule, self.warmup = optimizer, schedule, warmup
+        self.make_optimizer = optimizer
+        self.schedule = check_choice("task.schedule", schedule, SCHEDULES)
+        self.warmup = check_number("task.warmup", warmup, 0)
 
-    def picture(self, batch: Any) -> Image | None:
+    def draw_predictions(self, batch: Any) -> Image | None:
         """The model's predictions drawn on a validation batch, for a task that has images."""
         return None
 
     def configure_optimizers(self) -> OptimizerLRSchedulerConfig:
-        """Weight decay acts on matrices and kernels only. `warmup` is a share of all steps."""
+        """Weight decay acts on matrices and kernels only. `warmup` is a fraction of all steps."""
         trained = [p for p in self.parameters() if p.requires_grad]
         optimizer = self.make_optimizer(
             [

@@ -1,6 +1,5 @@
 """`task=detect`: training a detector, with a moving average of its weights, scored by mAP."""
 
-import copy
 import math
 from collections.abc import Sequence
 from itertools import chain
@@ -10,14 +9,15 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from zoo.callbacks.weight_average import WarmupEMA, migrate_version_1
 from zoo.detection.cells import decode, suppress
 from zoo.detection.resizing import pad_to_multiple
-from zoo.errors import InputError
 from zoo.metrics.detection import AveragePrecision
 from zoo.structures.boxes import Image, centres, from_corners, to_corners
 from zoo.structures.detections import Detections
 from zoo.tasks.base import Task
 from zoo.tasks.detect_loss import yolox_losses
+from zoo.validation import check_integer, check_number
 from zoo.viz.drawing import AMBER, GREEN, draw_box
 
 if TYPE_CHECKING:
@@ -27,27 +27,30 @@ DRAWN_SCORE = 0.25
 
 
 class DetectTask(Task):
-    """`learner` takes the gradients. `model` follows it with the decay `ema`, and is validated and saved."""
+    """A detector's training. An EMA of its weights, with the decay `ema`, is what is validated and saved."""
 
     name = "detect"
     monitor = "val/ap50"
+    batch_format = "labelled images"
     model: Any
 
-    def __init__(self, model: nn.Module, ema: float, **options: Any) -> None:
+    def __init__(self, model: nn.Module, ema: float = 0.999, **options: Any) -> None:
         super().__init__(model.to(memory_format=torch.channels_last), **options)
-        if not 0 <= ema < 1:
-            raise InputError(f"task.ema must be at least 0 and below 1, not {ema}")
-        self.learner: Any = copy.deepcopy(model)
-        self.model.requires_grad_(False)
-        self.ema = ema
+        self.ema = check_number("task.ema", ema, 0, 1)
         self._validated: list[tuple[Any, ...]] = []
 
+    def configure_callbacks(self) -> WarmupEMA:
+        return WarmupEMA(self.ema)
+
+    def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        migrate_version_1(checkpoint)
+
     def losses(self, batch: Sequence["LabelledImage"]) -> dict[str, Tensor]:
-        """The terms of `learner`'s loss."""
+        """The terms of the loss, which are summed."""
         raise NotImplementedError
 
     def detect(self, image: Image) -> Detections:
-        """What `model` finds in a whole image."""
+        """The model's detections in a whole image."""
         raise NotImplementedError
 
     def tensor(self, images: Sequence[Image]) -> Tensor:
@@ -62,22 +65,11 @@ class DetectTask(Task):
         self.log_dict({f"train/{name}": loss for name, loss in losses.items()}, batch_size=len(batch))
         return total
 
-    def on_fit_start(self) -> None:
-        states = zip(self.model.state_dict().values(), self.learner.state_dict().values(), strict=True)
-        pairs = [pair for pair in states if pair[0].is_floating_point()]
-        self._averaged, self._learned = map(list, zip(*pairs, strict=True))
-
-    def optimizer_step(self, *arguments: Any, **options: Any) -> None:
-        super().optimizer_step(*arguments, **options)
-        # The decay rises from 0, or a short run's average would still be mostly its random start.
-        decay = min(self.ema, self.global_step / (self.global_step + 9))
-        torch._foreach_lerp_(self._averaged, self._learned, 1 - decay)
-
     def validation_step(self, batch: Sequence["LabelledImage"], index: int) -> None:
-        for picture in batch:
-            found = self.detect(picture.image)
-            truth = (picture.boxes, picture.classes, picture.ignored)
-            self._validated.append((found.boxes, found.scores, found.classes, *truth))
+        for sample in batch:
+            detections = self.detect(sample.image)
+            truth = (sample.boxes, sample.classes, sample.ignored)
+            self._validated.append((detections.boxes, detections.scores, detections.classes, *truth))
 
     def on_validation_epoch_end(self) -> None:
         # AP is not a mean over images, so every rank scores all ranks' images.
@@ -85,8 +77,8 @@ class DetectTask(Task):
         if len(ranks) > 1:
             torch.distributed.all_gather_object(ranks, self._validated)
         metric, self._validated = AveragePrecision(self.model.names), []
-        for picture in chain.from_iterable(ranks):
-            metric.add(*picture)
+        for sample in chain.from_iterable(ranks):
+            metric.add(*sample)
         result = metric.compute()
         values = {"ap50": result.ap50, "ap": result.ap}
         values |= {f"ap50_{name}": scores.ap50 for name, scores in result.classes.items()}
@@ -95,31 +87,32 @@ class DetectTask(Task):
                 f"val/{name}", 0.0 if math.isnan(value) else value, prog_bar=name == "ap50", sync_dist=True
             )
 
-    def picture(self, batch: Sequence["LabelledImage"]) -> Image:
+    def draw_predictions(self, batch: Sequence["LabelledImage"]) -> Image:
         """Labels in green, and detections in amber."""
-        image, found = batch[0].image.copy(), self.detect(batch[0].image)
+        image, detections = batch[0].image.copy(), self.detect(batch[0].image)
         for box in batch[0].boxes:
             draw_box(image, box, GREEN)
-        found = found[found.scores >= DRAWN_SCORE]
-        for box, score, kind in zip(found.boxes, found.scores, found.classes, strict=True):
-            draw_box(image, box, AMBER, f"{self.model.names[kind]} {score:.2f}")
+        detections = detections[detections.scores >= DRAWN_SCORE]
+        for box, score, label in zip(detections.boxes, detections.scores, detections.classes, strict=True):
+            draw_box(image, box, AMBER, f"{self.model.names[label]} {score:.2f}")
         return image
 
 
 class YoloxTask(DetectTask):
-    """The last `l1_epochs` add an L1 loss on the raw box outputs."""
+    """YOLOX's loss. The last `l1_epochs` add an L1 term; `nms` is validation's IoU threshold."""
 
-    def __init__(self, l1_epochs: int, nms: float, **options: Any) -> None:
-        super().__init__(**options)
-        self.l1_epochs, self.nms = l1_epochs, nms
+    def __init__(self, model: nn.Module, l1_epochs: int = 1, nms: float = 0.45, **options: Any) -> None:
+        super().__init__(model, **options)
+        self.l1_epochs = check_integer("task.l1_epochs", l1_epochs, 0)
+        self.nms = check_number("task.nms", nms, 0, 1)
 
     def losses(self, batch: Sequence["LabelledImage"]) -> dict[str, Tensor]:
-        images = self.tensor([picture.image for picture in batch])
+        images = self.tensor([sample.image for sample in batch])
         rows = [
-            np.column_stack([np.full(len(p.boxes), index), p.classes, centres(p.boxes), p.boxes[:, 2:]])
-            for index, p in enumerate(batch)
+            np.column_stack([np.full(len(s.boxes), index), s.classes, centres(s.boxes), s.boxes[:, 2:]])
+            for index, s in enumerate(batch)
         ]
-        cells = self.learner(images)
+        cells = self.model(images)
         l1 = 0 < (self.trainer.max_epochs or 0) - self.l1_epochs <= self.current_epoch
         with torch.autocast(self.device.type, enabled=False):
             targets = torch.from_numpy(np.concatenate(rows)).to(cells)
@@ -136,9 +129,9 @@ class FasterRcnnTask(DetectTask):
     """torchvision's own four losses."""
 
     def losses(self, batch: Sequence["LabelledImage"]) -> dict[str, Tensor]:
-        corners = [torch.from_numpy(to_corners(p.boxes)).float().to(self.device) for p in batch]
-        classes = [torch.from_numpy(p.classes).to(self.device) for p in batch]
-        return self.learner.losses(self.tensor([picture.image for picture in batch]), corners, classes)
+        corners = [torch.from_numpy(to_corners(s.boxes)).float().to(self.device) for s in batch]
+        classes = [torch.from_numpy(s.classes).to(self.device) for s in batch]
+        return self.model.losses(self.tensor([sample.image for sample in batch]), corners, classes)
 
     def detect(self, image: Image) -> Detections:
         corners, scores, classes = (output.cpu() for output in self.model(self.tensor([image])))

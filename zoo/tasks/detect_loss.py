@@ -10,8 +10,8 @@ from zoo.detection.cells import MAX_LOG_SIZE, grid
 
 IOU_COST = 3.0
 BOX_WEIGHT = 5.0
-TOP = 10
-"""An object gets as many cells as the IoUs of its `TOP` best candidates sum to."""
+TOP_K = 10
+"""An object gets as many cells as the IoUs of its `TOP_K` best candidates sum to."""
 
 
 def centred_iou(a: Tensor, b: Tensor) -> Tensor:
@@ -22,9 +22,9 @@ def centred_iou(a: Tensor, b: Tensor) -> Tensor:
     return shared / (a[..., 2:].prod(-1) + b[..., 2:].prod(-1) - shared + 1e-9)
 
 
-def _boxes(cells: Tensor, places: Tensor) -> Tensor:
-    centre, size = cells[..., :2] + places[..., :2], cells[..., 2:4].clamp(max=MAX_LOG_SIZE).exp()
-    return torch.cat([centre, size], -1) * places[..., 2:]
+def _boxes(cells: Tensor, anchors: Tensor) -> Tensor:
+    centre, size = cells[..., :2] + anchors[..., :2], cells[..., 2:4].clamp(max=MAX_LOG_SIZE).exp()
+    return torch.cat([centre, size], -1) * anchors[..., 2:]
 
 
 def _candidates(centres: Tensor, shape: Sequence[int], strides: Sequence[int]) -> tuple[Tensor, Tensor]:
@@ -47,26 +47,27 @@ def simota(
 ) -> tuple[Tensor, Tensor]:
     """The positive cells of a batch, as each one's row in `targets` and its index in its image.
 
-    `targets` is `(objects, 6)`: image, class, centre and size. Only the cells near an object are costed,
+    `targets` is `(objects, 6)`: image, class, centre and size. Only the cells near an object get a cost,
     so memory grows with the objects and not with objects × cells.
     """
-    places = torch.from_numpy(grid(shape[0], shape[1], tuple(strides))).to(cells)
-    pictures, classes = targets[:, :2].long().unbind(1)
+    anchors = torch.from_numpy(grid(shape[0], shape[1], tuple(strides))).to(cells)
+    image_index, classes = targets[:, :2].long().unbind(1)
     index, inside = _candidates(targets[:, 2:4], shape, strides)
-    near = cells[pictures[:, None], index]
-    overlap = centred_iou(_boxes(near, places[index]), targets[:, None, 2:]) * inside
-    belief = (near[..., 4:5].sigmoid() * near[..., 5:].sigmoid()).sqrt().nan_to_num()
-    wanted = F.one_hot(classes, belief.shape[-1]).to(belief)[:, None].expand_as(belief)
+    near = cells[image_index[:, None], index]
+    overlap = centred_iou(_boxes(near, anchors[index]), targets[:, None, 2:]) * inside
+    probability = (near[..., 4:5].sigmoid() * near[..., 5:].sigmoid()).sqrt().nan_to_num()
+    one_hot = F.one_hot(classes, probability.shape[-1]).to(probability)[:, None].expand_as(probability)
     cost = (
-        F.binary_cross_entropy(belief, wanted, reduction="none").sum(-1) - IOU_COST * (overlap + 1e-8).log()
+        F.binary_cross_entropy(probability, one_hot, reduction="none").sum(-1)
+        - IOU_COST * (overlap + 1e-8).log()
     )
     cost = cost.masked_fill(~inside, torch.inf)
-    quota = overlap.topk(min(TOP, overlap.shape[1])).values.sum(1, keepdim=True).floor().clamp(min=1)
-    objects, slots = ((cost.argsort(1).argsort(1) < quota) & inside).nonzero(as_tuple=True)
-    # A cell that several objects want goes to the one for which it is cheapest.
+    dynamic_k = overlap.topk(min(TOP_K, overlap.shape[1])).values.sum(1, keepdim=True).floor().clamp(min=1)
+    objects, slots = ((cost.argsort(1).argsort(1) < dynamic_k) & inside).nonzero(as_tuple=True)
+    # A cell that several objects select goes to the one with the lowest cost.
     by_cost = cost[objects, slots].argsort(stable=True)
     objects, chosen = objects[by_cost], index[objects, slots][by_cost]
-    keys, order = (pictures[objects] * cells.shape[1] + chosen).sort(stable=True)
+    keys, order = (image_index[objects] * cells.shape[1] + chosen).sort(stable=True)
     first = order[keys.diff(prepend=keys.new_full((1,), -1)) != 0]
     return objects[first], chosen[first]
 
@@ -76,12 +77,12 @@ def yolox_losses(
 ) -> dict[str, Tensor]:
     """The terms of the loss, each per positive cell. `cells` is `(batch, cells, 5 + classes)` logits."""
     objects, index = simota(cells, targets, shape, strides)
-    pictures, classes = targets[objects, :2].long().unbind(1)
-    places = torch.from_numpy(grid(shape[0], shape[1], tuple(strides))).to(cells)[index]
-    positive, boxes = cells[pictures, index], targets[objects, 2:]
-    overlap = centred_iou(_boxes(positive, places), boxes)
+    image_index, classes = targets[objects, :2].long().unbind(1)
+    anchors = torch.from_numpy(grid(shape[0], shape[1], tuple(strides))).to(cells)[index]
+    positive, boxes = cells[image_index, index], targets[objects, 2:]
+    overlap = centred_iou(_boxes(positive, anchors), boxes)
     present = torch.zeros_like(cells[..., 4])
-    present[pictures, index] = 1
+    present[image_index, index] = 1
     quality = F.one_hot(classes, cells.shape[2] - 5) * overlap.detach()[:, None]
     losses = {
         "box": BOX_WEIGHT * (1 - overlap**2).sum(),
@@ -89,7 +90,7 @@ def yolox_losses(
         "class": F.binary_cross_entropy_with_logits(positive[:, 5:], quality, reduction="sum"),
     }
     if l1:
-        scaled = boxes / places[:, 2:]
-        raw = torch.cat([scaled[:, :2] - places[:, :2], (scaled[:, 2:] + 1e-8).log()], 1)
+        scaled = boxes / anchors[:, 2:]
+        raw = torch.cat([scaled[:, :2] - anchors[:, :2], (scaled[:, 2:] + 1e-8).log()], 1)
         losses["l1"] = (positive[:, :4] - raw).abs().sum()
     return {name: loss / max(1, len(objects)) for name, loss in losses.items()}

@@ -16,6 +16,7 @@ class GnmotTask(Task):
 
     name = "gnmot"
     monitor = "val/f1"
+    batch_format = "association graphs"
     model: Gnmot
 
     def _logits(self, batch: Batch) -> dict[str, tuple[Tensor, Tensor]]:

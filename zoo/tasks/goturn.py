@@ -14,35 +14,37 @@ from zoo.tasks.base import Task
 from zoo.viz.drawing import AMBER, GREEN, draw_box
 
 Batch = dict[str, Tensor]
-SHIFT, RESIZE, MOST_RESIZE = 1 / 5, 1 / 15, 0.4
-"""The paper's motion model: Laplace spreads of the move and of the change in size, in units of the box."""
+SHIFT, RESIZE, MAX_RESIZE = 1 / 5, 1 / 15, 0.4
+"""The paper's motion model: Laplace scales of the shift and of the size change, in units of the box."""
 PRESENCE_WEIGHT = 0.05
-PICTURED = 12
+DRAWN_SAMPLES = 12
 
 
-class Windows(NamedTuple):
-    """The network's two inputs, and the true corners as shares of their side."""
+class WindowPair(NamedTuple):
+    """The network's two inputs, and the true corners as fractions of their side."""
 
     previous: Tensor
     current: Tensor
     corners: Tensor
 
 
-def windows(batch: Batch, size: int, context: float, generator: torch.Generator | None = None) -> Windows:
-    """Cut a batch of pairs as tracking would, if the subject had moved by the paper's motion model."""
+def windows(batch: Batch, size: int, context: float, generator: torch.Generator | None = None) -> WindowPair:
+    """Crop a batch of pairs as tracking would, if the subject had moved by the paper's motion model."""
     box, side = batch["box"], batch["template"].shape[-1]
     uniform = torch.rand(2, len(box), 4, generator=generator).to(box.device).clamp(min=1e-6)
     noise = uniform[0].log() - uniform[1].log()  # a difference of exponentials is Laplace
-    extent = box[:, 2:] * (1 + (RESIZE * noise[:, 2:]).clamp(-MOST_RESIZE, MOST_RESIZE))
+    extent = box[:, 2:] * (1 + (RESIZE * noise[:, 2:]).clamp(-MAX_RESIZE, MAX_RESIZE))
     centre = box[:, :2] + box[:, 2:] / 2 + extent * (SHIFT * noise[:, :2]).clamp(-context / 2, context / 2)
-    last = torch.cat([torch.full_like(centre, side / 2), context * batch["size"]], dim=1)
-    now = torch.cat([centre, context * extent], dim=1)
+    previous_window = torch.cat([torch.full_like(centre, side / 2), context * batch["size"]], dim=1)
+    current_window = torch.cat([centre, context * extent], dim=1)
     previous, current = (
         roi_align(batch[name].float(), list(box_convert(area, "cxcywh", "xyxy")[:, None]), size, 1.0, 1, True)
-        for name, area in (("template", last), ("search", now))
+        for name, area in (("template", previous_window), ("search", current_window))
     )
-    corners = (box_convert(box, "xywh", "xyxy") - centre.repeat(1, 2)) / now[:, 2:].repeat(1, 2) + 0.5
-    return Windows(previous, current, corners)
+    corners = (box_convert(box, "xywh", "xyxy") - centre.repeat(1, 2)) / current_window[:, 2:].repeat(
+        1, 2
+    ) + 0.5
+    return WindowPair(previous, current, corners)
 
 
 class GoturnTask(Task):
@@ -50,37 +52,40 @@ class GoturnTask(Task):
 
     name = "goturn"
     monitor = "val/iou"
+    batch_format = "template and search pairs"
     model: Goturn
 
     def training_step(self, batch: Batch) -> Tensor:
-        cut, here = windows(batch, self.model.size, self.model.context), batch["present"].float()
-        corners, presence = self.model(cut.previous, cut.current)
-        l1 = ((corners - cut.corners).abs().mean(1) * here).sum() / here.sum().clamp(min=1)
-        loss = l1 + PRESENCE_WEIGHT * F.binary_cross_entropy_with_logits(presence, here)
+        pair, present = windows(batch, self.model.size, self.model.context), batch["present"].float()
+        corners, presence = self.model(pair.previous, pair.current)
+        l1 = ((corners - pair.corners).abs().mean(1) * present).sum() / present.sum().clamp(min=1)
+        loss = l1 + PRESENCE_WEIGHT * F.binary_cross_entropy_with_logits(presence, present)
         self.log("train/loss", loss, prog_bar=True)
         return loss
 
-    def _fixed(self, batch: Batch, seed: int) -> tuple[Windows, Tensor, Tensor]:
-        cut = windows(batch, self.model.size, self.model.context, torch.Generator().manual_seed(seed))
-        corners, presence = self.model(cut.previous, cut.current)
-        return cut, corners, presence
+    def _predict_seeded(self, batch: Batch, seed: int) -> tuple[WindowPair, Tensor, Tensor]:
+        pair = windows(batch, self.model.size, self.model.context, torch.Generator().manual_seed(seed))
+        corners, presence = self.model(pair.previous, pair.current)
+        return pair, corners, presence
 
     def validation_step(self, batch: Batch, index: int) -> None:
-        cut, corners, presence = self._fixed(batch, index)
-        overlaps = box_iou(corners, cut.corners).diagonal()[batch["present"]]
+        pair, corners, presence = self._predict_seeded(batch, index)
+        overlaps = box_iou(corners, pair.corners).diagonal()[batch["present"]]
         count = max(1, len(overlaps))
         self.log("val/iou", overlaps.sum() / count, batch_size=count, prog_bar=True, sync_dist=True)
-        right = ((presence > 0) == batch["present"]).float().mean()
-        self.log("val/presence_accuracy", right, batch_size=len(presence), sync_dist=True)
+        accuracy = ((presence > 0) == batch["present"]).float().mean()
+        self.log("val/presence_accuracy", accuracy, batch_size=len(presence), sync_dist=True)
 
-    def picture(self, batch: Batch) -> Image:
+    def draw_predictions(self, batch: Batch) -> Image:
         """Previous windows above current ones, with the truth in green and the prediction in amber."""
-        cut, corners, _ = self._fixed({name: value[:PICTURED] for name, value in batch.items()}, 0)
+        pair, corners, _ = self._predict_seeded(
+            {name: value[:DRAWN_SAMPLES] for name, value in batch.items()}, 0
+        )
         columns, size = [], self.model.size
-        for index, column in enumerate(torch.cat([cut.previous, cut.current], dim=2)):
+        for index, column in enumerate(torch.cat([pair.previous, pair.current], dim=2)):
             image = column.permute(1, 2, 0).byte().cpu().numpy().copy()
             if batch["present"][index]:
-                draw_box(image[size:], from_corners(size * cut.corners[index].cpu()), GREEN)
+                draw_box(image[size:], from_corners(size * pair.corners[index].cpu()), GREEN)
             draw_box(image[size:], from_corners(size * corners[index].cpu()), AMBER)
             columns.append(image)
         return np.hstack(columns)

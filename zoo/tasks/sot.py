@@ -1,6 +1,6 @@
 """Training the template tracker."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, nullcontext
 from typing import Any
 
@@ -15,10 +15,12 @@ from zoo.models.template import Prediction, TemplateTracker, head, matching
 from zoo.structures.boxes import Image, iou
 from zoo.tasks.base import Task
 from zoo.tasks.teacher import Teacher
+from zoo.validation import check_number
 from zoo.viz.drawing import AMBER, GREEN, WHITE, draw_box
 
 Batch = dict[str, Tensor]
-PICTURED = 8
+DRAWN_SAMPLES = 8
+LOSS_WEIGHTS = {"place": 1.0, "giou": 2.0, "l1": 5.0, "match": 0.5, "roughness": 0.1, "teacher": 3.0}
 
 
 def _corners(boxes: Tensor) -> Tensor:
@@ -27,32 +29,33 @@ def _corners(boxes: Tensor) -> Tensor:
 
 def losses(prediction: Prediction, box: Tensor, present: Tensor, search_size: int) -> dict[str, Tensor]:
     """The four terms, unweighted, for `(batch, 4)` true boxes and `(batch,)` flags."""
-    here = present.float()[:, None]
-    middle = (box[:, :2] + box[:, 2:] / 2 - search_size / 2)[:, None]
+    is_present = present.float()[:, None]
+    centre = (box[:, :2] + box[:, 2:] / 2 - search_size / 2)[:, None]
     cells = matching.cell_centres(search_size // head.STRIDE).to(box.device)
-    apart = (cells - middle / head.STRIDE).square().sum(-1)
-    target = torch.cat([(-2 * apart).softmax(1) * here, 1 - here], dim=1)
-    place = -(target * prediction.logits.log_softmax(1)).sum(1).mean()
+    squared_distance = (cells - centre / head.STRIDE).square().sum(-1)
+    target = torch.cat([(-2 * squared_distance).softmax(1) * is_present, 1 - is_present], dim=1)
+    position = -(target * prediction.logits.log_softmax(1)).sum(1).mean()
 
     # The boxes of the cells around the centre count too, since tracking averages them.
-    weights = (-apart).softmax(1) * here / here.sum().clamp(min=1)
-    found = _corners(prediction.boxes)
-    truth = _corners(box)[:, None].expand_as(found)
-    giou = (weights * generalized_box_iou_loss(found, truth)).sum()
-    l1 = (weights * (found - truth).abs().mean(-1)).sum() / search_size
+    weights = (-squared_distance).softmax(1) * is_present / is_present.sum().clamp(min=1)
+    predicted = _corners(prediction.boxes)
+    truth = _corners(box)[:, None].expand_as(predicted)
+    giou = (weights * generalized_box_iou_loss(predicted, truth)).sum()
+    l1 = (weights * (predicted - truth).abs().mean(-1)).sum() / search_size
 
     fine = matching.cell_centres(search_size // matching.STRIDE).to(box.device)
     inside = (
-        matching.coverage(fine - middle / matching.STRIDE, box[:, None, 2:] / matching.STRIDE)[..., 0] * here
+        matching.coverage(fine - centre / matching.STRIDE, box[:, None, 2:] / matching.STRIDE)[..., 0]
+        * is_present
     )
-    chance = 0.01 + 0.98 * prediction.subject.float().clamp(0, 1)
-    hits = (inside * chance.log()).sum() / inside.sum().clamp(min=1)
-    rejections = ((1 - inside) * (1 - chance).log()).mean()
-    return {"place": place, "giou": giou, "l1": l1, "match": -hits - 3 * rejections}
+    probability = 0.01 + 0.98 * prediction.subject.float().clamp(0, 1)
+    foreground = (inside * probability.log()).sum() / inside.sum().clamp(min=1)
+    background = ((1 - inside) * (1 - probability).log()).mean()
+    return {"place": position, "giou": giou, "l1": l1, "match": -foreground - 3 * background}
 
 
 def best_boxes(prediction: Prediction) -> tuple[Tensor, Tensor]:
-    """The likeliest cell's `(batch, 4)` box, and the `(batch,)` chance that the subject is there at all."""
+    """The most probable cell's `(batch, 4)` box, and the `(batch,)` probability of the subject's presence."""
     cell = prediction.logits[:, :-1].argmax(1)
     return prediction.boxes[torch.arange(len(cell)), cell], 1 - prediction.logits.softmax(1)[:, -1]
 
@@ -69,25 +72,33 @@ def _running_statistics(model: nn.Module) -> Iterator[None]:
 
 
 class SotTask(Task):
-    """`weights` scales each term of `losses`, DiTAC's `roughness`, and what timm's `teacher` teaches."""
+    """`weights` scales each term of `losses`, DiTAC's `roughness`, and distillation from timm's `teacher`."""
 
     name = "sot"
     monitor = "val/iou"
+    batch_format = "template and search pairs"
     model: TemplateTracker
 
     def __init__(
-        self, model: TemplateTracker, weights: dict[str, float], teacher: str | None = None, **schedule: Any
+        self,
+        model: TemplateTracker,
+        weights: Mapping[str, float] = LOSS_WEIGHTS,
+        teacher: str | None = None,
+        **options: Any,
     ) -> None:
-        super().__init__(model, **schedule)
-        self.weights = weights
+        super().__init__(model, **options)
+        self.weights = {
+            name: check_number(f"task.weights.{name}", weight, 0)
+            for name, weight in {**LOSS_WEIGHTS, **weights}.items()
+        }
         strides = (matching.STRIDE, head.STRIDE)
         self.teacher = Teacher(teacher, strides, model.backbone.channels) if teacher else None
 
     def training_step(self, batch: Batch) -> Tensor:
         side, passes = batch["search"].shape[-1], []
         with (
-            self.model.backbone.register_forward_hook(lambda _, given, maps: passes.append((*given, maps))),
-            # The subject fills more of a small window, whose statistics would mislead the large one.
+            self.model.backbone.register_forward_hook(lambda _, inputs, maps: passes.append((*inputs, maps))),
+            # The subject fills more of a small window, whose batch statistics do not hold for the large one.
             nullcontext() if side == self.model.search_size else _running_statistics(self.model),
         ):
             prediction = self.model(batch["template"], batch["size"], batch["search"])
@@ -108,12 +119,12 @@ class SotTask(Task):
         # Every rank must log on every batch, also on one with no subject.
         mean = float(overlaps.sum()) / max(1, len(overlaps))
         self.log("val/iou", mean, batch_size=max(1, len(overlaps)), prog_bar=True, sync_dist=True)
-        right = ((presence > 0.5) == present).float().mean()
-        self.log("val/presence_accuracy", right, batch_size=len(present), sync_dist=True)
+        accuracy = ((presence > 0.5) == present).float().mean()
+        self.log("val/presence_accuracy", accuracy, batch_size=len(present), sync_dist=True)
 
-    def picture(self, batch: Batch) -> Image:
+    def draw_predictions(self, batch: Batch) -> Image:
         """Templates above their search images, with the truth in green and the prediction in amber."""
-        part = {name: value[:PICTURED] for name, value in batch.items()}
+        part = {name: value[:DRAWN_SAMPLES] for name, value in batch.items()}
         boxes, presence = best_boxes(self.model(part["template"], part["size"], part["search"]))
         side, small = self.model.search_size, self.model.template_size
         sheet = np.zeros((small + side, len(boxes) * max(side, small), 3), np.uint8)

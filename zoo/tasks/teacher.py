@@ -8,7 +8,7 @@ from zoo.models.backbones.timm import TimmBackbone
 
 
 class Teacher(nn.Module):
-    """Holds a backbone's maps, of `channels` at `strides`, to those of timm's pretrained `name`.
+    """A loss between a backbone's maps, of `channels` at `strides`, and those of timm's pretrained `name`.
 
     Only the projections between the two are trained and saved.
     """
@@ -18,15 +18,15 @@ class Teacher(nn.Module):
         network = TimmBackbone(strides, name, pretrained=True).eval().requires_grad_(False)
         self._unregistered = (network,)
         sizes = zip(channels, network.channels, strict=True)
-        self.projections = nn.ModuleList(nn.Conv2d(ours, theirs, 1) for ours, theirs in sizes)
+        self.projections = nn.ModuleList(nn.Conv2d(student, teacher, 1) for student, teacher in sizes)
 
-    def forward(self, pictures: Tensor, maps: list[Tensor]) -> Tensor:
+    def forward(self, images: Tensor, maps: list[Tensor]) -> Tensor:
         """The mean cosine distance, for the backbone's input and its output."""
         with torch.no_grad():
-            wanted = self._unregistered[0].to(pictures.device)(pictures)
-        # Without each channel's mean, a constant answer earns nothing.
+            targets = self._unregistered[0].to(images.device)(images)
+        # Each channel's mean is removed, so that a constant output does not lower the loss.
         distances = [
-            1 - F.cosine_similarity(project(ours), theirs - theirs.mean((0, 2, 3), keepdim=True)).mean()
-            for project, ours, theirs in zip(self.projections, maps, wanted, strict=True)
+            1 - F.cosine_similarity(project(student), teacher - teacher.mean((0, 2, 3), keepdim=True)).mean()
+            for project, student, teacher in zip(self.projections, maps, targets, strict=True)
         ]
         return torch.stack(distances).mean()

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from zoo import notices
+from zoo.config import override_key
 from zoo.errors import InputError, file_errors
 from zoo.io.ownership import Ownership, environment, locked, partial_path
 from zoo.io.run_record import RunRecord
@@ -21,39 +22,37 @@ REPLACED = "replaced"
 PATH_KEYS = ("out", "resume", "init", "data.root", "data.clips", "data.unlabelled")
 """The training overrides whose values are paths."""
 _FILES = (*TRAINING_FILES, "config.partial.yaml", "overrides.partial.json")
-_NOT_REPEATED = ("out", "resume", "overwrite")
-
-
-def _key(word: str) -> str:
-    return word.partition("=")[0].lstrip("+~")
+_NOT_STORED = ("out", "resume", "overwrite")
 
 
 @contextmanager
 def training_in(
-    path: Path, config: str, words: Sequence[str], resume: bool, overwrite: bool, **details: Any
+    path: Path, config: str, overrides: Sequence[str], resume: bool, overwrite: bool, **details: Any
 ) -> Iterator[None]:
-    """Lock a run's folder, write its resolved `config` and overrides, and own what the block writes there."""
+    """Lock a run's folder, write its resolved `config` and overrides, and record the files written there."""
     with locked(path), notices.collect() as reported:
         with file_errors(path):
             folder = Ownership(path)
-            _make_room(folder, resume, overwrite)
+            _prepare_folder(folder, resume, overwrite)
             run = RunRecord("train", "running", dict.fromkeys(_FILES), details | environment(reported))
             folder.runs.insert(0, run)
             folder.save()
-            repeated = json.dumps([word for word in words if _key(word) not in _NOT_REPEATED])
-            for name, text in ((OVERRIDES, repeated), (CONFIG, config)):
+            stored = json.dumps(
+                [override for override in overrides if override_key(override) not in _NOT_STORED]
+            )
+            for name, text in ((OVERRIDES, stored), (CONFIG, config)):
                 partial_path(path / name).write_text(text, "utf-8")
                 partial_path(path / name).replace(path / name)
         try:
             yield
             run.status = "finished"
         finally:
-            with suppress(OSError):  # on a full disk the earlier record stands
+            with suppress(OSError):  # on a full disk the earlier record is kept
                 _close(folder, run, details | environment(reported))
 
 
-def _make_room(folder: Ownership, resume: bool, overwrite: bool) -> None:
-    """Make sure that a new run neither destroys an older one unasked, nor mixes with it."""
+def _prepare_folder(folder: Ownership, resume: bool, overwrite: bool) -> None:
+    """Make sure that a new run neither replaces an older one without `overwrite`, nor mixes with it."""
     path = folder.folder
     present = [file.relative_to(path).as_posix() for pattern in _FILES for file in path.glob(pattern)]
     # A resumed run has read its overrides, so an edit to them is kept.
@@ -78,7 +77,7 @@ def _make_room(folder: Ownership, resume: bool, overwrite: bool) -> None:
             (path / REPLACED / name).parent.mkdir(parents=True, exist_ok=True)
             (path / name).replace(path / REPLACED / name)
             del kept.files[name]
-    _remove_empty(path, present)  # Lightning would number its metrics on from an empty folder
+    _remove_empty(path, present)  # Lightning would count an empty metrics folder as a version
 
 
 def _close(folder: Ownership, run: RunRecord, details: dict[str, Any]) -> None:
@@ -101,13 +100,13 @@ def _remove_empty(folder: Path, names: Sequence[str]) -> None:
             (folder / parent).rmdir()
 
 
-def resumed_overrides(folder: Path, words: Sequence[str]) -> list[str]:
-    """The words that the run in `folder` began with, but for those that `words` set anew."""
+def resumed_overrides(folder: Path, overrides: Sequence[str]) -> list[str]:
+    """The stored overrides of the run in `folder`, except those whose keys `overrides` sets."""
     if not (folder / LAST).is_file():
         raise InputError(f"{folder}: nothing to resume; a run folder holds {LAST}")
     try:
-        earlier = [str(word) for word in json.loads(read_text(folder / OVERRIDES))]
+        earlier = [str(override) for override in json.loads(read_text(folder / OVERRIDES))]
     except (json.JSONDecodeError, TypeError):
-        raise InputError(f"{folder / OVERRIDES}: not a JSON list of words") from None
-    renewed = {_key(word) for word in words}
-    return [word for word in earlier if _key(word) not in renewed]
+        raise InputError(f"{folder / OVERRIDES}: not a JSON list of overrides") from None
+    replaced_keys = {override_key(override) for override in overrides}
+    return [override for override in earlier if override_key(override) not in replaced_keys]

@@ -3,11 +3,10 @@
 import logging
 import warnings
 from collections.abc import Sequence
-from contextlib import AbstractContextManager, ExitStack, nullcontext
+from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 from typing import Any
-from unittest import mock
 
 import lightning
 import torch
@@ -17,7 +16,7 @@ from lightning.pytorch.utilities.exceptions import MisconfigurationException
 from lightning.pytorch.utilities.rank_zero import rank_zero_only
 from llvmlite.binding import get_host_cpu_features
 from omegaconf import DictConfig, OmegaConf
-from timm.optim import muon
+from timm.optim import Muon
 
 from zoo import notices
 from zoo.callbacks.atomic_checkpoints import AtomicCheckpoints
@@ -30,24 +29,25 @@ from zoo.hub.checkpoints import ModelInfo
 from zoo.models.weights import copy_weights, read_lightning
 from zoo.tasks.base import Task
 from zoo.training import run_folder
-from zoo.validation import check_bool
+from zoo.training.compatibility import check_data_fits_task
+from zoo.training.muon import Float32Muon
+from zoo.validation import check_bool, check_integer
 
 
-class Finished(InputError):
+class AlreadyFinished(InputError):
     """The run that was to be resumed has nothing left to train."""
 
 
-def train(config: DictConfig, folder: Path, words: Sequence[str] = (), sweep: bool = False) -> Path:
-    """Train as `config` says, into `folder`. `words` are the overrides that composed it."""
+def train(config: DictConfig, folder: Path, overrides: Sequence[str] = (), sweep: bool = False) -> Path:
+    """Train as `config` says, into `folder`. `overrides` composed it, and are stored for `resume=`."""
     if sweep and config.trainer.devices != 1 and config.trainer.strategy in ("auto", "ddp"):
-        config.trainer.strategy = "ddp_spawn"  # running the command again would begin the sweep anew
+        config.trainer.strategy = "ddp_spawn"  # running the command again would restart the sweep
     with explained():
+        check_data_fits_task(config, overrides)
         settings: Any = OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
     overwrite = check_bool("overwrite", config.overwrite)
-    _quieten()
-    if not isinstance(config.seed, int) or not 0 <= config.seed < 2**32:
-        raise InputError(f"seed must be a whole number from 0 to {2**32 - 1}, not {config.seed}")
-    lightning.seed_everything(config.seed, workers=True, verbose=False)
+    _silence_lightning()
+    lightning.seed_everything(check_integer("seed", config.seed, 0, 2**32 - 1), workers=True, verbose=False)
     data = build(config.data)
     if settings["data"].get("names", ()) is None:  # the labels name the classes, which the model needs
         config.data.names = data.names
@@ -62,7 +62,7 @@ def train(config: DictConfig, folder: Path, words: Sequence[str] = (), sweep: bo
 
     loggers = [build(node, save_dir=str(folder)) for node in config.logger.values()]
     callbacks = [build(node) for node in config.callbacks.values() if node]
-    # With no score to watch, ModelCheckpoint keeps the newest state, which is the one to resume from.
+    # With no metric to monitor, ModelCheckpoint keeps the newest state, which is the one to resume from.
     callbacks += [SaveModel(info), ModelCheckpoint(last.parent, last.stem, enable_version_counter=False)]
     if config.trainer.enable_progress_bar:
         callbacks.append(ProgressBar())
@@ -76,6 +76,8 @@ def train(config: DictConfig, folder: Path, words: Sequence[str] = (), sweep: bo
         trainer = trainer(logger=loggers, callbacks=callbacks)
     if "plugins" not in config.trainer:
         trainer.strategy.checkpoint_io = AtomicCheckpoints()
+    if trainer.precision == "32-true":
+        _use_float32_muon(task)
     if config.resume:
         _check_resume(last, info, settings)
 
@@ -87,19 +89,19 @@ def train(config: DictConfig, folder: Path, words: Sequence[str] = (), sweep: bo
             notices.device("model", device)
             resolved, resume = OmegaConf.to_yaml(settings), bool(config.resume)
             stack.enter_context(
-                run_folder.training_in(folder, resolved, words, resume, overwrite, settings=settings)
+                run_folder.training_in(folder, resolved, overrides, resume, overwrite, settings=settings)
             )
             if any(isinstance(logger, WandbLogger) for logger in loggers):
                 import wandb
 
                 stack.callback(wandb.finish)  # or a sweep's next job would be added to this W&B run
-        with explained(*_logger_errors(loggers)), _muon_in(trainer.precision):
+        with explained(*_logger_errors(loggers)):
             trainer.fit(task, datamodule=data, ckpt_path=last if config.resume else None, weights_only=True)
     return folder
 
 
 def _check_optimizer(task: Task) -> None:
-    """Lightning builds the optimiser only once the run folder is taken."""
+    """Fail early: Lightning builds the optimiser only after the run folder is written."""
     try:
         task.make_optimizer([torch.nn.Parameter(torch.zeros(2, 2))])
     except (TypeError, ValueError) as error:
@@ -107,7 +109,7 @@ def _check_optimizer(task: Task) -> None:
 
 
 def _check_resume(last: Path, info: ModelInfo, settings: dict[str, Any]) -> None:
-    """Refuse settings that the saved state would overrule, or that leave nothing to train."""
+    """Reject settings that the saved state would override, or that leave nothing to train."""
     saved, saved_info = read_lightning(last)
     if saved_info != info:
         raise InputError(f"{last}: holds another model than these settings describe")
@@ -115,16 +117,16 @@ def _check_resume(last: Path, info: ModelInfo, settings: dict[str, Any]) -> None
         raise InputError(
             f"{last}: restores its own optimizer settings; to change them, start a run with init="
         )
-    # The count that Lightning holds against max_epochs; the checkpoint's "epoch" lags behind it.
+    # The count that Lightning compares with max_epochs; the checkpoint's "epoch" lags behind it.
     epochs = saved["loops"]["fit_loop"]["epoch_progress"]["current"]["processed"]
     for key, done in (("max_steps", saved["global_step"]), ("max_epochs", epochs)):
         limit = settings["trainer"].get(key)
         if limit is not None and 0 <= limit <= done:
-            raise Finished(f"{last}: has reached trainer.{key}={limit}; pass a larger one to go on")
+            raise AlreadyFinished(f"{last}: has reached trainer.{key}={limit}; pass a larger one to continue")
 
 
 def _logger_errors(loggers: Sequence[object]) -> list[type[Exception]]:
-    """W&B signs in, and can fail to, when the training starts."""
+    """The loggers' own exceptions. W&B logs in only when training starts, and that can fail."""
     if not any(isinstance(logger, WandbLogger) for logger in loggers):
         return []
     import wandb
@@ -142,16 +144,15 @@ def _precision(trainer: DictConfig) -> str | int:
     return "bf16-mixed" if native else "32-true"
 
 
-def _muon_in(precision: str) -> AbstractContextManager[Any]:
-    """timm's Muon always orthogonalises in bfloat16, which a processor that lacks it emulates very slowly."""
-    if precision != "32-true":
-        return nullcontext()
-    exact = partial(muon.zeropower_via_newtonschulz, dtype=torch.float32)
-    return mock.patch.object(muon, "zeropower_via_newtonschulz", exact)
+def _use_float32_muon(task: Task) -> None:
+    """Swap the class and not the config, so that a run can resume in another precision."""
+    factory = task.make_optimizer
+    if isinstance(factory, partial) and factory.func is Muon:
+        task.make_optimizer = partial(Float32Muon, *factory.args, **factory.keywords)
 
 
-def _quieten() -> None:
+def _silence_lightning() -> None:
     logging.getLogger("lightning.pytorch").setLevel(logging.WARNING)
-    advices = "have many workers", "exists and is not empty", "is smaller than the logging", "LeafSpec"
-    for advice in (*advices, "ended before the epoch ended", "ended mid-epoch"):
-        warnings.filterwarnings("ignore", f".*{advice}.*")
+    messages = "have many workers", "exists and is not empty", "is smaller than the logging", "LeafSpec"
+    for message in (*messages, "ended before the epoch ended", "ended mid-epoch"):
+        warnings.filterwarnings("ignore", f".*{message}.*")

@@ -1,1 +1,1 @@
-"""The sweep of `aerozoo ablate`."""
+"""`aerozoo ablate`: the plan of its runs, one run's job, and the report."""

@@ -13,15 +13,15 @@ from omegaconf import DictConfig
 from zoo.config import build
 from zoo.io.result_folder import ResultFiles
 from zoo.runtime import load_network
-from zoo.training.ablation.plan import BASELINE, RESULT, Plan, Run
+from zoo.training.ablation.plan import BASELINE, RESULT, AblationPlan, AblationRun
 
 FILES = ("table.md", "table.json", "plot.png")
 ROUNDS, CALLS = 10, 4
 
 
 @dataclass(frozen=True)
-class Row:
-    """`ap` and `pair_iou` have a value for each seed."""
+class TableRow:
+    """`ap` and `pair_iou` have a value for each seed. `words` is the row's overrides, as in the config."""
 
     name: str
     table: str
@@ -36,9 +36,9 @@ class Row:
     paper_fps: float | None
 
 
-def write_report(plan: Plan, loggers: DictConfig, paths: ResultFiles) -> str:
+def write_report(plan: AblationPlan, loggers: DictConfig, paths: ResultFiles) -> str:
     """Write `FILES`, send them to W&B if that is among `loggers`, and return the table."""
-    groups: dict[str, list[Run]] = {}
+    groups: dict[str, list[AblationRun]] = {}
     for run in plan.runs.values():
         groups.setdefault(run.row, []).append(run)
     speeds = _speeds([runs[0].folder for runs in groups.values()])
@@ -58,7 +58,7 @@ def write_report(plan: Plan, loggers: DictConfig, paths: ResultFiles) -> str:
 
 
 def _speeds(folders: list[Path]) -> list[float]:
-    """Each network's frames a second. They take turns, so that a busy moment weighs on all alike."""
+    """Each network's frames a second. Timing is interleaved, so that system load affects all equally."""
     timed = []
     for folder in folders:
         network = load_network(folder, "sot")
@@ -69,23 +69,32 @@ def _speeds(folders: list[Path]) -> list[float]:
         size = np.full((1, 2), 50, np.float32)
         timed.append((network, (search, size, *network.run("template", template, size))))
     seconds = np.zeros((len(timed), ROUNDS, CALLS))
-    for turn, place, call in np.ndindex(ROUNDS, len(timed), CALLS):
-        (network, inputs), began = timed[place], time.perf_counter()
+    for repeat, index, call in np.ndindex(ROUNDS, len(timed), CALLS):
+        (network, inputs), started = timed[index], time.perf_counter()
         network.run("model", *inputs)
-        seconds[place, turn, call] = time.perf_counter() - began
+        seconds[index, repeat, call] = time.perf_counter() - started
     return (1 / np.median(seconds, axis=(1, 2))).tolist()
 
 
-def _row(runs: list[Run], fps: float) -> Row:
+def _row(runs: list[AblationRun], fps: float) -> TableRow:
     run, results = runs[0], [json.loads((run.folder / RESULT).read_bytes()) for run in runs]
     counts = results[0]["parameters"], results[0]["steps"]
     pair_iou, ap = ([result[key] for result in results] for key in ("pair_iou", "ap"))
-    return Row(
-        run.row, run.table, run.own, run.pretrained, *counts, pair_iou, ap, fps, run.paper_ap, run.paper_fps
+    return TableRow(
+        run.row,
+        run.table,
+        run.row_overrides,
+        run.pretrained,
+        *counts,
+        pair_iou,
+        ap,
+        fps,
+        run.paper_ap,
+        run.paper_fps,
     )
 
 
-def _cells(rows: list[Row]) -> list[list[str]]:
+def _cells(rows: list[TableRow]) -> list[list[str]]:
     def spread(values: list[float]) -> str:
         extremes = f" ({min(values):.3f} to {max(values):.3f})"
         return f"{np.mean(values):.3f}{extremes * (len(values) > 1)}"
@@ -101,7 +110,7 @@ def _cells(rows: list[Row]) -> list[list[str]]:
     ]
 
 
-def _plot(rows: list[Row]) -> Figure:
+def _plot(rows: list[TableRow]) -> Figure:
     figure = Figure((7.5, 4.2), layout="constrained")
     axes = figure.subplots()
     for number, row in enumerate(rows):

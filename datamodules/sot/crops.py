@@ -1,4 +1,4 @@
-"""The two images of a training pair: how they are framed, and their last touches."""
+"""The two images of a training pair: their crop windows and their augmentation."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -12,7 +12,7 @@ from zoo.structures.boxes import Array, Image, centres, from_centres
 
 
 @dataclass(frozen=True)
-class Shot:
+class SubjectCrop:
     """A square image, at the resolution of its source, and its subject's box."""
 
     image: Image
@@ -29,33 +29,34 @@ class CropWindow:
     pixels: int
 
     @classmethod
-    def draw(cls, rng: Generator, span: Array, shift: float, zoom: float, pixels: float) -> Self:
+    def sample(cls, rng: Generator, span: Array, shift: float, zoom: float, pixels: float) -> Self:
         """Off centre by up to `shift` of the span, and scaled by a log-normal factor of spread `zoom`."""
         span = span * np.exp(np.clip(rng.normal(0, zoom), -0.6, 0.6) + rng.normal(0, zoom / 3, 2))
         return cls(span, span * rng.uniform(-shift, shift, 2), max(8, round(pixels)))
 
-    def place(self, size: Array) -> Array:
+    def subject_box(self, size: Array) -> Array:
         """The box, in the image's pixels, of a subject with the proportions of `size`."""
         scale = self.pixels / self.span
         return from_centres(self.pixels / 2 + self.offset * scale, size / np.sqrt(size.prod()) * scale)
 
-    def shoot(self, image: Image, box: Array) -> Shot:
+    def extract(self, image: Image, box: Array) -> SubjectCrop:
         """The image of the subject at `box` in `image`."""
         unit = np.sqrt(box[2:].prod())
-        return Shot(
-            crop(image, centres(box) - self.offset * unit, self.span * unit, self.pixels), self.place(box[2:])
+        return SubjectCrop(
+            crop(image, centres(box) - self.offset * unit, self.span * unit, self.pixels),
+            self.subject_box(box[2:]),
         )
 
 
 @dataclass(frozen=True)
-class Jitter:
-    """A change of colours and handedness that both images of a pair share."""
+class PairAugmentation:
+    """A colour transform and a horizontal flip that both images of a pair share."""
 
     colours: Array
     mirror: bool
 
     @classmethod
-    def draw(cls, rng: Generator) -> Self:
+    def sample(cls, rng: Generator) -> Self:
         mixing = np.eye(3)[rng.permutation(3)] if rng.random() < 0.4 else np.eye(3)
         saturation = 0 if rng.random() < 0.05 else np.exp(rng.normal(0, 0.3))
         mixing = (saturation * mixing + (1 - saturation) / 3) * np.exp(rng.normal(-0.05, 0.18))
@@ -64,9 +65,9 @@ class Jitter:
             colours = np.column_stack([np.zeros((3, 3)), np.full(3, 255)]) - colours
         return cls(colours, rng.random() < 0.5)
 
-    def finish(self, rng: Generator, shot: Shot, size: int) -> Shot:
-        """`shot` at `size` pixels in this look, with its own exposure, blur, noise and slight tilt."""
-        image: np.ndarray = shot.image
+    def apply(self, rng: Generator, view: SubjectCrop, size: int) -> SubjectCrop:
+        """`view` at `size` pixels with this augmentation, and its own exposure, blur, noise and rotation."""
+        image: np.ndarray = view.image
         pixels = len(image)
         if rng.random() < 0.12:
             streak = np.zeros((7, 7), np.float32)
@@ -80,11 +81,13 @@ class Jitter:
         if rng.random() < 0.25:
             noise = rng.standard_normal((pixels, pixels, 1), np.float32) * rng.uniform(1, 6)
             image = np.clip(image + noise, 0, 255).astype(np.uint8)
-        scale, middle = size / pixels, centres(shot.box)
+        scale, middle = size / pixels, centres(view.box)
         linear = cv2.getRotationMatrix2D((0, 0), rng.normal(0, 3), scale)[:, :2]
         moved = middle * scale
         if self.mirror != (rng.random() < 0.15):
             linear[0], moved[0] = -linear[0], size - moved[0]
         warp = np.column_stack([linear, moved - 0.5 - linear @ (middle - 0.5)])
         image = cv2.warpAffine(image, warp, (size, size), borderMode=cv2.BORDER_REPLICATE)
-        return Shot(np.asarray(image, np.uint8), from_centres(moved, shot.box[2:] * scale), shot.present)
+        return SubjectCrop(
+            np.asarray(image, np.uint8), from_centres(moved, view.box[2:] * scale), view.present
+        )
