@@ -68,7 +68,7 @@ def test_the_export_agrees_and_runs_without_torch(drones, sky, tmp_path):
 
 
 def takes_the_shared_settings(words, count, image, device):
-    """Every setting of docs/detection.md, on a model of `count` classes that finds something in `image`."""
+    """Every setting of docs/reference/detectors.md, on a `count`-class model that fires on `image`."""
     names = [f"c{index}" for index in range(count)]
     shared = [
         *("detector.nms=0.4", "detector.tile=auto", "+detector.overlap=32", "+detector.limit=1"),

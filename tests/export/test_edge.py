@@ -1,4 +1,4 @@
-"""The small install of docs/export.md, in environments of its own."""
+"""The small install of docs/guides/deploy.md, in environments of its own."""
 
 import json
 import os

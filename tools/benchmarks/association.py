@@ -137,7 +137,7 @@ def _milliseconds(run: Callable[[list[Any]], None], sequences: list[list[Any]]) 
 
 
 def main() -> None:
-    """Print the three tables of docs/swarms.md."""
+    """Print the three multi-object tracking tables of docs/benchmarks.md."""
     accuracy()
     crossings()
     speed()

@@ -1,4 +1,4 @@
-"""Version 1 of the WebSocket's messages, which docs/protocol.md describes."""
+"""Version 1 of the WebSocket's messages, which docs/reference/protocol.md describes."""
 
 import io
 import json

@@ -1,4 +1,4 @@
-// The live page, a client of docs/protocol.md. Server strings are shown as text, never as HTML.
+// The live page, a client of docs/reference/protocol.md. Server strings are shown as text, never as HTML.
 const HEADER_BYTES = 16, CLICK_PIXELS = 6, SILENCE_MS = 1500, LONG_SIDE = 1280;
 const $ = (id) => document.getElementById(id);
 const canvas = $("image"), context = canvas.getContext("2d");
