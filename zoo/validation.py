@@ -4,6 +4,7 @@ import math
 from collections.abc import Collection
 from numbers import Real
 from os import PathLike
+from os.path import expanduser
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -57,10 +58,10 @@ def check_array(name: str, value: Any, *shapes: tuple[int, ...]) -> NDArray[np.f
 
 
 def check_path(name: str, value: Any) -> Path:
-    """A path, given as a string or a path object."""
+    """A path, given as a string or a path object, with `~` expanded."""
     if not isinstance(value, str | PathLike):
         raise InputError(f"{name} must be a path, not {type(value).__name__}")
-    return Path(value)
+    return Path(expanduser(value))  # noqa: PTH111 (Path's own raises for a file named ~draft)
 
 
 def check_overrides(overrides: Collection[Any]) -> None:

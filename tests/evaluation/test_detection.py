@@ -62,7 +62,7 @@ def test_perfect_rows_score_one_in_every_layout(each_set, aerozoo, tmp_path):
 
 
 @pytest.mark.parametrize(("layout", "ap50"), [("uavdt", 1), ("visdrone", 1), ("coco", 1), ("yolo", 0.75)])
-def test_a_box_in_an_ignored_region_costs_nothing(tiny_set, tmp_path, layout, ap50):
+def test_a_box_in_an_ignored_region_is_not_penalised(tiny_set, tmp_path, layout, ap50):
     tiny = tiny_set(layout)
     results = write_rows(tmp_path / "rows.txt", [*perfect(tiny), (1, (5, 50, 10, 10), 0.9, 0)])
     assert zoo.evaluate_detections(tiny.train, results).total.ap50 == pytest.approx(ap50)
@@ -85,7 +85,7 @@ def test_results_may_be_in_the_labels_own_form(tiny_set, layout, folder):
     assert {name: scores.ap for name, scores in classes.items()} == {"car": 1, "bus": 1}
 
 
-def test_frames_count_the_folders_pictures_whatever_cocos_order(tiny_set, tmp_path):
+def test_frames_count_the_folders_images_whatever_cocos_order(tiny_set, tmp_path):
     tiny = tiny_set("coco")
     document = json.loads(tiny.train.read_text())
     tiny.train.write_text(json.dumps(document | {"images": document["images"][::-1]}))
@@ -139,6 +139,6 @@ def test_the_table_and_the_plot_keep_names_as_text(tiny_set, aerozoo, tmp_path):
 
 @pytest.mark.slow
 def test_the_shipped_detector_keeps_its_accuracy(data, aerozoo):
-    words = ("detector=yolox", "--per-class", "--every", 60, "--json")
-    scores = json.loads(aerozoo("eval", "detect", data / "halmstad/val", *words).out)
+    arguments = ("detector=yolox", "--per-class", "--every", 60, "--json")
+    scores = json.loads(aerozoo("eval", "detect", data / "halmstad/val", *arguments).out)
     assert scores["classes"]["drone"]["ap50"] > 0.55

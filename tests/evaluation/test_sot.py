@@ -81,7 +81,7 @@ def test_attributes_occluded_frames_and_plots(aerozoo, tmp_path):
     outcome = aerozoo("eval", "sot", tmp_path / "set", tmp_path / "results", "--out", tmp_path / "plots")
     occluded = json.loads((tmp_path / "plots" / "scores.json").read_text())["attributes"]["occluded frames"]
     assert (occluded["mean_overlap"], occluded["frames"], occluded["sequences"]) == (0.25, 2, 1)
-    assert all(word in outcome.out for word in ("a[red]", "occluded frames (1)", "Protocol benchmark"))
+    assert all(text in outcome.out for text in ("a[red]", "occluded frames (1)", "Protocol benchmark"))
     assert all(
         np.array(PIL.Image.open(tmp_path / "plots" / f"{n}.png")).std() > 0 for n in ("success", "precision")
     )

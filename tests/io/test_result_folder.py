@@ -73,7 +73,7 @@ def test_a_users_file_of_a_results_name_is_never_replaced(tmp_path, name):
     assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [(name, "{}")]
 
 
-def test_a_result_that_a_user_edited_is_theirs(tmp_path):
+def test_a_result_that_a_user_edited_is_not_replaced(tmp_path):
     write(tmp_path, "old", ["a.txt", "b.txt"])
     (tmp_path / "b.txt").write_text("own")
     with pytest.raises(InputError, match="no run wrote it as it is now"):

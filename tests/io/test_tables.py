@@ -86,7 +86,7 @@ def test_empty_rows_are_spacing_where_the_length_says_so(tmp_path, spaced, rows)
 
 
 @pytest.mark.parametrize(("frames", "start"), [(3, 1), (2, 0)])
-def test_footage_tells_an_absence_from_spacing(tmp_path, frames, start):
+def test_the_frame_count_distinguishes_an_absence_from_spacing(tmp_path, frames, start):
     saved(tmp_path, "x,y,w,h\n,,,\n1,2,9,9\n5,6,9,9\n", "groundtruth.csv")
     for number in range(frames):
         PIL.Image.new("L", (32, 32)).save(tmp_path / f"{number}.png")

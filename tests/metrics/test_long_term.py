@@ -19,8 +19,8 @@ def boxes(letters):
 def test_a_case_worked_by_hand(aerozoo, tmp_path):
     for name, letters in (("truth", "-BB---BBBB-BB"), ("boxes", "F-HF---FBB-H-")):
         np.savetxt(tmp_path / f"{name}.txt", boxes(letters), "%g", ",")
-    words = ("eval", "sot", tmp_path / "truth.txt", tmp_path / "boxes.txt")
-    scores = json.loads(aerozoo(*words, "--json").out)
+    arguments = ("eval", "sot", tmp_path / "truth.txt", tmp_path / "boxes.txt")
+    scores = json.loads(aerozoo(*arguments, "--json").out)
     expected = {
         "tracking_precision": 3.5 / 7,
         "tracking_recall": 3.5 / 8,
@@ -32,24 +32,24 @@ def test_a_case_worked_by_hand(aerozoo, tmp_path):
     }
     for found in (scores, scores["sequences"]["truth"]):
         assert {key: found[key] for key in expected} == pytest.approx(expected)
-    assert "0.500 0.438 0.467 0.250 2.0 1 of 2" in " ".join(aerozoo(*words).out.split())
+    assert "0.500 0.438 0.467 0.250 2.0 1 of 2" in " ".join(aerozoo(*arguments).out.split())
 
 
 @given(st.lists(st.tuples(st.sampled_from("B-"), st.sampled_from("BHF-")), max_size=30))
-def test_the_scores_agree_with_a_walk_through_the_frames(frames):
-    frames, waits, waiting = [("B", "B"), *frames], [], False
+def test_the_scores_agree_with_a_frame_by_frame_reference(frames):
+    frames, delays, waiting = [("B", "B"), *frames], [], False
     for (before, _), (label, result) in zip(frames, frames[1:], strict=False):  # noqa: RUF007
         if before + label == "-B":
-            waits, waiting = [*waits, 0], True
+            delays, waiting = [*delays, 0], True
         waiting = waiting and label == "B" and result != "B"
         if waiting:
-            waits[-1] += 1
+            delays[-1] += 1
     found = LongTerm.of(*map(boxes, zip(*frames, strict=True)))
     total = sum(OVERLAP[result] for label, result in frames if label == "B")
-    assert found.waits == tuple(waits)
+    assert found.delays == tuple(delays)
     assert found.precision == pytest.approx(total / sum(result != "-" for _, result in frames))
     assert found.recall == pytest.approx(total / sum(label == "B" for label, _ in frames))
-    assert found.claimed == sum(label == "-" != result for label, result in frames)
+    assert found.false_positives == sum(label == "-" != result for label, result in frames)
 
 
 def test_absences_are_pooled_and_none_gives_no_score():

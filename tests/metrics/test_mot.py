@@ -105,7 +105,7 @@ def test_nothing_on_either_side_scores_zero():
     assert count(Rows(), Rows()).scores()["idf1"] == 0
 
 
-def test_a_region_excuses_only_unmatched_results_mostly_inside_it():
+def test_a_region_ignores_only_unmatched_results_mostly_inside_it():
     region = boxes_at(0)
     region.boxes[0, 2] = 100
     scores = evaluate(Labels(boxes_at(0), regions=region), boxes_at(0, 50, 94, 96, 200)).scores()

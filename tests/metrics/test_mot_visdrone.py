@@ -36,7 +36,7 @@ def scores(folder, found, **options):
         ([], 0, 2),
     ],
 )
-def test_five_classes_count_each_apart_and_outside_the_regions(tmp_path, found, false, missed):
+def test_five_classes_count_separately_and_outside_the_regions(tmp_path, found, false, missed):
     with notices.collect() as told:
         total = scores(tmp_path, found)
     assert (total["protocol"], total["objects"], total["fp"], total["fn"]) == ("visdrone", 2, false, missed)
@@ -63,7 +63,7 @@ boxes = st.lists(st.tuples(*[st.integers(1, 12)] * 4), min_size=1, max_size=6)
 
 
 @given(boxes, boxes)
-def test_the_cover_of_regions_is_that_of_a_painted_mask(objects, regions):
+def test_the_coverage_of_regions_is_that_of_a_painted_mask(objects, regions):
     mask = np.zeros((30, 30), bool)
     for x, y, w, h in regions:
         mask[y : y + h + 1, x : x + w + 1] = True

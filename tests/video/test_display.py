@@ -77,7 +77,7 @@ def test_hdr_gives_back_the_colours_that_it_was_made_from(tmp_path, transfer, pr
 
 
 @pytest.mark.parametrize("transfer", [PQ, HLG])
-def test_hdr_highlights_stay_apart(tmp_path, transfer):
+def test_hdr_highlights_stay_distinct(tmp_path, transfer):
     nits = np.outer([100, 203, 400, 1000], np.ones(3))
     path = write_patches(tmp_path / "a.mkv", hdr_signal(nits, transfer), BT2020, False, transfer, BT2020)
     levels = read_patches(path)[0, :, 1]

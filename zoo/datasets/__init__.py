@@ -1,1 +1,1 @@
-"""Label formats and benchmark layouts, with a folder for each task."""
+"""Label formats and benchmark layouts, by task. Each subpackage says where to add a format."""

@@ -4,6 +4,7 @@ import operator
 from collections import Counter
 from dataclasses import dataclass, replace
 from functools import reduce
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ import numpy as np
 
 from zoo import notices
 from zoo.datasets.mot.cvat import CvatTask, read_cvat
-from zoo.datasets.mot.labels import read_labels, require_protocol, task_labels
+from zoo.datasets.mot.labels import PROTOCOLS, read_labels, task_labels
 from zoo.datasets.mot.motchallenge import read_tracks
 from zoo.datasets.mot.sequences import find_labelled, find_result
 from zoo.errors import InputError
@@ -19,11 +20,12 @@ from zoo.metrics.mot import MotCounts, evaluate, evaluate_classes
 from zoo.metrics.mot_pairs import matches
 from zoo.progress import progress
 from zoo.structures.rows import UNKNOWN, Labels, Rows
+from zoo.validation import check_bool, check_choice, check_path
 
 
 @dataclass(frozen=True)
 class MotReport:
-    """Each sequence's counts and protocol; and, if they were asked for, each class's counts."""
+    """Each sequence's counts and protocol and, with `per_class`, each class's counts."""
 
     sequences: dict[str, MotCounts]
     protocols: dict[str, str]
@@ -43,12 +45,27 @@ class MotReport:
 
 
 def evaluate_mot(
-    truth: str | Path, results: str | Path, protocol: str = "auto", per_class: bool = False
+    truth: str | PathLike[str], results: str | PathLike[str], protocol: str = "auto", per_class: bool = False
 ) -> MotReport:
-    """Score a result file against a label file, or a folder of each. Every sequence needs a result."""
-    require_protocol(protocol)
-    labelled = _sequences(Path(truth))
-    found = {name: find_result(Path(results), name, len(labelled) == 1) for name in labelled}
+    r"""Score a result file against a label file, or a folder of each. Every sequence needs a result.
+
+    Rows are MOTChallenge's `frame, id, x, y, w, h, ...`. `protocol` selects a benchmark's rules for
+    distractors and ignore regions: `auto`, `plain`, `mot17`, `mot20`, `mdmt`, `uavdt` or `visdrone`.
+
+    >>> import pathlib, tempfile, zoo
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     truth, results = pathlib.Path(folder, "gt.txt"), pathlib.Path(folder, "tracks.txt")
+    ...     _ = truth.write_text("1,1,10,10,20,20\n2,1,12,10,20,20\n")
+    ...     _ = results.write_text("1,1,10,10,20,20\n2,2,12,10,20,20\n")
+    ...     scores = zoo.evaluate_mot(truth, results).scores()
+    >>> scores["idsw"], scores["idf1"]
+    (1, 0.5)
+    """
+    truth, results = check_path("truth", truth), check_path("results", results)
+    check_choice("protocol", protocol, ["auto", *PROTOCOLS])
+    check_bool("per_class", per_class)
+    labelled = _sequences(truth)
+    found = {name: find_result(results, name, len(labelled) == 1) for name in labelled}
     report = MotReport({}, {}, {})
     xml_names = {track.label for _, task in labelled.values() if task for track in task.tracks}
     unscored: Counter[str] = Counter()
@@ -94,7 +111,7 @@ def _sequences(truth: Path) -> dict[str, tuple[Path, CvatTask | None]]:
 def _in_labelled_frames(labels: Labels, tracks: Rows, path: Path) -> Rows:
     """The results in the frames that were labelled, numbered as the labels are.
 
-    They were made from the footage that CVAT was given, or from the labelled frames that it exports.
+    The tracker ran on either the task's original footage or the labelled frames that CVAT exports.
     """
     frames = labels.frames
     if frames is None or not len(frames):

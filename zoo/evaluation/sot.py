@@ -1,6 +1,7 @@
 """Scoring single-object results on disk: what `aerozoo eval sot` does."""
 
 from dataclasses import dataclass
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,8 @@ from zoo.metrics.long_term import LongTerm
 from zoo.metrics.sot import SotCurves, compare
 from zoo.progress import progress
 from zoo.structures.boxes import has_area
-from zoo.video.files import list_files
+from zoo.validation import check_bool, check_path
+from zoo.video.files import existing, list_files
 
 PROTOCOLS = {
     "benchmark": "every frame counts; a missing box repeats the last one; "
@@ -22,7 +24,7 @@ PROTOCOLS = {
 
 @dataclass(frozen=True)
 class SotReport:
-    """The curves of each sequence, and of each attribute that the labels have; and the long-term scores."""
+    """The curves of each sequence, and of each labelled attribute, and the long-term scores."""
 
     protocol: str
     sequences: dict[str, SotCurves]
@@ -45,16 +47,31 @@ class SotReport:
         }
 
 
-def evaluate_sot(truth: str | Path, results: str | Path, visible_only: bool = False) -> SotReport:
-    """Score a result file against a label file, or a folder of each. Every sequence needs a result."""
+def evaluate_sot(
+    truth: str | PathLike[str], results: str | PathLike[str], visible_only: bool = False
+) -> SotReport:
+    r"""Score a result file against a label file, or a folder of each. Every sequence needs a result.
+
+    Both hold one `x, y, w, h` box for each frame. `visible_only` skips frames without a labelled box.
+
+    >>> import pathlib, tempfile, zoo
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     truth, results = pathlib.Path(folder, "truth.txt"), pathlib.Path(folder, "boxes.txt")
+    ...     _ = truth.write_text("10,10,20,20\n12,10,20,20\n")
+    ...     _ = results.write_text("10,10,20,20\n12,10,20,10\n")
+    ...     zoo.evaluate_sot(truth, results).scores()["mean_overlap"]
+    0.75
+    """
+    truth, results = check_path("truth", truth), check_path("results", results)
+    check_bool("visible_only", visible_only)
     labelled = find_sequences(truth)
-    files = _result_files(Path(results), [sequence.name for sequence in labelled])
+    files = _result_files(results, [sequence.name for sequence in labelled])
     sequences: dict[str, SotCurves] = {}
     attributes: dict[str, list[SotCurves]] = {}
     long_term: dict[str, LongTerm] = {}
-    for written, path in progress(list(zip(labelled, files, strict=True)), "Scoring"):
+    for raw, path in progress(list(zip(labelled, files, strict=True)), "Scoring"):
         result = read_box_file(path)
-        sequence = written.fitted(len(result.boxes))
+        sequence = raw.fitted(len(result.boxes))
         boxes = result.boxes[frame_rows(result.empty, len(sequence.boxes))]
         sequence.require_labels(len(boxes))
         if len(boxes) == sequence.skipped + len(sequence.boxes):
@@ -64,10 +81,10 @@ def evaluate_sot(truth: str | Path, results: str | Path, visible_only: bool = Fa
                 f"{path}: has {len(boxes)} rows, but {sequence.path} labels {len(sequence.boxes)} frames"
             )
         comparison = compare(sequence.boxes, boxes, visible_only)
-        whole = SotCurves.of(comparison)
-        if whole is None or not has_area(sequence.boxes).any():
+        curves = SotCurves.of(comparison)
+        if curves is None or not has_area(sequence.boxes).any():
             raise InputError(f"{sequence.path}: holds no box with an area")
-        sequences[sequence.name], long_term[sequence.name] = whole, LongTerm.of(sequence.boxes, boxes)
+        sequences[sequence.name], long_term[sequence.name] = curves, LongTerm.of(sequence.boxes, boxes)
         for name, frames in sequence.subsets.items():
             if part := SotCurves.of(comparison, frames):
                 attributes.setdefault(name, []).append(part)
@@ -76,15 +93,17 @@ def evaluate_sot(truth: str | Path, results: str | Path, visible_only: bool = Fa
 
 
 def _result_files(results: Path, names: list[str]) -> list[Path]:
-    if not results.exists():
-        raise InputError(f"{results}: no such file or folder")
-    alone = results if results.is_file() else results / "boxes.txt"
-    if len(names) == 1 and alone.is_file():
-        return [alone]
+    single = results if existing(results).is_file() else results / "boxes.txt"
+    if len(names) == 1 and single.is_file():
+        return [single]
     if results.is_file():
         raise InputError(f"{results}: is one result, and the labels hold {len(names)} sequences")
     candidates = [(path.stem, path) for path in list_files(results, LABEL_SUFFIXES)]
     candidates += [(path.parent.name, path) for path in results.glob("*/boxes.txt")]
+    # GOT-10k's toolkit numbers the repetitions of a run. Several are refused as duplicates below.
+    candidates += [
+        (p.parent.name, p) for p in results.glob("*/*_00[1-9].txt") if p.stem[:-4] == p.parent.name
+    ]
     found: dict[str, list[Path]] = {}
     for name, path in candidates:
         found.setdefault(name.lower(), []).append(path)

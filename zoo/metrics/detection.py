@@ -10,8 +10,8 @@ from torchmetrics.detection import MeanAveragePrecision
 from zoo.structures.boxes import Array
 from zoo.structures.rows import UNKNOWN, Integers, Rows
 
-MAX_PER_PICTURE = 1000
-"""The detections of one class that count in an image. COCO's 100 is too few for a swarm."""
+MAX_DETECTIONS = 1000
+"""COCO's `maxDets`, per image and class. Its default of 100 is too few for a swarm."""
 RECALLS = np.linspace(0, 1, 101)
 
 
@@ -29,17 +29,17 @@ class DetectionScores:
 
 
 class AveragePrecision:
-    """Collects images one by one. Classes are indices into `names`; the total is the mean over them."""
+    """Accumulates images. Classes are indices into `names`; the total is the mean over them."""
 
     def __init__(self, names: Sequence[str]) -> None:
         self.names = tuple(names)
         self._metric = MeanAveragePrecision(
             "xywh",
-            # Its own thresholds are float32, and so fall beside a recall or an IoU that is exactly on one.
+            # Its own thresholds are float32, and so miss a recall or an IoU that equals a threshold.
             iou_thresholds=np.linspace(0.5, 0.95, 10).tolist(),
             rec_thresholds=RECALLS.tolist(),
             sync_on_compute=False,
-            max_detection_thresholds=[1, 100, MAX_PER_PICTURE],
+            max_detection_thresholds=[1, 100, MAX_DETECTIONS],
             extended_summary=True,
             backend="faster_coco_eval",
         )
@@ -47,26 +47,34 @@ class AveragePrecision:
         self._empty = True
 
     def add_frames(self, found: Rows, objects: Rows, ignored: Rows) -> None:
-        """A sequence."""
+        """Add every frame of a sequence."""
         for frame in np.union1d(found.frames, objects.frames).tolist():
             here, truth = found.at(frame), objects.at(frame)
             self.add(here.boxes, here.scores, here.classes, truth.boxes, truth.classes, ignored.at(frame))
 
     def add(
-        self, boxes: Array, scores: Array, classes: Integers, truth: Array, kinds: Integers, ignored: Rows
+        self,
+        boxes: Array,
+        scores: Array,
+        classes: Integers,
+        truth: Array,
+        truth_classes: Integers,
+        ignored: Rows,
     ) -> None:
-        """One image. As with COCO's crowds, an unmatched box in an `ignored` area costs nothing."""
+        """Add one image. An unmatched box in an `ignored` region is not penalised (COCO's `iscrowd`)."""
         present = np.unique(classes)
-        area, kind = np.nonzero((ignored.classes[:, None] == present) | (ignored.classes[:, None] == UNKNOWN))
+        region, class_index = np.nonzero(
+            (ignored.classes[:, None] == present) | (ignored.classes[:, None] == UNKNOWN)
+        )
         self._empty &= not len(truth)
         found = {"boxes": boxes, "scores": scores, "labels": classes}
-        wanted = {
-            "boxes": np.concatenate([truth, ignored.boxes[area]]),
-            "labels": np.concatenate([kinds, present[kind]]),
-            "iscrowd": np.repeat([0, 1], [len(truth), len(area)]),
+        targets = {
+            "boxes": np.concatenate([truth, ignored.boxes[region]]),
+            "labels": np.concatenate([truth_classes, present[class_index]]),
+            "iscrowd": np.repeat([0, 1], [len(truth), len(region)]),
         }
         self._metric.update(
-            *([{key: torch.tensor(v) for key, v in side.items()}] for side in (found, wanted))
+            *([{key: torch.tensor(v) for key, v in side.items()}] for side in (found, targets))
         )
 
     def compute(self) -> DetectionScores:

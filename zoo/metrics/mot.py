@@ -20,12 +20,12 @@ _CONTINUITY = 1000  # outweighs any IoU, so that last frame's match is kept whil
 
 @dataclass(frozen=True)
 class MotCounts:
-    """The sums behind every score. Adding those of sequences gives the total's."""
+    """The counts that every metric is computed from. Adding sequences' counts combines them."""
 
     labels: int
     results: int
     hota_matches: Array
-    """This and the next two are `(len(ALPHAS),)`; those are sums over the matches."""
+    """True positives at each of `ALPHAS`. The next two are sums over them, of association score and IoU."""
     hota_association: Array
     hota_overlap: Array
     matches: int
@@ -54,9 +54,9 @@ class MotCounts:
 
     def scores(self) -> dict[str, float | int]:
         """Fractions, then counts. MOTP is the matches' mean IoU."""
-        false = self.results - self.matches
+        false_positives = self.results - self.matches
         return {name: float(curve.mean()) for name, curve in self.curves().items()} | {
-            "mota": (self.matches - false - self.switches) / self.labels if self.labels else 0.0,
+            "mota": (self.matches - false_positives - self.switches) / self.labels if self.labels else 0.0,
             "motp": self.overlap / max(self.matches, 1),
             "idf1": 2 * self.identity_matches / max(self.labels + self.results, 1),
             "idp": self.identity_matches / max(self.results, 1),
@@ -66,7 +66,7 @@ class MotCounts:
             "objects": self.objects,
             "mt": self.mostly_tracked,
             "ml": self.mostly_lost,
-            "fp": false,
+            "fp": false_positives,
             "fn": self.labels - self.matches,
             "frag": self.fragments,
             "idsw": self.switches,
@@ -84,13 +84,13 @@ def evaluate(labels: Labels, results: Rows) -> MotCounts:
         )
     notices.warn(
         "the results lack VisDrone's class numbers in column 8 (1 pedestrian, 4 car, 5 van, 6 truck, 9 bus), "
-        "so those five classes are pooled, where its toolkit scores each apart"
+        "so those five classes are pooled, where its toolkit scores each separately"
     )
     return count(chosen.truth, chosen.results)
 
 
 def evaluate_classes(labels: Labels, results: Rows) -> dict[int, MotCounts]:
-    """Score one sequence class by class: a result of the wrong class is a false box and a miss."""
+    """Score one sequence class by class: a result of the wrong class is a false positive and a miss."""
     if labels.protocol != "visdrone":
         return _count_classes(labels.objects, without_ignored(labels, results))
     chosen = mot_visdrone.select(labels, results)
@@ -112,13 +112,15 @@ def count(truth: Rows, results: Rows) -> MotCounts:
 def _hota(pairs: Pairs) -> tuple[Array, Array, Array]:
     iou, links = pairs.iou, pairs.links
     lengths = pairs.object_lengths[pairs.link_objects] + pairs.track_lengths[pairs.link_tracks]
-    rivals = np.bincount(pairs.left, iou)[pairs.left] + np.bincount(pairs.right, iou)[pairs.right] - iou
-    together = np.bincount(links, iou / rivals)
-    gains = (together / (lengths - together))[links] * iou
-    taken = np.concatenate([links[:0], *(pairs.match(frame, gains[frame.pairs]) for frame in pairs.frames)])
+    union = np.bincount(pairs.left, iou)[pairs.left] + np.bincount(pairs.right, iou)[pairs.right] - iou
+    alignment = np.bincount(links, iou / union)
+    scores = (alignment / (lengths - alignment))[links] * iou
+    matched = np.concatenate(
+        [links[:0], *(pairs.match(frame, scores[frame.pairs]) for frame in pairs.frames)]
+    )
     matches, association, overlap = np.zeros((3, len(ALPHAS)))
     for index, alpha in enumerate(ALPHAS):
-        valid = taken[iou[taken] >= alpha - EPSILON]
+        valid = matched[iou[matched] >= alpha - EPSILON]
         shared = np.bincount(links[valid], minlength=len(lengths))
         matches[index], overlap[index] = len(valid), iou[valid].sum()
         association[index] = (shared**2 / (lengths - shared)).sum()
@@ -135,14 +137,14 @@ def _clear(pairs: Pairs) -> tuple[int, float, int, int, int, int, int]:
     for step, frame in enumerate(pairs.frames):
         here = frame.pairs
         kept = (last_step[objects[here]] == step - 1) & (last_track[objects[here]] == tracks[here])
-        taken = pairs.match(frame, (_CONTINUITY * kept + pairs.iou[here]) * valid[here])
-        found, before = objects[taken], last_track[objects[taken]]
-        switches += int(((before != UNMATCHED) & (before != tracks[taken])).sum())
+        matched = pairs.match(frame, (_CONTINUITY * kept + pairs.iou[here]) * valid[here])
+        found, before = objects[matched], last_track[objects[matched]]
+        switches += int(((before != UNMATCHED) & (before != tracks[matched])).sum())
         runs += int((last_step[found] != step - 1).sum())
-        overlap += float(pairs.iou[taken].sum())
-        last_track[found], last_step[found] = tracks[taken], step
+        overlap += float(pairs.iou[matched].sum())
+        last_track[found], last_step[found] = tracks[matched], step
         covered[found] += 1
-    share = covered / pairs.object_lengths
+    tracked_ratio = covered / pairs.object_lengths
     fragments = runs - int((covered > 0).sum())
     return (
         int(covered.sum()),
@@ -150,13 +152,13 @@ def _clear(pairs: Pairs) -> tuple[int, float, int, int, int, int, int]:
         switches,
         fragments,
         total,
-        int(sum(share > 0.8)),
-        int(sum(share < 0.2)),
+        int(sum(tracked_ratio > 0.8)),
+        int(sum(tracked_ratio < 0.2)),
     )
 
 
 def _identity(pairs: Pairs) -> int:
     shared = np.bincount(pairs.links, pairs.iou >= MATCH_IOU).astype(float)
     shape = len(pairs.object_lengths), len(pairs.track_lengths)
-    taken = assign(pairs.link_objects, pairs.link_tracks, shared, *shape)
-    return int(shared[taken[taken != UNMATCHED]].sum())
+    matched = assign(pairs.link_objects, pairs.link_tracks, shared, *shape)
+    return int(shared[matched[matched != UNMATCHED]].sum())

@@ -1,4 +1,4 @@
-"""Which results overlap which labels: what all the multi-object metrics start from."""
+"""Sparse IoU between labels and results, and the per-frame matching that the MOT metrics share."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -17,7 +17,7 @@ _DENSE_CELLS = 250_000
 
 @dataclass(frozen=True)
 class FramePairs:
-    """One frame that has both labels and results: where its rows and its pairs lie."""
+    """One frame that has both labels and results: the slices of its rows and pairs."""
 
     truth: slice
     results: slice
@@ -33,10 +33,10 @@ class Pairs:
         _, self.tracks, self.track_lengths = np.unique(results.ids, return_inverse=True, return_counts=True)
         self.frames: list[FramePairs] = []
         found, count = [(np.zeros(0, np.int64), np.zeros(0, np.int64), np.zeros(0))], 0
-        for ours, theirs in _shared_frames(truth, results):
-            left, right, iou = overlapping(truth.boxes[ours], results.boxes[theirs])
-            found.append((left + ours.start, right + theirs.start, iou))
-            self.frames.append(FramePairs(ours, theirs, slice(count, count + len(iou))))
+        for truth_rows, result_rows in _shared_frames(truth, results):
+            left, right, iou = overlapping(truth.boxes[truth_rows], results.boxes[result_rows])
+            found.append((left + truth_rows.start, right + result_rows.start, iou))
+            self.frames.append(FramePairs(truth_rows, result_rows, slice(count, count + len(iou))))
             count += len(iou)
         self.left, self.right, self.iou = (np.concatenate(column) for column in zip(*found, strict=True))
         # A link is an object and a track that overlap in some frame.
@@ -46,36 +46,36 @@ class Pairs:
         )
         self.link_objects, self.link_tracks = np.divmod(links, width)
 
-    def match(self, frame: FramePairs, gains: Array) -> Integers:
-        """The pairs of the frame's best one-to-one matching. `gains` has one value for each of its pairs."""
+    def match(self, frame: FramePairs, scores: Array) -> Integers:
+        """The pairs of the frame's best one-to-one matching. `scores` has one value for each of its pairs."""
         rows, columns = (
             self.left[frame.pairs] - frame.truth.start,
             self.right[frame.pairs] - frame.results.start,
         )
         shape = (frame.truth.stop - frame.truth.start, frame.results.stop - frame.results.start)
         if shape[0] * shape[1] > _DENSE_CELLS:
-            taken = assign(rows, columns, gains, *shape)
-            return taken[taken != UNMATCHED] + frame.pairs.start
+            matched = assign(rows, columns, scores, *shape)
+            return matched[matched != UNMATCHED] + frame.pairs.start
         # SciPy's solver on the whole matrix breaks ties as TrackEval's published scores do.
         costs, partner = np.zeros(shape), np.full(shape[0], UNMATCHED)
-        costs[rows, columns] = -gains
+        costs[rows, columns] = -scores
         chosen_rows, chosen_columns = linear_sum_assignment(costs)
         partner[chosen_rows] = chosen_columns
-        return np.flatnonzero((partner[rows] == columns) & (gains > 0)) + frame.pairs.start
+        return np.flatnonzero((partner[rows] == columns) & (scores > 0)) + frame.pairs.start
 
 
 def matches(truth: Rows, results: Rows) -> tuple[Integers, Integers]:
     """The rows of `truth` and of `results` that pair up, frame by frame, at an IoU of 0.5 or more."""
     pairs = Pairs(truth, results)
-    gains = np.where(pairs.iou >= MATCH_IOU - EPSILON, pairs.iou, 0)
-    taken = np.concatenate(
-        [pairs.left[:0], *(pairs.match(frame, gains[frame.pairs]) for frame in pairs.frames)]
+    scores = np.where(pairs.iou >= MATCH_IOU - EPSILON, pairs.iou, 0)
+    matched = np.concatenate(
+        [pairs.left[:0], *(pairs.match(frame, scores[frame.pairs]) for frame in pairs.frames)]
     )
-    return pairs.left[taken], pairs.right[taken]
+    return pairs.left[matched], pairs.right[matched]
 
 
 def without_ignored(labels: Labels, results: Rows) -> Rows:
-    """`results` less those that match a distractor, and those unmatched and mostly inside a region."""
+    """`results` without those that match a distractor, and those unmatched and mostly inside a region."""
     if not len(labels.distractors) and not len(labels.regions):
         return results
     parts = (labels.objects, labels.others, labels.distractors)

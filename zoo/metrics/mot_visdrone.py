@@ -1,4 +1,4 @@
-"""What counts in VisDrone's multi-object benchmark, as its toolkit (version 1.0.2, task 4B) has it."""
+"""VisDrone-MOT's filtering of labels and results, following its toolkit (version 1.0.2, task 4B)."""
 
 from dataclasses import dataclass, replace
 
@@ -28,7 +28,7 @@ def select(labels: Labels, results: Rows) -> Selection:
     results = results[~in_regions(results, labels.regions) & (results.frames <= objects.last_frame)]
     scored = np.isin(objects.classes, CLASSES)
     truth = objects[scored]
-    if not _numbered_alike(truth, results):
+    if not _uses_visdrone_classes(truth, results):
         unscored = join([labels.distractors, objects[~scored]])
         return Selection(truth, without_ignored(Labels(truth, unscored), results), False)
     results = without_ignored(replace(labels, objects=objects, regions=Rows()), results)
@@ -65,7 +65,7 @@ def _strips(boxes: Array, regions: Array) -> tuple[Array, NDArray[np.bool_]]:
     return lengths, (regions[:, :1] <= edges[:-1]) & (edges[1:] <= regions.sum(axis=1, keepdims=True))
 
 
-def _numbered_alike(truth: Rows, results: Rows) -> bool:
+def _uses_visdrone_classes(truth: Rows, results: Rows) -> bool:
     """Whether the results that lie on scored objects have VisDrone's classes, and not a detector's from 0."""
     classes = results.classes[matches(truth, results)[1]]
     if not len(classes):

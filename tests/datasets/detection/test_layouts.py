@@ -69,7 +69,7 @@ def test_an_impossible_frame_of_video_labels_is_named(tmp_path):
         read_set(tmp_path)
 
 
-def test_yolo_polygons_missing_files_and_turned_pictures(tiny_set):
+def test_yolo_polygons_missing_files_and_exif_rotated_images(tiny_set):
     folder = tiny_set("yolo").train
     (folder / "labels/p2.txt").unlink()
     (folder / "labels/p1.txt").write_text("1 0.25 0.5 0.75 0.5 0.5 1\n")
@@ -82,10 +82,10 @@ def test_yolo_polygons_missing_files_and_turned_pictures(tiny_set):
 @pytest.mark.parametrize(
     ("row", "cause"),
     [
-        ("0 10 20 30 40", "shares"),
+        ("0 10 20 30 40", "fractions"),
         ("7 .5 .5 .1 .1", "from 0 to 1, not 7"),
         ("0 .5 .5 .1", "at least 5"),
-        ("0 .5 nan .1 .1", "shares"),
+        ("0 .5 nan .1 .1", "fractions"),
         ("0 .5 x .1 .1", "'x'"),
     ],
 )
@@ -96,7 +96,7 @@ def test_a_bad_yolo_row_is_named(tiny_set, row, cause):
         read_set(folder)
 
 
-def test_yolo_pictures_without_any_labels_are_refused(tiny_set):
+def test_yolo_images_without_any_labels_are_refused(tiny_set):
     folder = tiny_set("yolo").train
     shutil.rmtree(folder / "labels")
     with pytest.raises(InputError, match="no label file"):
@@ -140,7 +140,7 @@ def test_a_wrong_path_is_named(tmp_path, layout):
         ("1,drone,0.5,0.5,0.1,0.1", "pixels"),
     ],
 )
-def test_doubtful_video_labels_are_refused(tmp_path, text, cause):
+def test_ambiguous_video_labels_are_refused(tmp_path, text, cause):
     (tmp_path / "a.csv").write_text(text)
     with pytest.raises(InputError, match=cause):
         read_set(tmp_path / "a.csv")
@@ -154,7 +154,7 @@ def test_doubtful_video_labels_are_refused(tmp_path, text, cause):
         ("class,x,y,w,h,score\n4,5,5,9,9,1", "'class'"),
     ],
 )
-def test_doubtful_visdrone_labels_are_refused(tiny_set, text, cause):
+def test_ambiguous_visdrone_labels_are_refused(tiny_set, text, cause):
     folder = tiny_set("visdrone").train
     (folder / "annotations/p1.txt").write_text(text)
     with pytest.raises(InputError, match=f"p1.txt.*{cause}"):

@@ -130,7 +130,7 @@ def test_crowds_and_flagged_boxes_are_ignored_areas(tmp_path, change):
         ({}, {"files": ["7/a.jpg", "8/a.jpg"]}, "twice"),
     ],
 )
-def test_doubtful_coco_labels_are_refused_by_name(tmp_path, change, sections, cause):
+def test_ambiguous_coco_labels_are_refused_by_name(tmp_path, change, sections, cause):
     image(tmp_path / "a.jpg")
     with pytest.raises(InputError, match=cause):
         read_set(coco(tmp_path / "a.json", change, **sections))
@@ -218,7 +218,7 @@ def test_the_coco_exports_of_cvat_and_label_studio_train(tmp_path, splits):
     assert module.training[0].boxes.tolist() == [BOX]
 
 
-def test_ultralytics_results_meet_coco_labels_by_file_name_and_class_order(tmp_path):
+def test_ultralytics_results_match_coco_labels_by_file_name_and_class_order(tmp_path):
     categories = [{"id": 0, "name": "bus"}, {"id": 1, "name": "car"}]
     entries = [{"image_id": 0, "category_id": 1, "bbox": BOX}]
     truth = coco(tmp_path / "a.json", files=["1.jpg", "0.jpg"], categories=categories, annotations=entries)
@@ -281,7 +281,7 @@ def test_cvats_mot_export_trains_with_its_class_names(tmp_path):
     assert (sample.boxes[0].tolist(), sample.ignored.boxes.tolist()) == (BOX, [[25, 5, 9, 9]])
 
 
-def test_videos_and_label_files_without_a_partner_are_counted(tiny_set):
+def test_videos_and_label_files_without_a_matching_file_are_counted(tiny_set):
     videos, images = tiny_set("video_csv").train, tiny_set("visdrone").train
     (videos / "other.mp4").touch()
     (images / "annotations/p3.txt").touch()

@@ -161,7 +161,7 @@ def test_what_is_left_out_is_counted(tmp_path):
         ({"images/x/b.heic": "?", "labels/x/b.txt": ROWS["val"]}, "b.heic: not an image"),
     ],
 )
-def test_a_doubtful_set_is_refused_by_name(tmp_path, files, cause):
+def test_a_ambiguous_set_is_refused_by_name(tmp_path, files, cause):
     with pytest.raises(InputError, match=cause):
         read_set(write(tmp_path, pair("images/x", "labels/x", "val") | files))
 
@@ -328,7 +328,7 @@ def test_the_predictions_json_of_ultralytics_is_scored_by_class(ultralytics, tmp
 
 
 @pytest.mark.parametrize("first", [0, 1])
-def test_an_earlier_predictions_json_is_told_by_its_class_numbers(tmp_path, first):
+def test_an_earlier_predictions_json_is_recognised_by_its_class_numbers(tmp_path, first):
     write(tmp_path, {"images/007.jpg": None, "labels/007.txt": "\n".join(ROWS.values()), "data.yaml": NAMES})
     entries = [
         {"image_id": 7, "category_id": first + kind, "bbox": box, "score": 0.9}

@@ -151,7 +151,7 @@ def test_the_image_form_needs_track_ids_for_tracking(tmp_path):
     assert errors(path, results(tmp_path / "a.txt", {1: 0, 2: 0, 3: 0})) == (0, 0)
 
 
-def test_an_ignored_shape_costs_nothing_either_way(tmp_path):
+def test_an_ignored_shape_is_not_penalised_either_way(tmp_path):
     flag = '<attribute name="ignored">{}</attribute>'
     path = export(tmp_path, track(box(0, inner=flag.format("false")), box(1, inner=flag.format("true"))))
     for lefts in ({1: 0}, {1: 0, 2: 0}):
@@ -217,7 +217,7 @@ def test_boxes_outside_tracks_serve_detection_but_are_no_tracks(tmp_path):
         read_labels(folder)
 
 
-def test_lone_boxes_among_tracks_are_objects_of_one_frame(tmp_path):
+def test_untracked_boxes_among_tracks_are_objects_of_one_frame(tmp_path):
     folder = mot_export(tmp_path, "1,1,0,0,9,9,1,1", "1,-1,20,0,9,9,1,2", "2,-1,50,0,9,9,1,2")
     with notices.collect() as told:
         assert read_labels(folder).objects.ids.tolist() == [1, 2, 3]

@@ -59,12 +59,12 @@ def test_centres_and_corners_are_not_taken_for_a_box(tmp_path, box):
         read_detections(saved(tmp_path / "det.csv", f"frame,id,{box},score\n1,-1,10,10,20,20,1\n"))
 
 
-def test_a_partly_known_header_in_another_order_is_not_read_by_place(tmp_path):
+def test_a_partly_known_header_in_another_order_is_not_read_by_position(tmp_path):
     with pytest.raises(InputError, match="no column frame"):
         read_detections(saved(tmp_path / "det.csv", "step,id,x,y,w,h,class,score\n1,-1,9,9,5,5,0,0.9\n"))
 
 
-def test_a_seqinfo_without_its_section_is_not_passed_over(tmp_path):
+def test_a_seqinfo_without_its_section_is_not_skipped(tmp_path):
     saved(tmp_path / "seqinfo.ini", "[Video]\nframeRate=5\nseqLength=9\n")
     with pytest.raises(InputError, match=r"seqinfo.ini: .*\[Sequence\]"):
         open_sequence(tmp_path)

@@ -22,7 +22,7 @@ def still(monkeypatch):
     """A follower that answers `BOX`, so that no model is loaded."""
     result = Result("tracking", np.array([4.0, 5, 16, 18]), 1.0)
     follower = SimpleNamespace(start=lambda frame, box: Result("tracking", box, 1.0), update=lambda _: result)
-    monkeypatch.setattr("zoo.tracking.follower.build_follower", lambda config: follower)
+    monkeypatch.setattr("zoo.api.follower.build_follower", lambda config: follower)
 
 
 def text(path, content):

@@ -95,7 +95,7 @@ def test_files_beside_the_labels_count_in_any_letter_case_unless_hidden(tmp_path
     assert {name: list(flags) for name, flags in sequence.subsets.items()} == {"occluded frames": [0, 1, 0]}
 
 
-def test_otbs_late_starts(data, tmp_path):
+def test_otb_sequences_whose_labels_start_late(data, tmp_path):
     for name, file in (("David", "start300_David.txt"), ("Tiger1", "start6_Tiger1.txt")):
         (tmp_path / name).mkdir()
         (tmp_path / name / "groundtruth_rect.txt").write_bytes((data / "formats/OTB" / file).read_bytes())

@@ -1,1 +1,1 @@
-"""Detection labels and results, a module for each format. `layouts` picks the reader for a folder."""
+"""Detection labels and results. A label format is one module here and one line in `layouts.LAYOUTS`."""

@@ -24,11 +24,11 @@ class Clip:
     objects: Rows
     """Their classes are indices into `names`."""
     ignored: Rows = field(default_factory=Rows)
-    """Areas in which nothing is learned or scored: for one class, or for all where it is `UNKNOWN`."""
+    """Regions that training and scoring ignore: for one class, or for all where it is `UNKNOWN`."""
     footage: Path | tuple[Path, ...] | None = None
     """A video or a folder, or one image for each frame."""
     keys: tuple[str, ...] = ()
-    """What a file of results calls each image, if not by its frame number."""
+    """Each image's ID in result files, if that is not its frame number."""
     class_ids: tuple[int, ...] = ()
     """The labels' own number for each name, if they number their classes."""
     files: tuple[str, ...] = ()
@@ -53,7 +53,7 @@ class Clip:
         return Source(self.footage[0].parent, 1.0, len(self.footage), self.footage)
 
     def require_frames(self, count: int) -> None:
-        """Refuse footage of `count` frames if the labels go on for longer."""
+        """Refuse footage of `count` frames if the labels have more."""
         if self.objects.last_frame > count:
             raise InputError(
                 f"{self.name}: has labels for frame {self.objects.last_frame}, but {count} frames"
@@ -64,8 +64,8 @@ class Clip:
 
         A name that `names` has only in another letter case is that class.
         """
-        places = {name.casefold(): i for i, name in enumerate(names)} | {n: i for i, n in enumerate(names)}
-        numbers = [places.get(name, places.get(name.casefold(), -2)) for name in self.names]
+        indices = {name.casefold(): i for i, name in enumerate(names)} | {n: i for i, n in enumerate(names)}
+        numbers = [indices.get(name, indices.get(name.casefold(), -2)) for name in self.names]
 
         def renumbered(rows: Rows) -> Rows:
             classes = np.array([*numbers, UNKNOWN])[rows.classes]
@@ -81,8 +81,8 @@ class ClipResults:
 
     rows: Rows
     from_zero: bool = False
-    """Whether the classes are places in the labels' list of classes, and not the labels' own numbers."""
-    doubt: str = ""
+    """Whether the classes are indices into the labels' list of classes, and not the labels' own numbers."""
+    ambiguity: str = ""
     """Why the class numbers cannot be scored without names, if they cannot."""
 
 
@@ -92,21 +92,28 @@ def split_names(split: str) -> tuple[str, ...]:
 
 
 def class_name(text: str) -> str:
-    """A name without the differences that nobody sees: kinds of spaces, and how accents are encoded."""
+    """A class name with normalised whitespace and Unicode (NFC)."""
     return " ".join(unicodedata.normalize("NFC", text).split())
 
 
-def is_set(flag: object) -> bool:
-    """A flag as JSON or XML holds it: a number, a boolean, or either as text."""
-    return str(flag).strip().lower() not in ("", "0", "0.0", "false", "no", "none")
-
-
 def box_rows(frames: object, boxes: Array, classes: object = UNKNOWN, scores: object = 1.0) -> Rows:
-    """Rows without IDs, sorted by frame. A single frame, class or score stands for all the boxes."""
+    """Rows without IDs, sorted by frame. A single frame, class or score is broadcast to all boxes."""
     count = len(boxes)
-    frame, kind = (np.broadcast_to(np.asarray(column, np.int64), count) for column in (frames, classes))
+    frame, class_ids = (np.broadcast_to(np.asarray(column, np.int64), count) for column in (frames, classes))
     score = np.broadcast_to(np.asarray(scores, float), count)
-    return join([Rows(frame, np.full(count, UNKNOWN), np.asarray(boxes, float).reshape(-1, 4), score, kind)])
+    return join(
+        [Rows(frame, np.full(count, UNKNOWN), np.asarray(boxes, float).reshape(-1, 4), score, class_ids)]
+    )
+
+
+def split_ignored(rows: list[list[float]]) -> tuple[Rows, Rows]:
+    """The objects and the ignored regions among rows of `frame, class, x, y, w, h, ignored`."""
+    values = np.array(rows, float).reshape(-1, 7)
+    objects, ignored = (
+        box_rows(part[:, 0], part[:, 2:6], part[:, 1])
+        for part in (values[values[:, 6] == 0], values[values[:, 6] != 0])
+    )
+    return objects, ignored
 
 
 def class_names(clips: list[Clip]) -> tuple[str, ...]:

@@ -1,16 +1,21 @@
 """COCO JSON labels, as COCO, CVAT, Roboflow and Label Studio write them."""
 
-import json
-import math
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from zoo.datasets.detection.clip import Clip, box_rows, class_name, is_set, split_names
+from zoo.datasets.detection.clip import Clip, class_name, split_ignored, split_names
+from zoo.datasets.detection.coco_entries import (
+    entry_attributes,
+    entry_box,
+    identifier,
+    load_json,
+    refuse_normalised,
+    whole,
+)
 from zoo.datasets.detection.images import (
+    SET_SUFFIXES,
     Size,
     absolute,
     child,
@@ -19,13 +24,29 @@ from zoo.datasets.detection.images import (
     require_size,
     warn_of,
 )
+from zoo.datasets.detection.yolo import is_yolo
+from zoo.datasets.fields import declared_size, field_errors, is_true
 from zoo.errors import InputError
-from zoo.io.tables import read_text
-from zoo.structures.boxes import enclose_rotated
 from zoo.video.files import list_files
 
 _IGNORE_FLAGS = ("ignore", "ignored", "is_crowd")
 _SOLE_NAMES = ("_annotations.coco.json", "result.json", "annotations.json", "labels.json")
+
+
+def matches(path: Path) -> bool:
+    """Whether `path` is a JSON file, a folder with COCO labels, or the name of one of its splits."""
+    if path.is_file():
+        return path.suffix.lower() == ".json"
+    if not path.exists():
+        parent = absolute(path).parent
+        return bool(find_coco_split(parent, path.name)) and not is_yolo(parent)
+    images = list_files(path, SET_SUFFIXES)
+    return bool(locate_coco(path)) and not any(image.with_suffix(".txt").is_file() for image in images)
+
+
+def read_split(root: Path, split: str) -> list[Clip]:
+    """The split of that name in the set at `root`."""
+    return read(file) if (file := find_coco_split(root, split)) else []
 
 
 def find_coco(folder: Path) -> Path | None:
@@ -33,6 +54,8 @@ def find_coco(folder: Path) -> Path | None:
     if file := child(folder, *_SOLE_NAMES):
         return file
     files = list_files(folder / "annotations", {".json"}) if (folder / "annotations").is_dir() else []
+    if len({file.stem.rpartition("_")[2] for file in files}) == 1:  # one split, exported for several tasks
+        files = [file for file in files if file.name.startswith("instances_")] or files
     return files[0] if len(files) == 1 else None
 
 
@@ -50,19 +73,20 @@ def find_coco_split(root: Path, split: str) -> Path | None:
 
 
 def locate_coco(path: Path) -> Path | None:
-    """The label file that `path` stands for. Of a whole set, that is its validation split."""
+    """The label file that `path` refers to. For a whole set, that is its validation split."""
     if path.is_file():
         return path
     if path.is_dir() and (file := find_coco(path)):
         return file
-    if path.is_dir() and (file := find_coco_split(path, "val") or find_coco_split(path, "train")):
-        return file
+    for split in ("val", "train", "test") if path.is_dir() else ():
+        if file := find_coco_split(path, split):
+            return file
     return find_coco_split(absolute(path).parent, absolute(path).name)
 
 
-def read_coco(place: Path) -> list[Clip]:
+def read(index: Path) -> list[Clip]:
     """Labels whose images lie beside them, or in `images` or the split's folder, there or one above."""
-    if (path := locate_coco(place)) is None:
+    if (path := locate_coco(index)) is None:
         return []
     document = _labels(path)
     files, sizes = _images(path, document["images"])
@@ -72,33 +96,31 @@ def read_coco(place: Path) -> list[Clip]:
     categories = _categories(path, document)
     indices = {number: index for index, number in enumerate(categories)}
     images = labelled_images(path, list(files.values()), _bases(path))
-    turned = _check_sizes(path, document, images or (), sizes)
+    exif_scales = _check_sizes(path, document, images or (), sizes)
 
     rows, masks = [], []
     for number, entry in enumerate(document["annotations"], start=1):
-        with reading(path, f"annotation {number}"):
-            image, kind = identifier(entry["image_id"]), whole(entry["category_id"], "category_id")
+        with field_errors(path, f"annotation {number}"):
+            image, category = identifier(entry["image_id"]), whole(entry["category_id"], "category_id")
             if image not in frames:
                 raise ValueError(f"image {image} is not among the labelled images")
-            if kind not in indices:
-                raise ValueError(f"category {kind} is not among the categories")
+            if category not in indices:
+                raise ValueError(f"category {category} is not among the categories")
             box = entry_box(entry)
-            if frames[image] in turned and entry.get("segmentation"):
-                box = [value * scale for value, scale in zip(box, turned[frames[image]] * 2, strict=True)]
-            attributes = _attributes(entry)
-            crowd = is_set(entry.get("iscrowd"))
+            if frames[image] in exif_scales and entry.get("segmentation"):
+                box = [
+                    value * scale for value, scale in zip(box, exif_scales[frames[image]] * 2, strict=True)
+                ]
+            attributes = entry_attributes(entry)
+            crowd = is_true(entry.get("iscrowd"))
             if crowd and "occluded" in attributes and isinstance(entry.get("segmentation"), dict):
                 crowd = False
                 masks.append(f"annotation {number}")
-            flagged = any(is_set(part.get(flag)) for part in (entry, attributes) for flag in _IGNORE_FLAGS)
-            rows.append([frames[image], indices[kind], *box, crowd or flagged])
+            flagged = any(is_true(part.get(flag)) for part in (entry, attributes) for flag in _IGNORE_FLAGS)
+            rows.append([frames[image], indices[category], *box, crowd or flagged])
     warn_of(path, "masks count as objects, since CVAT sets iscrowd on every mask", masks)
-    values = np.array(rows, float).reshape(-1, 7)
-    refuse_normalised(path, values[:, 2:6])
-    objects, ignored = (
-        box_rows(part[:, 0], part[:, 2:6], part[:, 1])
-        for part in (values[values[:, 6] == 0], values[values[:, 6] != 0])
-    )
+    objects, ignored = split_ignored(rows)
+    refuse_normalised(path, np.vstack([objects.boxes, ignored.boxes]))
     clip = Clip(
         path.stem,
         tuple(categories.values()),
@@ -111,94 +133,6 @@ def read_coco(place: Path) -> list[Clip]:
         sizes=tuple(sizes),
     )
     return [clip]
-
-
-def load_json(path: Path) -> Any:
-    """A JSON file's contents."""
-    try:
-        return json.loads(read_text(path))
-    except json.JSONDecodeError as error:
-        raise InputError(f"{path}, line {error.lineno}: not JSON ({error.msg})") from None
-    except RecursionError:
-        raise InputError(f"{path}: nested too deeply for COCO JSON") from None
-
-
-@contextmanager
-def reading(path: Path, place: str) -> Iterator[None]:
-    """Turn a missing or bad field into an `InputError` that names its `place`."""
-    try:
-        yield
-    except KeyError as error:
-        raise InputError(f"{path}, {place}: {error} is missing") from None
-    except (AttributeError, TypeError, ValueError, OverflowError) as error:
-        raise InputError(f"{path}, {place}: {error}") from None
-
-
-def identifier(value: Any) -> str:
-    """An image's ID, the same for `7`, `7.0` and `"7"`."""
-    return str(int(value) if isinstance(value, float) and value.is_integer() else value).strip()
-
-
-def whole(value: Any, field: str) -> int:
-    """A number such as a category's ID, from `7`, `7.0` or `"7"`."""
-    text = identifier(value)
-    if not text.removeprefix("-").isdecimal() or len(text) > 15:
-        raise ValueError(f"{field} must be a whole number, not {str(value)[:40]!r}")
-    return int(text)
-
-
-def entry_box(entry: dict[str, Any]) -> list[float]:
-    """The upright box of an annotation or a result, from its `bbox` or else from its outline."""
-    if str(entry.get("bbox_mode", 1)) not in ("1", "BoxMode.XYWH_ABS", "XYWH_ABS"):
-        raise ValueError(f"bbox_mode is {entry['bbox_mode']}, and COCO's boxes are x, y, width, height")
-    for key in ("rotation", "angle"):
-        if float(entry.get(key) or 0):
-            raise ValueError(f"{key} has no defined unit or pivot; only CVAT's attributes.rotation is read")
-    box, outline = entry.get("bbox"), entry.get("segmentation") or entry.get("poly")
-    if outline and box in (None, [], [0, 0, 0, 0]):
-        box = _mask_box(outline) if isinstance(outline, dict) else _polygon_box(outline)
-    elif box is None:
-        raise ValueError("has neither a bbox nor a segmentation")
-    if not isinstance(box, list) or len(box) != 4 or not all(map(_is_finite, box)):
-        angle = " (a fifth, a rotation, is not read)" if isinstance(box, list) and len(box) == 5 else ""
-        raise ValueError(f"bbox must be four finite numbers{angle}")
-    box = [float(value) for value in box]
-    degrees = float(_attributes(entry).get("rotation") or 0)
-    if not math.isfinite(degrees):
-        raise ValueError("the rotation is not finite")
-    # CVAT draws a rotated ellipse into its mask, so that box is already the upright one.
-    return enclose_rotated(box, degrees).tolist() if degrees and not isinstance(outline, dict) else box
-
-
-def refuse_normalised(path: Path, boxes: np.ndarray) -> None:
-    """Refuse a file whose boxes all lie in the first pixel."""
-    if boxes.any() and np.abs(boxes).max() <= 1 and (boxes % 1).any():
-        raise InputError(f"{path}: its boxes are normalised to 0 to 1, and COCO's are in pixels")
-
-
-def _is_finite(value: Any) -> bool:
-    try:
-        return math.isfinite(float(value))
-    except (TypeError, ValueError):
-        return False
-
-
-def _attributes(entry: dict[str, Any]) -> dict[str, Any]:
-    attributes = entry.get("attributes")
-    return attributes if isinstance(attributes, dict) else {}
-
-
-def _polygon_box(outline: list[Any]) -> list[float]:
-    parts = outline if isinstance(outline[0], list) else [outline]
-    points = np.concatenate([np.array(part, float).reshape(-1, 2) for part in parts])
-    return [*points.min(axis=0), *np.ptp(points, axis=0)]
-
-
-def _mask_box(mask: dict[str, Any]) -> list[float]:
-    from faster_coco_eval.core import mask as masks
-
-    encoded = masks.frPyObjects(mask, *mask["size"]) if isinstance(mask["counts"], list) else mask
-    return list(masks.toBbox(encoded))
 
 
 def _labels(path: Path) -> dict[str, Any]:
@@ -217,12 +151,11 @@ def _images(path: Path, entries: list[Any]) -> tuple[dict[str, str], list[Size |
     files: dict[str, str] = {}
     sizes: list[Size | None] = []
     for number, image in enumerate(entries, start=1):
-        with reading(path, f"image {number}"):
+        with field_errors(path, f"image {number}"):
             if (key := identifier(image["id"])) in files:
                 raise ValueError(f"two images have the same id, {key}")
             files[key] = str(image["file_name"]).strip().replace("\\", "/")
-            width, height = (round(float(image.get(side) or 0)) for side in ("width", "height"))
-            sizes.append((width, height) if min(width, height) > 0 else None)
+            sizes.append(declared_size(image))
     return files, sizes
 
 
@@ -230,17 +163,17 @@ def _categories(path: Path, document: dict[str, Any]) -> dict[int, str]:
     """Names by ID, in the order of the IDs, and without the parent category that Roboflow puts first."""
     names: dict[int, str] = {}
     parents = {}
-    for place, kind in enumerate(document["categories"], start=1):
-        with reading(path, f"category {place}"):
+    for index, category in enumerate(document["categories"], start=1):
+        with field_errors(path, f"category {index}"):
             number, name = (
-                whole(kind["id"], "id"),
-                "" if kind["name"] is None else class_name(str(kind["name"])),
+                whole(category["id"], "id"),
+                "" if category["name"] is None else class_name(str(category["name"])),
             )
             if not name:
                 raise ValueError("a category's name is empty")
             if names.setdefault(number, name) != name:
                 raise ValueError(f"two categories have the same id, {number}")
-            parents[number] = kind.get("supercategory")
+            parents[number] = category.get("supercategory")
     if parents.get(0) == "none" and names[0] in parents.values():
         used = (entry.get("category_id") for entry in document["annotations"] if isinstance(entry, dict))
         if "0" not in map(identifier, used):
@@ -257,19 +190,19 @@ def _check_sizes(
     """
     info = document.get("info")
     label_studio = isinstance(info, dict) and info.get("contributor") == "Label Studio"
-    turned = {}
+    exif_scales = {}
     for frame, (image, size) in enumerate(zip(images, sizes, strict=False), start=1):
         if size is None or not image.is_file():
             continue
         if label_studio and image_size(image) == size[::-1]:
-            turned[frame] = size[1] / size[0], size[0] / size[1]
+            exif_scales[frame] = size[1] / size[0], size[0] / size[1]
         else:
             require_size(path, image, size)
-    return turned
+    return exif_scales
 
 
 def _bases(path: Path) -> list[Path]:
     folder = absolute(path).parent
     splits = dict.fromkeys((path.stem.rpartition("_")[2], path.stem.partition("_")[2] or path.stem))
-    places = (*splits, *(f"images/{split}" for split in splits), "images", "data", ".")
-    return [base / place for base in (folder, folder.parent) for place in places]
+    folders = (*splits, *(f"images/{split}" for split in splits), "images", "data", ".")
+    return [base / name for base in (folder, folder.parent) for name in folders]

@@ -10,8 +10,9 @@ import numpy as np
 
 from zoo import notices
 from zoo.datasets.detection.clip import Clip, ClipResults, box_rows
-from zoo.datasets.detection.coco import entry_box, identifier, load_json, reading, refuse_normalised, whole
+from zoo.datasets.detection.coco_entries import entry_box, identifier, load_json, refuse_normalised, whole
 from zoo.datasets.detection.images import folded
+from zoo.datasets.fields import field_errors
 from zoo.errors import InputError
 from zoo.structures.rows import Rows
 
@@ -26,7 +27,7 @@ def read_coco_results(path: Path, clip: Clip) -> ClipResults:
         raise InputError(f"{path}: COCO results are a list of image_id, category_id, bbox and score")
     keys, values = [], np.empty((len(entries), 6))
     for index, entry in enumerate(entries):
-        with reading(path, f"annotation {index + 1}"):
+        with field_errors(path, f"annotation {index + 1}"):
             keys.append(identifier(entry["image_id"]))
             score = float(entry.get("score", entry.get("confidence", 1)))
             if not math.isfinite(score):
@@ -36,7 +37,7 @@ def read_coco_results(path: Path, clip: Clip) -> ClipResults:
         notices.warn(f"{path}: results without a score count as 1: {unscored:,}")
     refuse_normalised(path, values[:, 1:5])
     named = bool(entries) and all(
-        _stem(str(entry.get("file_name", ""))) == _number(key)
+        _stem(str(entry.get("file_name", ""))) == _normalise_id(key)
         for entry, key in zip(entries, keys, strict=True)
     )
     frames, by_file = _frames(path, clip, entries, keys, named)
@@ -44,12 +45,12 @@ def read_coco_results(path: Path, clip: Clip) -> ClipResults:
     return _classes(path, clip, rows, named) if by_file and len(rows) else ClipResults(rows)
 
 
-def _number(key: str) -> str:
+def _normalise_id(key: str) -> str:
     return (key.lstrip("0") or "0") if key.isdecimal() else folded(key)
 
 
 def _stem(name: str) -> str:
-    return _number(PurePosixPath(name).stem)
+    return _normalise_id(PurePosixPath(name).stem)
 
 
 def _index(keys: Sequence[str]) -> dict[str, int]:
@@ -69,7 +70,7 @@ def _frames(
     by_id = [ids.get(key) for key in keys]
     by_file = [
         (names.get(entry["file_name"]) if named else None if clip.files else ids.get(key))
-        or stems.get(_number(key))
+        or stems.get(_normalise_id(key))
         for entry, key in zip(entries, keys, strict=True)
     ]
     own_ids = bool(clip.files) and all(by_id)
@@ -101,8 +102,8 @@ def _classes(path: Path, clip: Clip, rows: Rows, named: bool) -> ClipResults:
         return ClipResults(replace(rows, classes=rows.classes - 1), from_zero=True)
     if not path.name.endswith("predictions.json"):
         return ClipResults(rows)
-    doubt = (
+    ambiguity = (
         f"{path}: its category_id may count from 0 or from 1; "
         f"pass --names {','.join(clip.names)}, with a comma in front if it counts from 1"
     )
-    return ClipResults(rows, doubt=doubt)
+    return ClipResults(rows, ambiguity=ambiguity)

@@ -13,13 +13,13 @@ from PIL.ExifTags import Base as Exif
 
 from zoo import notices
 from zoo.errors import InputError, file_errors
-from zoo.video.files import IMAGE_SUFFIXES, read_image
+from zoo.video.files import IMAGE_SUFFIXES, natural_key, read_image
 
 Size = tuple[int, int]
 """Width and height."""
 
 SET_SUFFIXES = {*IMAGE_SUFFIXES, ".avif", ".dng", ".heic", ".heif", ".jp2", ".mpo"}
-"""With those that other tools read. One that cannot be decoded here is refused, and not overlooked."""
+"""Includes those that only other tools read, so that such an image is refused instead of skipped."""
 _UPLOAD_PREFIX = re.compile(r"^[0-9a-f]{8}(-|__)")  # Label Studio adds it to a file's name
 
 
@@ -29,13 +29,8 @@ def absolute(path: Path) -> Path:
 
 
 def folded(name: str) -> str:
-    """A name as Windows and macOS compare it."""
+    """A case-folded, NFC-normalised name, as Windows and macOS compare them."""
     return unicodedata.normalize("NFC", name).casefold()
-
-
-def counting_order(path: str | Path) -> list[int | str]:
-    """A sort key that puts `2.jpg` before `10.jpg`."""
-    return [int(part) if part.isdecimal() else part for part in re.split(r"(\d+)", str(path).lower())]
 
 
 def child(folder: Path, *names: str) -> Path | None:
@@ -49,7 +44,7 @@ def child(folder: Path, *names: str) -> Path | None:
 
 
 def walk(folder: Path, suffixes: Collection[str]) -> list[Path]:
-    """The visible files with one of `suffixes` in `folder` and below it, in counting order."""
+    """The visible files with one of `suffixes` in `folder` and below it, in natural order."""
     found, seen = [], set()
     for parent, folders, names in os.walk(folder, onerror=_refuse_unreadable, followlinks=True):
         here = Path(parent)
@@ -59,7 +54,7 @@ def walk(folder: Path, suffixes: Collection[str]) -> list[Path]:
         seen.add(here.resolve())
         folders[:] = sorted(name for name in folders if not name.startswith((".", "__MACOSX")))
         found += [here / n for n in names if n[0] != "." and n[n.rfind(".") :].lower() in suffixes]
-    return sorted(found, key=counting_order)
+    return sorted(found, key=natural_key)
 
 
 def _refuse_unreadable(error: OSError) -> None:
@@ -67,7 +62,7 @@ def _refuse_unreadable(error: OSError) -> None:
 
 
 def warn_of(source: object, what: str, cases: Sequence[object]) -> None:
-    """Tell the user how many `cases` there are, if any, and the first of them."""
+    """Warn with the number of `cases` and the first of them, if there are any."""
     if cases:
         notices.warn(f"{source}: {what}: {len(cases):,}, such as {cases[0]}")
 
@@ -100,7 +95,7 @@ def require_size(labels: Path, image: Path, declared: Size) -> None:
 
 
 def tails(name: str) -> Iterator[PurePosixPath]:
-    """A path from any machine as it is, and then with ever fewer of its leading folders."""
+    """A POSIX or Windows path, then its suffixes, from the longest to the shortest."""
     parts = PurePosixPath(name.replace("\\", "/")).parts
     return (PurePosixPath(*parts[start:]) for start in range(len(parts)))
 
@@ -111,7 +106,7 @@ def plain_name(name: str) -> str:
 
 
 def find_images(names: Sequence[str], bases: Sequence[Path]) -> list[Path | None]:
-    """The file for each name. The longest end of its path that exists under a base counts."""
+    """The file for each name. The longest suffix of its path that exists under a base counts."""
 
     @cache
     def listing(folder: Path) -> dict[str, Path]:

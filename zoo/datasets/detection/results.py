@@ -12,7 +12,7 @@ import numpy as np
 from zoo import notices
 from zoo.datasets.detection.clip import Clip, ClipResults
 from zoo.datasets.detection.coco_results import read_coco_results
-from zoo.datasets.detection.images import Size, counting_order, folded, image_size, walk, warn_of
+from zoo.datasets.detection.images import Size, folded, image_size, walk, warn_of
 from zoo.datasets.detection.visdrone import read_visdrone_rows
 from zoo.datasets.detection.yolo_config import NAME_LISTS
 from zoo.datasets.detection.yolo_rows import YoloFile, holds_yolo_rows, in_pixels, read_result_rows
@@ -20,7 +20,7 @@ from zoo.datasets.mot.motchallenge import MAX_FRAMES, read_detections
 from zoo.datasets.mot.sequences import find_result
 from zoo.errors import InputError
 from zoo.structures.rows import Rows, join
-from zoo.video.files import IMAGE_SUFFIXES, VIDEO_SUFFIXES, list_files
+from zoo.video.files import IMAGE_SUFFIXES, VIDEO_SUFFIXES, existing, list_files, natural_key
 
 FILE = "detections.txt"
 _VIDEO_FRAME = re.compile(r"(.+)_(\d+)")
@@ -30,15 +30,14 @@ class SavedResults:
     """MOTChallenge rows, COCO's list, or a YOLO or VisDrone text file for each image or video frame."""
 
     def __init__(self, path: Path, clips: Sequence[Clip]) -> None:
-        if not path.exists():
-            raise InputError(f"{path}: no such file or folder")
+        path = existing(path)
         if (path / "predictions.json").is_file() and all(clip.keys for clip in clips):
             path = path / "predictions.json"
         if path.suffix.lower() == ".json" and len(clips) > 1 and all(clip.keys for clip in clips):
             raise InputError(
                 f"{path}: is for one set of images; name one of {', '.join(c.name for c in clips)}"
             )
-        self.path, self._alone = path, len(clips) == 1
+        self.path, self._single_clip = path, len(clips) == 1
         self._used: set[Path] = set()
 
     def read(self, clip: Clip) -> ClipResults:
@@ -46,7 +45,7 @@ class SavedResults:
         if self.path.suffix.lower() == ".json":
             if not clip.keys:
                 raise InputError(
-                    f"{self.path}: COCO results need labels of images, and {clip.name} is footage"
+                    f"{self.path}: COCO results need labels of images, and {clip.name} is a sequence"
                 )
             return read_coco_results(self.path, clip)
         if clip.keys and (files := self._image_files(clip.file_names(), self._texts)):
@@ -56,13 +55,15 @@ class SavedResults:
                 self._used.update(file.path for file in files)
                 return ClipResults(read_visdrone_rows((file.frame, file.path) for file in files))
         try:
-            table = find_result(self.path, clip.name, self._alone, FILE)
+            table = find_result(self.path, clip.name, self._single_clip, FILE)
         except InputError:
             if not clip.keys and (files := self._frame_files(clip)):
                 return self._read_yolo(clip, files)
             # Ultralytics writes no file for a frame without a detection.
-            if (self.path / "labels").is_dir() and (not self._texts or (self._videos and not self._alone)):
-                notices.warn(f"{self.path}: holds no result for {clip.name}, which counts as nothing found")
+            if (self.path / "labels").is_dir() and (
+                not self._texts or (self._videos and not self._single_clip)
+            ):
+                notices.warn(f"{self.path}: holds no result for {clip.name}, which counts as no detections")
                 return ClipResults(Rows(), from_zero=True)
             raise
         rows = read_detections(table)
@@ -120,7 +121,11 @@ class SavedResults:
         if source and source.images:
             folder = self.path / clip.name
             texts = (
-                _by_stem(walk(folder, {".txt"})) if folder.is_dir() else self._texts if self._alone else {}
+                _by_stem(walk(folder, {".txt"}))
+                if folder.is_dir()
+                else self._texts
+                if self._single_clip
+                else {}
             )
             return self._image_files([image.as_posix() for image in source.images], texts)
         name = source.path.stem if source and source.path.suffix.lower() in VIDEO_SUFFIXES else clip.name
@@ -158,24 +163,24 @@ def _sizes(clip: Clip, frames: set[int]) -> dict[int, Size]:
 
 
 def _on_labelled_images(path: Path, rows: Rows, clip: Clip) -> Rows:
-    places = _places(clip)
-    if rows.last_frame > len(places):
-        raise InputError(f"{path}: reaches frame {rows.last_frame}, and there are {len(places)} images")
-    rows = replace(rows, frames=np.array(places)[rows.frames - 1])
+    frames = _frames_in_folder_order(clip)
+    if rows.last_frame > len(frames):
+        raise InputError(f"{path}: reaches frame {rows.last_frame}, and there are {len(frames)} images")
+    rows = replace(rows, frames=np.array(frames)[rows.frames - 1])
     if unlabelled := int((rows.frames == 0).sum()):
         notices.warn(f"{path}: rows on images that the labels do not list are left out: {unlabelled:,}")
     return join([rows[rows.frames > 0]])
 
 
-def _places(clip: Clip) -> list[int]:
+def _frames_in_folder_order(clip: Clip) -> list[int]:
     """The clip's frame for each image in the order of `aerozoo track`, or 0 if it is unlabelled.
 
     Labels list their images in any order, and may leave some out.
     """
     if isinstance(clip.footage, tuple) and clip.footage[0].parent.is_dir():
-        places = {image: frame for frame, image in enumerate(clip.footage, start=1)}
+        frames = {image: frame for frame, image in enumerate(clip.footage, start=1)}
         images = list_files(clip.footage[0].parent, IMAGE_SUFFIXES)
-        if places.keys() <= set(images):
-            return [places.get(image, 0) for image in images]
+        if frames.keys() <= set(images):
+            return [frames.get(image, 0) for image in images]
     names = clip.file_names()
-    return sorted(range(1, len(names) + 1), key=lambda frame: counting_order(names[frame - 1]))
+    return sorted(range(1, len(names) + 1), key=lambda frame: natural_key(names[frame - 1]))

@@ -1,16 +1,22 @@
 """Video plus CSV, as in the Halmstad drone set: rows `frame,class,x,y,w,h`, frames and pixels from 1."""
 
-import re
 import unicodedata
-from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
-from zoo.datasets.box_columns import ROTATION, require_pixels, require_top_left, require_unused
-from zoo.datasets.mot.motchallenge import MAX_FRAMES
+from zoo.datasets.box_columns import (
+    ROTATION,
+    refuse_grouped_digits,
+    require_pixels,
+    require_top_left,
+    require_unused,
+)
+from zoo.datasets.detection.clip import Clip, box_rows
+from zoo.datasets.detection.images import warn_of
+from zoo.datasets.mot.motchallenge import MAX_FRAMES, names_ids
 from zoo.errors import InputError
 from zoo.io.tables import Table, read_table
 from zoo.structures.boxes import Array
@@ -26,6 +32,38 @@ class LabelledBoxes:
     frames: NDArray[np.int64]
     names: tuple[str, ...]
     boxes: Array
+
+
+def matches(path: Path) -> bool:
+    """Whether `path` is a table with these columns, or a folder of videos with such tables."""
+    if path.is_file():
+        return _is_video_csv(read_table(path))
+    return path.is_dir() and bool(find_clips(path)) and resembles(path)
+
+
+def resembles(path: Path) -> bool:
+    """Whether a folder's first CSV file with rows has these columns, with or without its video."""
+    tables = list_files(path, {".csv"}) if path.is_dir() else []
+    first = next((table for table in map(read_table, tables) if table.rows), None)
+    return _is_video_csv(first) if first else bool(tables)
+
+
+def read(path: Path) -> list[Clip]:
+    """A folder of videos that each have a CSV file of the same name, or one such CSV file."""
+    if path.is_dir():
+        videos = {labels: video for video, labels in find_clips(path)}
+        others = sorted({*list_files(path, VIDEO_SUFFIXES)} - {*videos.values()})
+        warn_of(path, "videos without a CSV file are left out", [video.name for video in others])
+        return [_csv_clip(labels, videos.get(labels)) for labels in list_files(path, {".csv"})]
+    beside = [video for video in list_files(path.parent, VIDEO_SUFFIXES) if video.stem == path.stem]
+    return [_csv_clip(path, beside[0] if beside else None)]
+
+
+def _csv_clip(path: Path, video: Path | None) -> Clip:
+    labels = read_labelled_boxes(path)
+    names, classes = np.unique(np.array(labels.names, str), return_inverse=True)
+    rows = box_rows(labels.frames + 1, labels.boxes, classes)
+    return Clip(path.stem, tuple(names.tolist()), rows, footage=video)
 
 
 def find_clips(folder: Path) -> list[tuple[Path, Path]]:
@@ -65,11 +103,13 @@ def read_labelled_boxes(path: Path) -> LabelledBoxes:
     return LabelledBoxes(frames.astype(np.int64) - 1, names, values[:, 1:] - [1, 1, 0, 0])
 
 
-def refuse_grouped_digits(table: Table, columns: Iterable[int]) -> None:
-    """Refuse `1.210` where all other pixels are whole numbers: it is a thousand there, not a decimal."""
-    dotted = [
-        (row, cell) for column in columns for row, cell in enumerate(table.texts(column)) if "." in cell
-    ]
-    if dotted and all(re.fullmatch(r"[1-9]\.\d{3}", cell) for _, cell in dotted):
-        row, cell = dotted[0]
-        raise table.error(row, f"{cell} may be a decimal or a thousand; save it without digit grouping")
+def _is_video_csv(table: Table) -> bool:
+    """Whether a table is `frame,class,x,y,w,h`, and not MOTChallenge's, whose second value is an ID."""
+    named, row = table.find("class", "label"), table.rows[0] if table.rows else []
+    place = 1 if named is None else named
+    if any(cell[:1].isalpha() for cell in row[place : place + 1]):
+        return True
+    if names_ids(table):
+        return False
+    videos = list_files(table.path.parent, VIDEO_SUFFIXES)
+    return named is not None or (len(row) <= 6 and any(video.stem == table.path.stem for video in videos))

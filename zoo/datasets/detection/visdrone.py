@@ -1,13 +1,14 @@
-"""VisDrone-DET: a text file of `x,y,w,h,score,class,...` for each image."""
+"""VisDrone: a text file of `x,y,w,h,score,class,...` for each image, or MOT rows for each sequence."""
 
 from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
 
+from zoo.datasets.box_columns import refuse_grouped_digits
 from zoo.datasets.detection.clip import Clip, box_rows
 from zoo.datasets.detection.images import SET_SUFFIXES, warn_of
-from zoo.datasets.detection.video_csv import refuse_grouped_digits
+from zoo.datasets.detection.motchallenge import sequence_clip
 from zoo.datasets.mot.labels import VISDRONE_NAMES
 from zoo.errors import InputError
 from zoo.io.tables import read_table
@@ -17,7 +18,25 @@ from zoo.video.files import list_files
 _HEADER = (("x", "left"), ("y", "top"), ("w",), ("h",), ("score", "conf"), ("cl", "cat", "label"))
 
 
-def read_visdrone_images(path: Path) -> list[Clip]:
+def matches(path: Path) -> bool:
+    """Whether `path` has text files in `annotations/`."""
+    return (path / "annotations").is_dir() and bool(list_files(path / "annotations", {".txt"}))
+
+
+def read(path: Path) -> list[Clip]:
+    """One split of VisDrone-DET, -MOT or -VID."""
+    if not (path / "annotations").is_dir():
+        return []
+    return _read_images(path) if (path / "images").is_dir() else _read_sequences(path)
+
+
+def _read_sequences(path: Path) -> list[Clip]:
+    """VisDrone-MOT and -VID: `sequences/NAME/` with `annotations/NAME.txt`."""
+    files = list_files(path / "annotations", {".txt"})
+    return [sequence_clip(file.stem, file, path / "sequences" / file.stem, "visdrone") for file in files]
+
+
+def _read_images(path: Path) -> list[Clip]:
     """`images/NAME.jpg` with `annotations/NAME.txt`. Classes 0 and 11 and rows that score 0 are ignored."""
     images, folder = tuple(list_files(path / "images", SET_SUFFIXES)), path / "annotations"
     if not images:

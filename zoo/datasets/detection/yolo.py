@@ -16,6 +16,7 @@ from zoo.datasets.detection.images import (
     walk,
     warn_of,
 )
+from zoo.datasets.detection.video_csv import find_clips
 from zoo.datasets.detection.yolo_config import (
     CONFIG_SUFFIXES,
     NAME_LISTS,
@@ -32,43 +33,69 @@ from zoo.video.files import list_files
 _IMAGE_FOLDERS = ("images", "jpegimages")
 
 
-def read_yolo(path: Path) -> list[Clip]:
-    """A split's folder or image list. A whole set, or its `data.yaml`, stands for its validation split."""
+def matches(path: Path) -> bool:
+    """Whether `path` is a YOLO config, an image list, or a folder with the files that only YOLO has."""
+    if path.is_file():
+        suffix = path.suffix.lower()
+        return suffix in CONFIG_SUFFIXES or (suffix != ".json" and is_image_list(path))
+    return path.is_dir() and is_yolo(path) and not find_clips(path)
+
+
+def resembles(path: Path) -> bool:
+    """Whether a path that no layout matches has images where YOLO keeps them, or may name a split."""
+    if not path.is_dir():
+        return not path.exists()
+    parent = absolute(path).parent
+    splits = [split for name in ("val", "train") if (split := child(path, *split_names(name)))]
+    return bool(
+        list_files(path, SET_SUFFIXES)
+        or child(path, *_IMAGE_FOLDERS)
+        or child(child(parent, "images") or path / "images", path.name)
+        or parent.name.lower() == "images"
+        or any(map(is_yolo, splits))
+        or any(path.glob("*/labels"))
+    )
+
+
+def read(path: Path) -> list[Clip]:
+    """A split's folder or image list. A whole set, or its `data.yaml`, means its validation split."""
     path = absolute(path)
     if not path.exists():
-        return read_yolo_split(path.parent, path.name)
+        return read_split(path.parent, path.name)
     if path.is_file() and path.suffix.lower() not in CONFIG_SUFFIXES:
         if not is_image_list(path):
             return []
-        return _read(path.stem, [path], find_config([path.parent, path.parent.parent], path.parent))
+        return _read_clip(path.stem, [path], find_config([path.parent, path.parent.parent], path.parent))
     if path.is_file() or _has_splits(path) or not list_files(_image_folder(path), SET_SUFFIXES):
         for split in ("val", "test", "train"):
-            if clips := read_yolo_split(path, split):
+            if clips := read_split(path, split):
                 return clips
-    return [] if path.is_file() else _read(path.name, [_image_folder(path)])
+    return [] if path.is_file() else _read_clip(path.name, [_image_folder(path)])
 
 
-def read_yolo_split(root: Path, split: str) -> list[Clip]:
+def read_split(root: Path, split: str) -> list[Clip]:
     """What the `data.yaml` that is or lies in `root` calls `split`, or else the folder of that name."""
+    if not root.exists():
+        return []
     root = absolute(root)
     config = read_config(root) if root.is_file() else find_config([root], root)
-    whole_set = config if config and (config.splits or root.is_file()) else None
+    set_config = config if config and (config.splits or root.is_file()) else None
     root = root.parent if root.is_file() else root
     names = split_names(split)
-    usual = (root / split if (root / split).exists() else child(root, *names)) or child(
+    conventional = (root / split if (root / split).exists() else child(root, *names)) or child(
         child(root, "images") or root, *names, *(f"obj_{name}_data" for name in names)
     )
     if config and (entries := config.entries(split)):
-        places = [config.locate(entry) for entry in entries]
-        if all(places):
-            return _read(split, [_image_folder(place) for place in places if place], config)
-        missing = f"{config.file}: {split} is {entries[places.index(None)]}, which does not exist"
-        if usual is None or len(entries) > 1:
+        locations = [config.locate(entry) for entry in entries]
+        if all(locations):
+            return _read_clip(split, [_image_folder(location) for location in locations if location], config)
+        missing = f"{config.file}: {split} is {entries[locations.index(None)]}, which does not exist"
+        if conventional is None or len(entries) > 1:
             raise InputError(missing)
-        notices.warn(f"{missing}; reading {usual}")
-    if usual is None or (usual.is_file() and not is_image_list(usual)):
+        notices.warn(f"{missing}; reading {conventional}")
+    if conventional is None or (conventional.is_file() and not is_image_list(conventional)):
         return []
-    return _read(split, [_image_folder(usual)], whole_set)
+    return _read_clip(split, [_image_folder(conventional)], set_config)
 
 
 def is_image_list(file: Path) -> bool:
@@ -78,7 +105,7 @@ def is_image_list(file: Path) -> bool:
 
 
 def is_yolo(folder: Path) -> bool:
-    """Whether a folder has the marks of a YOLO set, or of a part of one."""
+    """Whether a folder has the typical files of a YOLO set, or of a part of one."""
     folder = absolute(folder)
     if child(folder, "labels", *NAME_LISTS) or find_config([folder], folder):
         return True
@@ -88,17 +115,17 @@ def is_yolo(folder: Path) -> bool:
 def _has_splits(folder: Path) -> bool:
     """Whether a folder is a whole set, and not a split with a copy of the set's `data.yaml`."""
     config = find_config([folder], folder)
-    places = [config.locate(entry) for entry in config.entries("val")] if config else []
-    return any(place and place.is_relative_to(folder) for place in places)
+    locations = [config.locate(entry) for entry in config.entries("val")] if config else []
+    return any(location and location.is_relative_to(folder) for location in locations)
 
 
-def _image_folder(place: Path) -> Path:
-    """The images of `SPLIT`, `SPLIT/labels` or `labels/SPLIT`; any other place is itself."""
-    for labels, below in ((place, ""), (place.parent, place.name)):
+def _image_folder(location: Path) -> Path:
+    """The images of `SPLIT`, `SPLIT/labels` or `labels/SPLIT`; any other location is itself."""
+    for labels, below in ((location, ""), (location.parent, location.name)):
         images = child(labels.parent, *_IMAGE_FOLDERS) if folded(labels.name) == "labels" else None
         if images and (images / below).is_dir():
             return images / below
-    return child(place, *_IMAGE_FOLDERS) or place
+    return child(location, *_IMAGE_FOLDERS) or location
 
 
 def _images_above(folder: Path) -> Path | None:
@@ -110,7 +137,7 @@ def _label_folder(folder: Path, labels: Path | None) -> Path:
     return labels / folder.relative_to(images) if images and labels else folder
 
 
-def _read(name: str, places: Sequence[Path], config: YoloConfig | None = None) -> list[Clip]:
+def _read_clip(name: str, locations: Sequence[Path], config: YoloConfig | None = None) -> list[Clip]:
     @cache
     def labels_beside(images: Path | None) -> Path | None:
         return child(images.parent, "labels") if images else None
@@ -125,27 +152,34 @@ def _read(name: str, places: Sequence[Path], config: YoloConfig | None = None) -
         files = list_files(label_folder(folder), {".txt"}) if label_folder(folder).is_dir() else []
         return {folded(file.stem): file for file in files} | {file.stem: file for file in files}
 
-    listed = [image for place in places for image in _images(place, config)]
+    listed = [image for location in locations for image in _images(location, config)]
     images = tuple(dict.fromkeys(listed))
     if len(images) < len(listed):
-        notices.warn(f"{places[0]}: images listed more than once count once: {len(listed) - len(images):,}")
-    folders = [label_folder(place) for place in places if place.is_dir()]
-    held = [f for folder in folders if folder.is_dir() for f in walk(folder, {".txt"})]
-    held = [file for file in held if folded(file.name) not in NAME_LISTS]
+        notices.warn(
+            f"{locations[0]}: images listed more than once count once: {len(listed) - len(images):,}"
+        )
+    folders = [label_folder(location) for location in locations if location.is_dir()]
+    label_files = [f for folder in folders if folder.is_dir() for f in walk(folder, {".txt"})]
+    label_files = [file for file in label_files if folded(file.name) not in NAME_LISTS]
     if not images:
-        if held and (config or is_yolo(places[0]) or labels_beside(_images_above(places[0]))):
-            raise InputError(f"{places[0]}: holds no images, which YOLO labels need; export with the images")
+        if label_files and (config or is_yolo(locations[0]) or labels_beside(_images_above(locations[0]))):
+            raise InputError(
+                f"{locations[0]}: holds no images, which YOLO labels need; export with the images"
+            )
         return []
     found = [texts(i.parent).get(i.stem) or texts(i.parent).get(folded(i.stem)) for i in images]
     labels = label_folder(images[0].parent)
     if not any(found):
-        raise InputError(f"{labels}: holds no label file for any image in {places[0]}")
-    bare = [image.name for image, file in zip(images, found, strict=True) if file is None]
-    warn_of(places[0], "images without a label file count as background", bare)
+        _refuse_other_formats(images[0])
+        raise InputError(f"{labels}: holds no label file for any image in {locations[0]}")
+    unlabelled = [image.name for image, file in zip(images, found, strict=True) if file is None]
+    warn_of(locations[0], "images without a label file count as background", unlabelled)
     used = set(found)
-    warn_of(labels, "label files without an image are left out", [f.name for f in held if f not in used])
+    warn_of(
+        labels, "label files without an image are left out", [f.name for f in label_files if f not in used]
+    )
 
-    config = config or _config_near(images[0].parent, labels, places[0]) or config_above(images[0].parent)
+    config = config or _config_near(images[0].parent, labels, locations[0]) or config_above(images[0].parent)
     names, keypoints = (config.names, config.keypoints) if config else ((), None)
     files = [YoloFile(frame, file) for frame, file in enumerate(found, start=1) if file]
     rows = read_label_rows(files, len(names) or MAX_CLASSES, keypoints)
@@ -155,23 +189,36 @@ def _read(name: str, places: Sequence[Path], config: YoloConfig | None = None) -
     return [Clip(name, names, rows, footage=images, keys=keys, class_ids=numbers, keypoints=keypoints)]
 
 
-def _config_near(folder: Path, labels: Path, place: Path) -> YoloConfig | None:
+def _refuse_other_formats(image: Path) -> None:
+    """Name the format of an export that keeps its images as YOLO does."""
+    voc = child(image.parent.parent, "Annotations") or image.parent
+    for file, name in (
+        (image.with_suffix(".xml"), "Pascal VOC"),
+        (voc / f"{image.stem}.xml", "Pascal VOC"),
+        (image.with_name("_annotations.csv"), "Roboflow's CSV"),
+        (image.with_name("_annotations.createml.json"), "CreateML"),
+    ):
+        if file.is_file():
+            raise InputError(f"{file}: {name} is not read; export the labels as COCO or YOLO")
+
+
+def _config_near(folder: Path, labels: Path, location: Path) -> YoloConfig | None:
     if labels == folder or (images := _images_above(folder)) is None:
-        return find_config([folder, place, place.parent], place)
+        return find_config([folder, location, location.parent], location)
     below = [parent for parent in (labels, *labels.parents) if parent.is_relative_to(images.parent)]
-    above = [images.parent.parent] if place.name == images.name or place.is_file() else [images]
+    above = [images.parent.parent] if location.name == images.name or location.is_file() else [images]
     return find_config([*below, *above], images.parent)
 
 
-def _images(place: Path, config: YoloConfig | None) -> list[Path]:
-    if place.is_dir():
-        return walk(place, SET_SUFFIXES)
-    if place.suffix.lower() in SET_SUFFIXES:
-        return [place]
-    lines = (line.strip().strip('"') for line in read_text(place).split("\n"))
+def _images(location: Path, config: YoloConfig | None) -> list[Path]:
+    if location.is_dir():
+        return walk(location, SET_SUFFIXES)
+    if location.suffix.lower() in SET_SUFFIXES:
+        return [location]
+    lines = (line.strip().strip('"') for line in read_text(location).split("\n"))
     names = {number: line for number, line in enumerate(lines, start=1) if line}
-    images = find_images(list(names.values()), [place.parent, *(config.bases() if config else ()), Path()])
+    images = find_images(list(names.values()), [location.parent, *(config.bases() if config else ()), Path()])
     for (number, name), image in zip(names.items(), images, strict=True):
         if image is None:
-            raise InputError(f"{place}, line {number}: no image {name}; YOLO labels need their images")
+            raise InputError(f"{location}, line {number}: no image {name}; YOLO labels need their images")
     return [image for image in images if image]

@@ -1,4 +1,4 @@
-"""What describes a YOLO set: Ultralytics' `data.yaml`, Darknet's `obj.data`, or a list of class names."""
+"""A YOLO set's config: Ultralytics' `data.yaml`, Darknet's `obj.data`, or a list of class names."""
 
 import json
 from collections.abc import Iterable
@@ -18,9 +18,9 @@ from zoo.video.files import list_files
 
 CONFIG_SUFFIXES = {".yaml", ".yml", ".data"}
 NAME_LISTS = ("classes.txt", "obj.names", "_darknet.labels", "classes.names")
-_USUAL = ("data.yaml", "dataset.yaml", "data.yml", "dataset.yml", "obj.data")
+_DEFAULT_NAMES = ("data.yaml", "dataset.yaml", "data.yml", "dataset.yml", "obj.data")
 _SPLITS = ("train", "val", "valid", "validation", "test", "minival")
-_DEPTH = 5
+_MAX_PARENTS = 5
 _NULL = ("", "null", "~", "None")
 
 
@@ -47,23 +47,29 @@ class YoloConfig:
         return list(dict.fromkeys(absolute(base) for base in (*(start / path for start in starts), here)))
 
     def locate(self, entry: str) -> Path | None:
-        """An entry on this machine. In a set that was moved, the longest end of its path counts."""
+        """An entry's local path. In a set that was moved, the longest suffix of the path that exists."""
         if self.roboflow:  # its ../train/images lies inside the export
             entry = entry.removeprefix("../")
-        ends = list(tails(entry))
-        if len(ends) > 1 and folded(ends[-1].name) == "images":
-            moved = bool(PureWindowsPath(entry).anchor) and folded(ends[-2].parts[0]) not in _SPLITS
-            ends = ends if moved else ends[:-1]  # `images` alone would be every split
-        places = (absolute(base / Path(end).expanduser()) for end in ends for base in self.bases())
-        return next((place for place in places if place.exists()), None)
+        suffixes = list(tails(entry))
+        if len(suffixes) > 1 and folded(suffixes[-1].name) == "images":
+            moved = bool(PureWindowsPath(entry).anchor) and folded(suffixes[-2].parts[0]) not in _SPLITS
+            suffixes = suffixes if moved else suffixes[:-1]  # `images` alone would be every split
+        candidates = (
+            absolute(base / Path(suffix).expanduser()) for suffix in suffixes for base in self.bases()
+        )
+        return next((place for place in candidates if place.exists()), None)
 
 
 def find_config(folders: Iterable[Path], inside: Path) -> YoloConfig | None:
-    """The first description in `folders`. One with an unusual name must have a split `inside` that folder."""
+    """The first config in `folders`. One with an unusual name must have a split `inside` that folder."""
     for folder in filter(Path.is_dir, folders):
-        if file := child(folder, *_USUAL):
+        if file := child(folder, *_DEFAULT_NAMES):
             return read_config(file)
-        others = [config for file in list_files(folder, CONFIG_SUFFIXES) if (config := _of(file, inside))]
+        others = [
+            config
+            for file in list_files(folder, CONFIG_SUFFIXES)
+            if (config := _config_covering(file, inside))
+        ]
         if len(others) > 1:
             first, second = (config.file.name for config in others[:2])
             raise InputError(f"{folder}: {first} and {second} both describe this set; name one of them")
@@ -75,11 +81,11 @@ def find_config(folders: Iterable[Path], inside: Path) -> YoloConfig | None:
 
 
 def config_above(folder: Path) -> YoloConfig | None:
-    """The nearest description above `folder` with a split that holds it or lies in it."""
-    for parent in folder.parents[:_DEPTH]:
+    """The nearest config above `folder` with a split that holds it or lies in it."""
+    for parent in folder.parents[:_MAX_PARENTS]:
         with suppress(InputError):  # a folder that the user may not list
             for file in list_files(parent, CONFIG_SUFFIXES):
-                if config := _of(file, folder):
+                if config := _config_covering(file, folder):
                     return config
     return None
 
@@ -107,13 +113,15 @@ def read_config(file: Path) -> YoloConfig:
     )
 
 
-def _of(file: Path, inside: Path) -> YoloConfig | None:
+def _config_covering(file: Path, inside: Path) -> YoloConfig | None:
     try:
         config = read_config(file)
     except InputError:
         return None  # any other program's settings
-    places = filter(None, (config.locate(entry) for entries in config.splits.values() for entry in entries))
-    return config if any(p.is_relative_to(inside) or inside.is_relative_to(p) for p in places) else None
+    candidates = filter(
+        None, (config.locate(entry) for entries in config.splits.values() for entry in entries)
+    )
+    return config if any(p.is_relative_to(inside) or inside.is_relative_to(p) for p in candidates) else None
 
 
 def _settings(file: Path) -> dict[str, Any]:

@@ -19,8 +19,8 @@ from zoo.io.tables import Table, read_table
 from zoo.structures.rows import Rows
 
 MAX_CLASSES = 10_000
-_REACH = (-0.5, 1.5)  # CVAT lets a shape stick out of its image
-_ORIENTED_REACH = (-10, 11)  # Ultralytics does not clip the oriented boxes that it predicts
+_COORDINATE_RANGE = (-0.5, 1.5)  # CVAT lets a shape stick out of its image
+_ORIENTED_RANGE = (-10, 11)  # Ultralytics does not clip the oriented boxes that it predicts
 _HEADER = re.compile(r"(cl|lab|cat|id)[^,]*,[^,]*x[^,]*,[^,]*y[^,]*,[^,]*w[^,]*,[^,]*h.*")
 _COCO_KEYPOINTS = 17
 
@@ -104,7 +104,7 @@ def holds_yolo_rows(files: Iterable[Path]) -> bool:
     if table is None or len(table.rows[0]) < 5:
         return True
     values = _numbers(table, 0)
-    low, high = _ORIENTED_REACH if _is_oriented(values[1:9]) else _REACH
+    low, high = _ORIENTED_RANGE if _is_oriented(values[1:9]) else _COORDINATE_RANGE
     return all(low <= value <= high for value in values[1:5])
 
 
@@ -120,9 +120,9 @@ def _read(files: Iterable[YoloFile], classes: int) -> list[_Row]:
             )
         for index, line in enumerate(table.lines):
             row = _Row(file, line, _numbers(table, index))
-            kind = row.values[0]
-            if not (kind.is_integer() and 0 <= kind < classes):
-                raise row.error(f"the class must be a whole number from 0 to {classes - 1}, not {kind:g}")
+            class_id = row.values[0]
+            if not (class_id.is_integer() and 0 <= class_id < classes):
+                raise row.error(f"the class must be a whole number from 0 to {classes - 1}, not {class_id:g}")
             rows.append(row)
     return rows
 
@@ -145,7 +145,7 @@ def _has_visibility_flags(values: list[float]) -> bool:
     flags = values[7::3]
     if len(values) % 3 != 2 or not set(flags) <= {0, 1, 2}:
         return False
-    return 2 in flags or len(values) % 2 == 0 or not any(values[5:]) or _fit([values], 3) > 0
+    return 2 in flags or len(values) % 2 == 0 or not any(values[5:]) or _keypoint_fit([values], 3) > 0
 
 
 def _keypoint_values(rows: Sequence[list[float]]) -> int:
@@ -153,13 +153,13 @@ def _keypoint_values(rows: Sequence[list[float]]) -> int:
     widths = {len(row) for row in rows}
     if len(widths) != 1 or (extra := widths.pop() - 5) < 4:
         return 0
-    fits = {step: _fit(rows, step) for step in (3, 2) if extra % step < 2}
+    fits = {step: _keypoint_fit(rows, step) for step in (3, 2) if extra % step < 2}
     step = max(fits, key=fits.__getitem__)
     return extra - extra % step if fits[step] else 0
 
 
-def _fit(rows: Sequence[list[float]], step: int) -> float:
-    """The share of keypoints of `step` values that lie in their box; 0 unless that points to poses.
+def _keypoint_fit(rows: Sequence[list[float]], step: int) -> float:
+    """The fraction of keypoints of `step` values that lie in their box; 0 unless that points to poses.
 
     A small polygon's points lie in that "box" too, but then so does its second point, the box's `w h`.
     """
@@ -172,8 +172,8 @@ def _fit(rows: Sequence[list[float]], step: int) -> float:
     inside = (np.abs(points - centres) <= 0.6 * sizes).all(axis=2)[(points > 0).any(axis=2)]
     apart = (np.abs(sizes - centres) > 0.6 * sizes).any(axis=2).mean() >= 0.5
     usual = (count, step) == (_COCO_KEYPOINTS, 3)
-    share = float(inside.mean()) if inside.size else 1.0
-    return share if share >= 0.75 and (apart or usual) else 0
+    fraction = float(inside.mean()) if inside.size else 1.0
+    return fraction if fraction >= 0.75 and (apart or usual) else 0
 
 
 def _is_oriented(shape: list[float]) -> bool:
@@ -208,17 +208,22 @@ def _boxes(rows: Sequence[_Row]) -> tuple[Rows, bool]:
     """The rows' boxes, and whether every row has a score."""
     parsed, scored = np.empty((len(rows), 7)), True
     for index, row in enumerate(rows):
-        kind, *shape = row.values
+        class_id, *shape = row.values
         scored &= len(shape) % 2 == 1
         score = shape.pop() if len(shape) % 2 else 1.0
-        low, high = _ORIENTED_REACH if _is_oriented(shape) else _REACH
-        if not (all(low <= value <= high for value in shape) and _REACH[0] <= score <= _REACH[1]):
-            raise row.error("YOLO's coordinates are shares of the image's size, and like scores from 0 to 1")
+        low, high = _ORIENTED_RANGE if _is_oriented(shape) else _COORDINATE_RANGE
+        if not (
+            all(low <= value <= high for value in shape)
+            and _COORDINATE_RANGE[0] <= score <= _COORDINATE_RANGE[1]
+        ):
+            raise row.error(
+                "YOLO's coordinates are fractions of the image's size, and like scores from 0 to 1"
+            )
         if len(shape) == 4:
             x, y, width, height = shape
             box = x - width / 2, y - height / 2, width, height
         else:
             left, top = min(shape[::2]), min(shape[1::2])
             box = left, top, max(shape[::2]) - left, max(shape[1::2]) - top
-        parsed[index] = row.file.frame, kind, *box, score
+        parsed[index] = row.file.frame, class_id, *box, score
     return box_rows(parsed[:, 0], parsed[:, 2:6], parsed[:, 1], parsed[:, 6]), scored

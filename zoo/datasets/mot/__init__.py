@@ -1,1 +1,1 @@
-"""Multi-object labels and results. `labels` picks the reader for a file."""
+"""Multi-object labels and results. `labels.read_labels` picks the parser for a label file by its suffix."""

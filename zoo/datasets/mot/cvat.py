@@ -4,20 +4,18 @@ import itertools
 import re
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
 import numpy as np
 from numpy.typing import NDArray
 
 from zoo import notices
-from zoo.datasets.cvat_shapes import WITH_AREA, WITHOUT_AREA, Shape, attributes, read_shape
+from zoo.datasets.cvat_xml import WITH_AREA, WITHOUT_AREA, Shape, attributes, read_document, read_shape
+from zoo.datasets.fields import field_errors
 from zoo.datasets.mot.motchallenge import MAX_FRAMES
 from zoo.errors import InputError
-from zoo.io.tables import read_text
 from zoo.structures.boxes import Array
 from zoo.structures.rows import UNKNOWN, Integers
 
@@ -39,7 +37,7 @@ class CvatTrack:
 
 @dataclass(frozen=True)
 class CvatTask:
-    """One sequence's tracks, and the frames that its labeller saw, if the file tells."""
+    """One sequence's tracks, and the frames that were annotated, if the file tells."""
 
     name: str
     tracks: list[CvatTrack]
@@ -70,18 +68,13 @@ class _Task:
 
 def read_cvat(path: Path) -> list[CvatTask]:
     """The tasks of one file: several only for a project. Shapes become the upright boxes around them."""
-    try:
-        document = ElementTree.fromstring(read_text(path))
-    except ElementTree.ParseError as error:
-        raise InputError(f"{path}: not XML ({error})") from None
-    if document.tag != "annotations":
-        raise InputError(f"{path}: holds <{document.tag[:60]}>, and CVAT's or MDMT's <annotations> is needed")
-    with _naming(path, "meta"):
+    document = read_document(path)
+    with field_errors(path, "meta"):
         tasks = _tasks(document)
     skipped: Counter[str] = Counter()
     for element in document:
         if element.tag not in ("version", "meta"):
-            with _naming(path, f"{element.tag} {element.get('id', '')}".strip()):
+            with field_errors(path, f"{element.tag} {element.get('id', '')}".strip()):
                 _add(element, tasks, skipped)
     if skipped:
         kinds = ", ".join(f"{count} <{kind}>" for kind, count in skipped.items())
@@ -93,7 +86,7 @@ def read_cvat(path: Path) -> list[CvatTask]:
             f"{path}: {grouped} shapes of one label share a group_id, and are read as separate objects"
         )
     dumped = document.find("meta/dumped") is not None
-    return [_finished(task, dumped, path) for task in tasks.values()]
+    return [_build_task(task, dumped, path) for task in tasks.values()]
 
 
 def read_task(path: Path) -> CvatTask:
@@ -102,18 +95,6 @@ def read_task(path: Path) -> CvatTask:
     if others:
         raise InputError(f"{path}: is a project of {len(others) + 1} tasks; export each task by itself")
     return task
-
-
-@contextmanager
-def _naming(path: Path, place: str) -> Iterator[None]:
-    try:
-        yield
-    except InputError:
-        raise
-    except KeyError as error:
-        raise InputError(f"{path}, {place}: has no value {error}") from None
-    except (ValueError, OverflowError) as error:
-        raise InputError(f"{path}, {place}: {error}") from None
 
 
 def _tasks(document: Element) -> dict[str, _Task]:
@@ -131,8 +112,8 @@ def _tasks(document: Element) -> dict[str, _Task]:
         start, step = int(texts.get("start_frame") or 0), int(stepped[1]) if stepped else 1
         stop = int(texts["stop_frame"]) if texts.get("stop_frame") else None
         if not 0 <= start <= (start if stop is None else stop) < MAX_FRAMES:
-            raise ValueError(f"start_frame and stop_frame must rise, from 0 to {MAX_FRAMES - 1:,}")
-        # A project numbers its frames on from task to task within each subset.
+            raise ValueError(f"start_frame and stop_frame must be in order, from 0 to {MAX_FRAMES - 1:,}")
+        # A project numbers its frames consecutively from task to task within each subset.
         subset = texts.get("subset", "")
         tasks[texts.get("id", "")] = _Task(texts.get("name", ""), start, stop, step, ends[subset])
         ends[subset] += start + step * int(texts.get("size") or len(range(start, (stop or 0) + 1, step)))
@@ -176,8 +157,8 @@ def _grouped_parts(document: Element) -> int:
     return sum(count for key, count in groups.items() if count > 1 and key[-1] != "0")
 
 
-def _finished(task: _Task, dumped: bool, path: Path) -> CvatTask:
-    """Account for the frames that a track passes over without being `outside`.
+def _build_task(task: _Task, dumped: bool, path: Path) -> CvatTask:
+    """Account for the frames that a track skips without being `outside`.
 
     CVAT writes every frame of a track but the deleted ones. Other programs write only the keyframes.
     """
@@ -198,17 +179,17 @@ def _finished(task: _Task, dumped: bool, path: Path) -> CvatTask:
         if not dumped and all(shape.keyframe for shape in every):
             _interpolate(task, path)
         elif frames is not None:
-            passed = np.zeros(frames[-1] + 1, bool)
+            deleted = np.zeros(frames[-1] + 1, bool)
             for gap in gaps:
-                passed[gap.start : gap.stop] = True
-            passed[seen] = False
-            frames = frames[~passed[frames]]
+                deleted[gap.start : gap.stop] = True
+            deleted[seen] = False
+            frames = frames[~deleted[frames]]
     tracks = [_track(identity, label, shapes) for (identity, label, _), shapes in task.tracks.items()]
     return CvatTask(task.name, tracks, frames)
 
 
 def _gaps(shapes: list[Shape], task: _Task, to_end: bool) -> Iterator[range]:
-    """The runs of frames in which a track goes on and has no shape."""
+    """The runs of frames in which a track is active and has no shape."""
     ends = [shape.frame for shape in shapes[1:]]
     # CVAT gives a lone shape near the task's end no closing `outside` shape.
     if to_end and task.stop is not None and len(shapes) > 1:
@@ -231,8 +212,8 @@ def _interpolate(task: _Task, path: Path) -> None:
                     "export the file from CVAT, which writes every frame"
                 )
             if (added := added + len(between)) > MAX_INTERPOLATED:
-                raise InputError(f"{path}: its keyframes stand for over {MAX_INTERPOLATED:,} boxes")
-            shapes += [before.towards(after, frame) for frame in between]
+                raise InputError(f"{path}: its keyframes expand to over {MAX_INTERPOLATED:,} boxes")
+            shapes += [before.interpolate(after, frame) for frame in between]
         shapes.sort(key=lambda shape: shape.frame)
     notices.warn(f"{path}: holds only keyframes, so {added} boxes were interpolated")
 

@@ -14,6 +14,7 @@ from zoo.errors import InputError
 from zoo.io.tables import Table, read_text
 from zoo.structures.boxes import Array
 from zoo.structures.rows import UNKNOWN, Integers, Labels, Rows, join
+from zoo.validation import check_choice
 from zoo.video.files import list_images
 
 PROTOCOLS = {
@@ -38,12 +39,12 @@ _UAVDT_FILE = re.compile(r"(.+)_gt(_whole)?", re.IGNORECASE)
 def read_labels(
     path: str | Path, protocol: str = "auto", xml_names: Iterable[str] = (), identities: bool = True
 ) -> Labels:
-    """Read a label file, or a sequence folder's `gt/gt.txt`. `auto` tells the benchmark from the file.
+    """Read a label file, or a sequence folder's `gt/gt.txt`. `auto` detects the benchmark from the file.
 
     XML has class names alone. They are numbered from 1 in alphabetical order, together with `xml_names`.
     Detection needs no `identities`: without them, boxes may share an ID, such as CVAT's -1 outside a track.
     """
-    require_protocol(protocol)
+    check_choice("protocol", protocol, ["auto", *PROTOCOLS])
     path = Path(path, "gt", "gt.txt") if Path(path).is_dir() else Path(path)
     if path.suffix.lower() == ".xml":
         return task_labels(path, read_task(path), xml_names, identities)
@@ -51,8 +52,8 @@ def read_labels(
     table, values = read_values(path, _image_numbers(path) if listed else ())
     protocol = _recognise(path, values, bool(listed)) if protocol == "auto" else protocol
     counted, classes = values[:, 6] != 0, values[:, 7].copy()
-    nothing = np.zeros(len(values), bool)
-    distractors, regions, names = ~counted, nothing, tuple[str, ...]()
+    no_rows = np.zeros(len(values), bool)
+    distractors, regions, names = ~counted, no_rows, tuple[str, ...]()
     if protocol in _DISTRACTORS:
         counted &= classes == 1
         distractors, names = np.isin(classes, _DISTRACTORS[protocol]), ("pedestrian",)
@@ -60,10 +61,10 @@ def read_labels(
         regions, names = np.isin(classes, (0, 11)), VISDRONE_NAMES
         counted, distractors = counted & ~regions, distractors & ~regions
     elif protocol == "mdmt":
-        counted, distractors = ~nothing, nothing
+        counted, distractors = ~no_rows, no_rows
     elif protocol == "uavdt" and path.stem.lower().endswith("_whole"):
         # Here columns 7 to 9 are out-of-view, occlusion and class.
-        counted, distractors, names = ~nothing, nothing, _UAVDT_NAMES
+        counted, distractors, names = ~no_rows, no_rows, _UAVDT_NAMES
         values[:, 7] = values[:, 8]
     elif protocol == "uavdt":
         values[:, 7] = UNKNOWN
@@ -72,8 +73,8 @@ def read_labels(
         for row in np.flatnonzero(~np.isin(classes, (UNKNOWN, *range(1, len(names) + 1)))).tolist():
             raise table.error(row, f"class {classes[row]:g}, but labels.txt names classes 1 to {len(names)}")
     if identities:
-        _identify_lone_boxes(table, values, counted)
-    check_tracks(table, values, counted if identities else nothing)
+        _assign_untracked_ids(table, values, counted)
+    check_tracks(table, values, counted if identities else no_rows)
     values[:, 6] = 1
     return Labels(
         to_rows(values[counted]),
@@ -85,22 +86,16 @@ def read_labels(
     )
 
 
-def require_protocol(protocol: str) -> None:
-    """Refuse a name that is neither `auto` nor one of `PROTOCOLS`."""
-    if protocol != "auto" and protocol not in PROTOCOLS:
-        raise InputError(f"unknown protocol {protocol}; choose from auto, {', '.join(PROTOCOLS)}")
-
-
 def task_labels(
     path: Path, task: CvatTask, other_names: Iterable[str] = (), identities: bool = True
 ) -> Labels:
     """The labels of one task of the XML file at `path`, as `read_labels` gives them."""
     names = sorted({*other_names, *(track.label for track in task.tracks)})
     ids = np.array([track.id for track in task.tracks], np.int64)
-    if identities and (lone := ids == UNKNOWN).any():
-        if lone.all():
+    if identities and (untracked := ids == UNKNOWN).any():
+        if untracked.all():
             raise InputError(f"{path}: its <image> shapes have no track IDs; export it as CVAT for video")
-        ids[lone] = _new_ids(path, ids, int(lone.sum()))
+        ids[untracked] = _new_ids(path, ids, int(untracked.sum()))
     objects, distractors = [], []
     for identity, track in zip(ids, task.tracks, strict=True):
         ones = np.ones_like(track.frames)
@@ -116,13 +111,13 @@ def task_labels(
     return Labels(rows, join(distractors), protocol="mdmt", names=dict(enumerate(names, 1)), frames=frames)
 
 
-def _identify_lone_boxes(table: Table, values: Array, counted: NDArray[np.bool_]) -> None:
+def _assign_untracked_ids(table: Table, values: Array, counted: NDArray[np.bool_]) -> None:
     """CVAT gives ID -1 to each box that is in no track."""
-    lone = counted & (values[:, 1] == UNKNOWN)
-    if lone.any() and (counted & ~lone).any():
-        values[lone, 1] = _new_ids(table.path, values[:, 1], int(lone.sum()))
-    elif lone.any() and (names_ids(table) or not table.header):
-        raise table.error(int(lone.argmax()), "ID -1 marks a detection, and tracks are needed")
+    untracked = counted & (values[:, 1] == UNKNOWN)
+    if untracked.any() and (counted & ~untracked).any():
+        values[untracked, 1] = _new_ids(table.path, values[:, 1], int(untracked.sum()))
+    elif untracked.any() and (names_ids(table) or not table.header):
+        raise table.error(int(untracked.argmax()), "ID -1 marks a detection, and tracks are needed")
 
 
 def _new_ids(path: Path, ids: Array | Integers, count: int) -> Integers:

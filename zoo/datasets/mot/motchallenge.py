@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from zoo.datasets.box_columns import (
+    FRAME,
     ROTATION,
     require_pixels,
     require_top_left,
@@ -22,7 +23,7 @@ from zoo.structures.rows import UNKNOWN, Rows
 MAX_FRAMES = 10_000_000
 MAX_PER_FRAME = 10_000
 _COLUMNS = (
-    ("frame", "frameid", "frameindex", "frameidx", "framenumber", "framenum", "frameno"),
+    FRAME,
     ("id", "trackid", "targetid", "objectid", "objid", "trackerid", "track", "identity"),
     ("x", "left", "bbleft", "bboxleft", "xmin", "x1"),
     ("y", "top", "bbtop", "bboxtop", "ymin", "y1"),
@@ -42,7 +43,7 @@ _ADD_HEADER = "add a header that names the columns, such as frame,x,y,w,h,score 
 
 
 def read_detections(path: str | Path, length: int | None = None) -> Rows:
-    """A detection file. IDs are not read, and boxes without area stay, for the tracker to pass over.
+    """A detection file. IDs are not read, and boxes without area stay, for the tracker to skip.
 
     A frame past `length` is refused.
     """
@@ -78,7 +79,7 @@ def format_rows(rows: Rows) -> str:
 def read_values(path: str | Path, image_numbers: Sequence[int] = ()) -> tuple[Table, Array]:
     """A file's table, and its `(rows, 10)` values in MOTChallenge's order, -1 for an absent column.
 
-    If the file's frames are all among the rising `image_numbers`, they become places in that list, from 1.
+    If the file's frames are all among the sorted `image_numbers`, they become positions in that list, from 1.
     """
     table = without_column_numbers(read_table(path))
     require_unused(table, _UNREAD)
@@ -111,7 +112,7 @@ def _require_standard_order(table: Table, values: Array) -> None:
     if (fractional := ~_whole(ids)).any():
         row = int(fractional.argmax())
         raise table.error(row, f"the ID must be a whole number, not {ids[row]:g}; or {_ADD_HEADER}")
-    # IDs start low, or last from one frame to the next. A moving box's x does neither.
+    # IDs start low, or persist from one frame to the next. A moving box's x does neither.
     steps = np.unique(frames, return_inverse=True)[1]
     if steps.max() >= 3 and ids[steps == 0].min() > 1:
         lasting = np.isin((steps + 1j * ids)[steps > 0] - 1, steps + 1j * ids)
@@ -173,7 +174,7 @@ def _named_columns(written: tuple[str, ...]) -> dict[int, int]:
 
 
 def _columns(table: Table) -> dict[int, int]:
-    """For each of MOTChallenge's columns that the file has, its place in the file."""
+    """For each of MOTChallenge's columns that the file has, its index in the file."""
     short = _named_columns(table.short_header)
     if len(short) >= 4 and any(place != column for column, place in short.items()):
         raise table.error(0, f"{len(table.rows[0])} values under a header of {len(table.short_header)}")

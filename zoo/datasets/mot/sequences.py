@@ -7,7 +7,7 @@ from pathlib import Path
 from zoo.datasets.mot.motchallenge import MAX_FRAMES
 from zoo.errors import InputError
 from zoo.structures.frame import DEFAULT_RATE
-from zoo.video.files import VIDEO_SUFFIXES, Source, frames, list_files, list_images
+from zoo.video.files import Source, existing, frames, has_footage, list_files
 from zoo.video.seqinfo import read_seqinfo
 from zoo.video.stream import Stream
 
@@ -16,19 +16,19 @@ _TABLES = {".txt", ".csv"}
 
 @dataclass(frozen=True)
 class MotSequence:
-    """Footage, or what a folder without images says of it."""
+    """Footage, or only the `seqinfo.ini` values of a folder without images."""
 
     footage: Source | Stream | None = None
     rate: float = DEFAULT_RATE
     length: int | None = None
-    """Its frames, if that is known before decoding: a video may announce a wrong count."""
+    """Its frame count, if that is known before decoding: a video may declare a wrong count."""
     size: tuple[int, int] | None = None
 
 
 def open_sequence(source: str | Path) -> MotSequence:
     """Open footage on disk, or a sequence folder that holds no images."""
     path = Path(source)
-    if not path.is_dir() or list_images(path) or list_files(path, VIDEO_SUFFIXES):
+    if not path.is_dir() or has_footage(path):
         footage = frames(source)
         return MotSequence(footage, footage.rate, len(footage.images) or None)
     info = read_seqinfo(path)
@@ -42,9 +42,7 @@ def open_sequence(source: str | Path) -> MotSequence:
 
 def find_labelled(truth: Path) -> dict[str, Path]:
     """Label files by sequence name, from one file, one sequence folder, or a folder of either."""
-    if not truth.exists():
-        raise InputError(f"{truth}: no such file or folder")
-    if truth.is_file():
+    if existing(truth).is_file():
         files = [truth]
     else:
         patterns = ("gt/gt.txt", "gt.txt", "*/gt/gt.txt", "*/gt.txt", "*/annotations.xml")
@@ -66,19 +64,23 @@ def find_labelled(truth: Path) -> dict[str, Path]:
     return found
 
 
-def find_result(results: Path, name: str, alone: bool, file: str = "tracks.txt") -> Path:
-    """The result for sequence `name`. If that is `alone`, the result need not carry its name."""
-    if not results.exists():
-        raise InputError(f"{results}: no such file or folder")
-    if results.is_file():
-        if not alone:
+def find_result(results: Path, name: str, only: bool, file: str = "tracks.txt") -> Path:
+    """The result for sequence `name`. If that is the `only` sequence, the result need not carry its name."""
+    if existing(results).is_file():
+        if not only:
             raise InputError(f"{results}: is one file, and the labels hold several sequences; name a folder")
         return results
-    places = [f"{name}.txt", f"{name}/{file}", f"{name}.csv", f"data/{name}.txt", *([file] if alone else [])]
-    for place in places:
-        if (results / place).is_file():
-            return results / place
-    raise InputError(f"{results}: no result for {name}; expected {places[0]} or {places[1]}")
+    candidates = [
+        f"{name}.txt",
+        f"{name}/{file}",
+        f"{name}.csv",
+        f"data/{name}.txt",
+        *([file] if only else []),
+    ]
+    for candidate in candidates:
+        if (results / candidate).is_file():
+            return results / candidate
+    raise InputError(f"{results}: no result for {name}; expected {candidates[0]} or {candidates[1]}")
 
 
 def _name(path: Path) -> str:

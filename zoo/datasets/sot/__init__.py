@@ -1,1 +1,1 @@
-"""Single-object labels and results. `layouts` finds a benchmark's sequences."""
+"""Single-object labels and results. A benchmark layout is one function and one line in `layouts.LAYOUTS`."""

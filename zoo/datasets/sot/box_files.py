@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from zoo import notices
 from zoo.datasets.box_columns import (
+    FRAME,
     ROTATION,
     require_pixels,
     require_top_left,
@@ -20,7 +21,6 @@ from zoo.io.tables import MISSING, Table, read_table
 from zoo.structures.boxes import Array, has_area
 
 _COLUMNS = (("x", "left", "xmin", "x1"), ("y", "top", "ymin", "y1"), ("w", "width"), ("h", "height"))
-_FRAME = ("frame", "frameid", "frameindex", "frameidx", "framenumber", "framenum", "frameno")
 _ABSENT = ("absent", "absence", "lost", "islost", "outside", "outofview")
 _PRESENT = ("present", "visible", "exist", "exists", "valid")
 _FLAGS = {"true": "1", "yes": "1", "false": "0", "no": "0"}
@@ -54,23 +54,23 @@ def read_box_file(path: str | Path) -> BoxFile:
 
 
 def frame_rows(empty: NDArray[np.bool_], frames: int | None) -> NDArray[np.bool_]:
-    """Which rows are frames: all, unless there are `frames` only without the last or all `empty` rows."""
+    """A mask of the rows that are frames. Trailing or all `empty` rows go if that leaves `frames`."""
     if frames is not None and frames < len(empty) and empty[frames:].all():
         return np.arange(len(empty)) < frames
     return ~empty if frames == (~empty).sum() else np.ones_like(empty)
 
 
 def _read(path: str | Path) -> BoxFile:
-    written = without_column_numbers(read_table(path))
-    if not written.rows and not written.empty_lines:
+    raw = without_column_numbers(read_table(path))
+    if not raw.rows and not raw.empty_lines:
         raise InputError(f"{path}: holds no boxes")
-    require_unused(written, ROTATION)
+    require_unused(raw, ROTATION)
     # "bbox_x", "X min" and "width (px)" are all in use.
-    table = replace(written, header=_plain(written.header))
+    table = replace(raw, header=_normalise_header(raw.header))
     named = [column for names in _COLUMNS if (column := table.find(*names)) is not None]
     if len(named) == len(_COLUMNS):
-        require_top_left(table, written.header[named[0]])
-        boxes, frame = _boxes(table, named), table.find(*_FRAME)
+        require_top_left(table, raw.header[named[0]])
+        boxes, frame = _boxes(table, named), table.find(*FRAME)
         if (column := table.find(*_ABSENT)) is not None:
             boxes[_flags(table, column, boxes)] = np.nan
         if (column := table.find(*_PRESENT)) is not None:
@@ -79,24 +79,24 @@ def _read(path: str | Path) -> BoxFile:
         missing = next(names[0] for names in _COLUMNS if table.find(*names) is None)
         raise InputError(f"{path}: its header has no column {missing!r}")
     else:
-        boxes, frame = _by_place(table)
+        boxes, frame = _by_position(table)
     if frame is not None:
         return BoxFile(table, boxes[_frame_order(table, frame)], np.zeros(len(boxes), bool))
-    # pandas writes an absence as empty cells. A file that has another way to write it only spaces its rows.
-    spaced = written.header[:1] == ("",) or np.isnan(boxes).any()
+    # pandas writes an absence as empty cells. In a file that uses NaN, empty rows are only spacing.
+    spaced = raw.header[:1] == ("",) or np.isnan(boxes).any()
     empty_lines = [] if spaced else table.empty_lines
     order = np.argsort([*table.lines, *empty_lines])
     boxes = np.vstack([boxes, np.full((len(empty_lines), 4), np.nan)])
     return BoxFile(table, boxes[order], order >= len(table.rows))
 
 
-def _plain(header: tuple[str, ...]) -> tuple[str, ...]:
+def _normalise_header(header: tuple[str, ...]) -> tuple[str, ...]:
     return tuple(_DECORATION.sub("", name) for name in header)
 
 
-def _by_place(table: Table) -> tuple[Array, int | None]:
+def _by_position(table: Table) -> tuple[Array, int | None]:
     """The boxes of a table whose header does not name them all, and its column of frames."""
-    path, header = table.path, table.header or _plain(table.short_header)
+    path, header = table.path, table.header or _normalise_header(table.short_header)
     other_form = {"x0", "x1"} <= set(header) or any(map(_CORNER_OR_CENTRE.fullmatch, table.header))
     if other_form and "x3" not in header:
         raise InputError(f"{path}: its header names corners or a centre; expected {_FORMS}")

@@ -42,7 +42,7 @@ class SotSequence:
     footage: Path | None = None
     first: int = 0
     excerpt: bool = False
-    """Whether the footage may go on after the labels."""
+    """Whether the footage may continue after the labels."""
     skipped: int = 0
     """The label file's first rows that its benchmark does not score, and that `boxes` leaves out."""
     empty: Flags | None = None
@@ -77,7 +77,7 @@ class SotSequence:
 
 
 def read_sequence(name: str, path: Path, footage: Path | None = None) -> SotSequence:
-    """The label file at `path`, with what lies beside it."""
+    """The label file at `path`, with the absence, tag and attribute files beside it."""
     labels, folder = read_box_file(path), path.parent
     boxes = labels.boxes
     beside = (
@@ -104,7 +104,7 @@ def read_sequence(name: str, path: Path, footage: Path | None = None) -> SotSequ
 def read_attributes(path: Path, frames: int, names: tuple[str, ...] | None = None) -> dict[str, Flags]:
     """The attributes of a whole sequence, from a file of flags if there is one.
 
-    Without `names`, their count tells UAV123's from LaSOT's. Those that no names fit are numbered.
+    Without `names`, their count distinguishes UAV123's from LaSOT's. Unknown attributes are numbered.
     """
     flags = _values(read_table(path)) if path.is_file() else np.zeros(0)
     names = _ATTRIBUTES.get(len(flags), ()) if names is None else names
@@ -114,7 +114,7 @@ def read_attributes(path: Path, frames: int, names: tuple[str, ...] | None = Non
 
 
 def _values(table: Table) -> Array:
-    """A file's numbers, whether they stand in one row or one column."""
+    """A file's numbers, whether they are in one row or one column."""
     for row, cells in enumerate(table.rows):
         if len(table.rows) > 1 and len(cells) > 1:
             raise table.error(row, f"found {len(cells)} values; expected one row or one column of them")

@@ -17,7 +17,7 @@ _VISDRONE_ATTRIBUTES = (
 
 
 @dataclass(frozen=True)
-class Layout:
+class BenchmarkFolders:
     """A folder of label files, and the folder of their sequences' folders, which need not exist."""
 
     labels: Path
@@ -50,8 +50,14 @@ class Layout:
         return replace(sequence, subsets=subsets)
 
 
-def find_layout(folder: Path) -> Layout | None:
-    """The layout of a benchmark's folder, or of the folder of its frames or of its labels."""
+def read(folder: Path) -> list[SotSequence]:
+    """The sequences of VisDrone-SOT or UAVDT; none for any other folder."""
+    folders = find_folders(folder)
+    return folders.sequences() if folders and list_files(folders.labels, {".txt"}) else []
+
+
+def find_folders(folder: Path) -> BenchmarkFolders | None:
+    """The folders of a benchmark, given its root, the folder of its frames or that of its labels."""
     folder = folder.absolute()
     parts = ("sequences", "annotations", "initialization", "anno", _UAVDT_FRAMES, _UAVDT_TOOLKIT)
     for root in (folder, folder.parent, folder.parent.parent):
@@ -59,12 +65,12 @@ def find_layout(folder: Path) -> Layout | None:
             if (root / labels).is_dir() and any(
                 (root / name).is_dir() for name in ("sequences", "attributes")
             ):
-                return Layout(root / labels, root / "sequences")
+                return BenchmarkFolders(root / labels, root / "sequences")
         footage = root if root.name == _UAVDT_FRAMES else root / _UAVDT_FRAMES
         if (root / _UAVDT_TOOLKIT / "anno").is_dir():
-            return Layout(root / _UAVDT_TOOLKIT / "anno", footage)
+            return BenchmarkFolders(root / _UAVDT_TOOLKIT / "anno", footage)
         if (root / "anno").is_dir() and footage.is_dir():
-            return Layout(root / "anno", footage)
+            return BenchmarkFolders(root / "anno", footage)
         if root.name not in parts:
             break
     return None

@@ -1,22 +1,27 @@
-"""One shape of CVAT's XML: its upright box and its flags."""
+"""CVAT's XML, for detection and tracking alike: the document, and each shape's box and flags."""
 
 from dataclasses import dataclass, replace
+from pathlib import Path
+from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
 import numpy as np
 
+from zoo.errors import InputError
+from zoo.io.tables import read_text
 from zoo.structures.boxes import Array, enclose_rotated, from_centres, from_corners
 
+FILE = "annotations.xml"
 WITH_AREA = ("box", "polygon", "ellipse", "mask")
 WITHOUT_AREA = ("points", "polyline", "skeleton", "cuboid", "tag")
-"""What gives no object's extent in the image. A cuboid may be of a point cloud."""
+"""Shapes that define no 2D box. A cuboid may belong to a point cloud."""
 _IGNORED = ("ignored", "ignore", "iscrowd", "is_crowd")
 _BOOLEANS = {"0": False, "false": False, "no": False, "": False, "1": True, "true": True, "yes": True}
 
 
 @dataclass(frozen=True)
 class Shape:
-    """`box` is the shape's bounds before it is turned by `rotation` degrees about its centre."""
+    """`box` is the shape's bounds before it is rotated by `rotation` degrees about its centre."""
 
     kind: str
     frame: int
@@ -29,7 +34,7 @@ class Shape:
     """None where the file does not say."""
 
     def upright(self) -> Array:
-        """The smallest upright box around the turned shape."""
+        """The smallest upright box around the rotated shape."""
         if self.kind != "ellipse":
             return enclose_rotated(self.box, self.rotation)
         size, angle = self.box[2:], np.radians(self.rotation)
@@ -37,12 +42,32 @@ class Shape:
             self.box[:2] + size / 2, np.hypot(size * np.cos(angle), size[::-1] * np.sin(angle))
         )
 
-    def towards(self, other: "Shape", frame: int) -> "Shape":
-        """The shape at `frame`, on the straight line and the shorter turn to the next keyframe."""
-        share = (frame - self.frame) / (other.frame - self.frame)
-        turn = (other.rotation - self.rotation + 180) % 360 - 180
-        box = self.box + share * (other.box - self.box)
-        return replace(self, frame=frame, box=box, rotation=self.rotation + share * turn)
+    def interpolate(self, other: "Shape", frame: int) -> "Shape":
+        """The shape at `frame`, interpolated linearly to the next keyframe, along the shorter arc."""
+        fraction = (frame - self.frame) / (other.frame - self.frame)
+        angle = (other.rotation - self.rotation + 180) % 360 - 180
+        box = self.box + fraction * (other.box - self.box)
+        return replace(self, frame=frame, box=box, rotation=self.rotation + fraction * angle)
+
+
+def find_xml(path: Path) -> Path | None:
+    """`path` if it is an XML file, or the `annotations.xml` in it if it is an export's folder."""
+    file = path / FILE if path.is_dir() else path
+    return file if file.suffix.lower() == ".xml" and file.is_file() else None
+
+
+def read_document(path: Path) -> Element:
+    """The root element, `<annotations>`."""
+    try:
+        document = ElementTree.fromstring(read_text(path))
+    except ElementTree.ParseError as error:
+        raise InputError(f"{path}: not XML ({error})") from None
+    if document.tag != "annotations":
+        hint = "; Pascal VOC is not read, so export as COCO or YOLO" if document.tag == "annotation" else ""
+        raise InputError(
+            f"{path}: holds <{document.tag[:60]}>, and CVAT's or MDMT's <annotations> is needed{hint}"
+        )
+    return document
 
 
 def read_shape(element: Element, frame: int) -> Shape:
@@ -66,7 +91,7 @@ def read_shape(element: Element, frame: int) -> Shape:
 
 
 def attributes(element: Element) -> dict[str, str]:
-    """The attributes that the labeller defined, by their names in lower case."""
+    """The attributes that the annotator defined, by their names in lower case."""
     return {child.get("name", "").lower(): child.text or "" for child in element.iterfind("attribute")}
 
 
