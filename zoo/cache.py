@@ -1,4 +1,4 @@
-"""The folder for what can be made or fetched again. It is safe to delete."""
+"""The cache folder, for downloads and conversions. It is safe to delete."""
 
 import hashlib
 import os
@@ -9,13 +9,13 @@ from pathlib import Path
 
 
 def cache_entry(kind: str, name: str) -> Path:
-    """Its place under `AEROZOO_CACHE`, or under `aerozoo` in the user's cache folder."""
+    """An entry's path under `AEROZOO_CACHE`, or under `aerozoo` in the user's cache folder."""
     default = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "aerozoo"
     return Path(os.environ.get("AEROZOO_CACHE") or default, kind, name)
 
 
 def sha256(path: Path) -> str:
-    """What tells a file from any other."""
+    """A file's SHA-256, in hexadecimal."""
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 

@@ -1,3 +1,4 @@
+import inspect
 import subprocess
 import sys
 
@@ -6,6 +7,7 @@ import numpy as np
 import onnx
 import pytest
 import torch
+from hydra.utils import get_class
 from omegaconf import OmegaConf
 from onnx import TensorProto, helper, numpy_helper
 
@@ -13,6 +15,8 @@ import zoo
 from zoo import notices
 from zoo.config import build, compose
 from zoo.datasets.detection.layouts import read_set
+from zoo.detection.base import BaseDetector, NoDetector
+from zoo.detection.yolox import YoloxDetector
 from zoo.errors import InputError
 from zoo.hub.checkpoints import ModelInfo
 from zoo.models.weights import save_model
@@ -50,7 +54,7 @@ def test_it_finds_the_drone_once_in_a_large_odd_frame(drones, sky, shift):
 
 @pytest.mark.parametrize("shape", [(1, 1), (7, 1500), (33, 31), (480, 640)])
 @pytest.mark.parametrize("level", [0, 128, 255])
-def test_a_blank_picture_of_any_size_holds_nothing(drones, shape, level):
+def test_a_blank_image_of_any_size_holds_nothing(drones, shape, level):
     assert not len(drones(np.full((*shape, 3), level, np.uint8)))
 
 
@@ -67,7 +71,7 @@ def test_the_export_agrees_and_runs_without_torch(drones, sky, tmp_path):
     subprocess.run([sys.executable, "-c", script, str(tmp_path)], check=True)
 
 
-def takes_the_shared_settings(words, count, image, device):
+def takes_the_shared_settings(overrides, count, image, device):
     """Every setting of docs/reference/detectors.md, on a `count`-class model that fires on `image`."""
     names = [f"c{index}" for index in range(count)]
     shared = [
@@ -79,13 +83,14 @@ def takes_the_shared_settings(words, count, image, device):
         ),
     ]
     with notices.collect() as noted:
-        detector = zoo.detector(*words, *shared)
+        detector = zoo.detector(*overrides, *shared)
     assert (detector.names, detector.nms, len(detector(image))) == (tuple(names), 0.4, 1)
+    assert detector(image).names == tuple(names)
     assert noted.devices == {"detector": device}
     with pytest.raises(InputError, match=r"detector\.nms"):
-        zoo.detector(*words, "detector.nms=2")
+        zoo.detector(*overrides, "detector.nms=2")
     with pytest.raises(InputError, match="magic"):
-        zoo.detector(*words, "+detector.device=magic")
+        zoo.detector(*overrides, "+detector.device=magic")
 
 
 def test_yolox_takes_the_shared_settings(sky):
@@ -98,14 +103,16 @@ def test_faster_rcnn_takes_the_shared_settings(tmp_path):
     overrides = ["task=detect", "detector=faster_rcnn", "model.width=8", "model.proposals=20"]
     node = OmegaConf.to_container(compose("train", [*overrides, "model.names=[a,b]"]).model, resolve=True)
     save_model(build(node), ModelInfo("detect", node), tmp_path / "m.safetensors")
-    words = ["detector=faster_rcnn", f"detector.weights={tmp_path / 'm.safetensors'}"]
+    overrides = ["detector=faster_rcnn", f"detector.weights={tmp_path / 'm.safetensors'}"]
     image = np.random.default_rng(0).integers(0, 256, (64, 64, 3), np.uint8)
-    takes_the_shared_settings(words, 2, image, "cpu (PyTorch)")
-    assert len(zoo.detector(*words, "detector.nms=0.1")(image)) < len(zoo.detector(*words)(image))
+    takes_the_shared_settings(overrides, 2, image, "cpu (PyTorch)")
+    with pytest.raises(InputError, match=r"is a Faster R-CNN model.*use detector=faster_rcnn"):
+        zoo.detector(overrides[1], "+detector.device=cpu")
+    assert len(zoo.detector(*overrides, "detector.nms=0.1")(image)) < len(zoo.detector(*overrides)(image))
 
 
 def megvii_file(path, decoded, transposed=False):
-    """A 64 px model that sees class 1 at (20, 12), 16 × 8, as surely as the first channel is bright."""
+    """A 64 px model that sees class 1 at (20, 12), 16 × 8, with the first channel's brightness as its score."""
     places = [(x, y, s) for s in (8, 16, 32) for y in range(64 // s) for x in range(64 // s)]
     cells, gain = np.zeros((2, 1, len(places), 7), np.float32)
     cells[0, 10] = (0.5, 0.5, np.log(2), 0, 0, 0, 1)
@@ -120,8 +127,8 @@ def megvii_file(path, decoded, transposed=False):
     nodes = [
         helper.make_node("Reshape", ["images", "flat"], ["pixels"]),
         helper.make_node("Gather", ["pixels", "first"], ["pixel"]),
-        helper.make_node("Mul", ["pixel", "gain"], ["sure"]),
-        helper.make_node("Add", ["cells", "sure"], ["output"]),
+        helper.make_node("Mul", ["pixel", "gain"], ["score"]),
+        helper.make_node("Add", ["cells", "score"], ["output"]),
     ]
     ends = [("images", (1, 3, 64, 64)), ("output", cells.shape)]
     inputs, outputs = (
@@ -147,13 +154,13 @@ def test_another_onnx_model_is_refused(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("words", "cause"),
+    ("overrides", "cause"),
     [
         (["detector=faster_rcnn"], "no Faster R-CNN is shipped"),
-        (["detector=faster_rcnn", "detector.weights=drone"], "is a YOLOX model"),
+        (["detector=faster_rcnn", "detector.weights=drone"], "is a YOLOX model.*use detector=yolox"),
         (["detector=ultralytics", "detector.weights=yolo11n.yaml"], "untrained"),
         (["detector.weights=missing.onnx"], "no such file"),
-        (["detector.classes=[cat]"], "no class 'cat'"),
+        (["detector.classes=[cat]"], "classes=cat; choose from drone"),
         (["detector.threshold=50"], "from 0 to 1"),
         (["detector.tile=100"], "overlap"),
         (["detector.tile=big"], "auto or null"),
@@ -161,14 +168,31 @@ def test_another_onnx_model_is_refused(tmp_path):
         (["+detector.names=[cat]"], "has 4 classes"),
     ],
 )
-def test_bad_settings_are_refused(words, cause):
+def test_bad_settings_are_refused(overrides, cause):
     with pytest.raises(InputError, match=cause):
-        zoo.detector(*words)
+        zoo.detector(*overrides)
 
 
-def test_a_picture_that_is_not_rgb_bytes_is_refused(drones):
-    with pytest.raises(InputError, match="uint8"):
-        drones(np.zeros((32, 32, 3)))
+@pytest.mark.parametrize("image", [np.zeros((32, 32, 3)), "frame.jpg", None])
+def test_an_image_that_is_not_rgb_bytes_is_refused(drones, image):
+    for detect in (drones, drones.detect_crop, NoDetector()):
+        with pytest.raises(InputError, match="uint8"):
+            detect(image)
+
+
+@pytest.mark.parametrize("name", ["yolox", "faster_rcnn", "detr", "ultralytics"])
+def test_a_config_has_its_constructors_defaults(name):
+    node = OmegaConf.to_container(compose("detect", [f"detector={name}"]).detector)
+    own, shared = (
+        inspect.signature(cls).parameters for cls in (get_class(node.pop("_target_")), BaseDetector)
+    )
+    assert node == {key: {**shared, **own}[key].default for key in node}
+
+
+def test_yolox_builds_with_its_defaults(sky):
+    found = YoloxDetector()(sky[0])
+    np.testing.assert_array_equal(found.boxes, zoo.detector()(sky[0]).boxes)
+    assert found.names[found.classes[0]] == "drone"
 
 
 @pytest.mark.slow
@@ -181,19 +205,19 @@ def test_ultralytics_gives_its_own_boxes(tmp_path, monkeypatch):
 
     torch.manual_seed(0)
     model = import_yolo()("yolo11n.yaml")
-    # Without real statistics in its batch norms, an untrained network answers alike to every image.
+    # Without real statistics in its batch norms, an untrained network gives one output for every image.
     for norm in (m for m in model.model.modules() if isinstance(m, torch.nn.BatchNorm2d)):
         norm.momentum = 1
     model.model.train()(torch.rand(2, 3, 128, 128))
     model.save(tmp_path / "m.pt")
     image = np.random.default_rng(0).integers(0, 256, (96, 128, 3), np.uint8)
     cv2.imwrite(str(tmp_path / "p.png"), image[..., ::-1])
-    words = (f"detector.weights={tmp_path / 'm.pt'}", "detector.size=128", "detector.threshold=1e-5")
-    found = zoo.detector("detector=ultralytics", *words)(image)
+    overrides = (f"detector.weights={tmp_path / 'm.pt'}", "detector.size=128", "detector.threshold=1e-5")
+    found = zoo.detector("detector=ultralytics", *overrides)(image)
     own = import_yolo()(tmp_path / "m.pt").predict(tmp_path / "p.png", imgsz=128, conf=1e-5)[0].boxes
     np.testing.assert_allclose(found.scores[:3], own.conf[:3], rtol=1e-4)
     np.testing.assert_allclose(centres(found.boxes[:3]), own.xywh[:3, :2], atol=1e-3)
-    takes_the_shared_settings(["detector=ultralytics", *words], 80, image, "cpu (Ultralytics)")
+    takes_the_shared_settings(["detector=ultralytics", *overrides], 80, image, "cpu (Ultralytics)")
 
 
 @pytest.mark.slow
@@ -218,10 +242,10 @@ def test_detr_gives_its_own_boxes(tmp_path):
     np.testing.assert_allclose(
         centres(found.boxes[0]), own.pred_boxes[0, scores.argmax(), :2].numpy() * (60, 40), atol=0.1
     )
-    words = ["detector=detr", f"detector.weights={tmp_path}", "detector.threshold=0"]
-    takes_the_shared_settings(words, 2, image, "cpu (PyTorch)")
+    overrides = ["detector=detr", f"detector.weights={tmp_path}", "detector.threshold=0"]
+    takes_the_shared_settings(overrides, 2, image, "cpu (PyTorch)")
     # An untrained DETR's queries all give about one box, as a trained one's sometimes do for one person.
-    assert (len(found), len(zoo.detector(*words, "detector.nms=0.5")(image))) == (4, 1)
+    assert (len(found), len(zoo.detector(*overrides, "detector.nms=0.5")(image))) == (4, 1)
     model.model.save_pretrained(tmp_path)
     with pytest.raises(InputError, match="untrained"):
         zoo.detector("detector=detr", f"detector.weights={tmp_path}")

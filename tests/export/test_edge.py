@@ -102,9 +102,9 @@ def test_follow_track_and_serve_run_their_default_models_without_torch(program):
     assert run(program, "follow", "follow")["devices"] == dict.fromkeys(roles, ON_CPU)
     np.testing.assert_allclose(centres(read_boxes(Path("follow/boxes.txt"))), centres(BOXES), atol=5)
     assert run(program, "track", "track")["devices"] == {"detector": ON_CPU}
-    box, said = serve(program)
+    box, stderr = serve(program)
     assert box == pytest.approx(BOXES[1], abs=10)
-    assert all(f"{role} on {ON_CPU}" in said for role in roles) and "warning" not in said
+    assert all(f"{role} on {ON_CPU}" in stderr for role in roles) and "warning" not in stderr
 
 
 @pytest.mark.parametrize("program", ["highest"], indirect=True)

@@ -13,7 +13,7 @@ import pytest
 import zoo
 from zoo.datasets.sot.box_files import read_boxes
 from zoo.errors import InputError
-from zoo.export.bmodel import _on_tokens
+from zoo.export.bmodel import _float_tensors
 from zoo.io.result_folder import Output
 from zoo.runtime import load_network
 from zoo.runtime.int8 import is_symmetric
@@ -32,9 +32,9 @@ def compiler():
         pytest.skip("needs Sophgo's compiler; run `make sophgo`")
 
 
-def boxes(sequence, count, *words):
+def boxes(sequence, count, *overrides):
     follower, (first, *rest) = (
-        zoo.follower("loop=none", *words),
+        zoo.follower("loop=none", *overrides),
         itertools.islice(zoo.frames(sequence), count),
     )
     follower.start(first, read_boxes(sequence / "groundtruth.txt")[0])
@@ -58,8 +58,8 @@ def test_the_tracker_as_a_bm1684_bmodel_gives_pytorchs_boxes(compiler, aerozoo, 
 @pytest.mark.slow
 def test_the_tracker_in_int8_keeps_its_subject(aerozoo, bike, tmp_path, monkeypatch):
     monkeypatch.setattr("zoo.export.preparation.CALIBRATION_SAMPLES", 24)
-    words = "checkpoint=mamba_tracker", "precision=int8", f"calibration={bike}", f"out={tmp_path}"
-    assert aerozoo("export", *words).status == 0
+    overrides = "checkpoint=mamba_tracker", "precision=int8", f"calibration={bike}", f"out={tmp_path}"
+    assert aerozoo("export", *overrides).status == 0
     model = onnx.load(tmp_path / "model.onnx")
     assert "QuantizeLinear" in {node.op_type for node in model.graph.node}
     assert is_symmetric(model)
@@ -72,22 +72,25 @@ def test_the_tracker_in_int8_keeps_its_subject(aerozoo, bike, tmp_path, monkeypa
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("words", "overlap"), [(["size=[320,256]"], 0.7), (["precision=int8"], 0.8)])
-def test_the_detector_finds_the_same_drone(aerozoo, data, tmp_path, monkeypatch, words, overlap):
+@pytest.mark.parametrize(("overrides", "overlap"), [(["size=[320,256]"], 0.7), (["precision=int8"], 0.8)])
+def test_the_detector_finds_the_same_drone(aerozoo, data, tmp_path, monkeypatch, overrides, overlap):
     monkeypatch.setattr("zoo.export.preparation.CALIBRATION_SAMPLES", 16)
     clip = data / "halmstad/val/V_DRONE_027.mp4"
-    assert aerozoo("export", "checkpoint=drone", *words, f"calibration={clip}", f"out={tmp_path}").status == 0
+    assert (
+        aerozoo("export", "checkpoint=drone", *overrides, f"calibration={clip}", f"out={tmp_path}").status
+        == 0
+    )
     images = [frame.image for frame in itertools.islice(zoo.frames(clip), 0, None, 40)]
     detector = zoo.detector()
     image = max(images, key=lambda image: detector(image).scores.max(initial=0))
     exact, found = (
-        zoo.detector(word)(image) for word in ("+detector.device=cpu", f"detector.weights={tmp_path}")
+        zoo.detector(override)(image) for override in ("+detector.device=cpu", f"detector.weights={tmp_path}")
     )
     assert iou(exact.boxes[0], found.boxes[0]) > overlap
 
 
 @pytest.mark.parametrize(
-    ("words", "cause"),
+    ("overrides", "cause"),
     [
         ("format=bmodel chip=bm1684 precision=f16", "choose from f32, int8"),
         ("format=bmodel chip=rk3588", "bm1684, bm1684x"),
@@ -99,8 +102,8 @@ def test_the_detector_finds_the_same_drone(aerozoo, data, tmp_path, monkeypatch,
         ("overwrite=no", "true or false"),
     ],
 )
-def test_what_cannot_be_made_is_refused(aerozoo, tmp_path, words, cause):
-    assert aerozoo("export", "checkpoint=drone", f"out={tmp_path}/out", *words.split()).refused(cause)
+def test_what_cannot_be_made_is_refused(aerozoo, tmp_path, overrides, cause):
+    assert aerozoo("export", "checkpoint=drone", f"out={tmp_path}/out", *overrides.split()).refused(cause)
     assert not (tmp_path / "out").exists()
 
 
@@ -130,21 +133,23 @@ def test_a_board_is_driven_through_sail(fake_compiler, tmp_path, monkeypatch):
     """Sophgo's runtime is mocked, by PyTorch under the compiler's names."""
     exact, opened = load_network("goturn", "goturn", "cpu"), []
 
-    def answer(feed):
+    def run_pytorch(feed):
         return {f"{name}_Add": y for name, y in zip(outputs, exact.run("model", *feed.values()), strict=True)}
 
-    def compiled(original, graph, chip, precision, feeds, folder):
-        outputs.extend(original.graphs[graph].outputs)
+    def compiled(reference, graph, chip, precision, feeds, folder):
+        outputs.extend(reference.graphs[graph].outputs)
         (folder / "file").write_text("compiled")
         return folder / "file"
 
     def engine(*arguments):
         opened.append(arguments)
-        return SimpleNamespace(get_graph_names=lambda: ["model"], process=lambda graph, feed: answer(feed))
+        return SimpleNamespace(
+            get_graph_names=lambda: ["model"], process=lambda graph, feed: run_pytorch(feed)
+        )
 
     outputs, out = [], tmp_path / "out"
     monkeypatch.setattr("zoo.export.bmodel._compile", compiled)
-    monkeypatch.setattr("zoo.export.bmodel.in_simulator", lambda path: answer)
+    monkeypatch.setattr("zoo.export.bmodel.in_simulator", lambda path: run_pytorch)
     zoo.export_bmodel("goturn", out)
     sail = SimpleNamespace(Engine=engine, IOMode=SimpleNamespace(SYSIO="SYSIO"))
     monkeypatch.setitem(sys.modules, "sophon", SimpleNamespace(sail=sail))
@@ -153,6 +158,10 @@ def test_a_board_is_driven_through_sail(fake_compiler, tmp_path, monkeypatch):
     assert opened == [(str(out / "model.bmodel"), 1, "SYSIO")]
     for ours, theirs in zip(found, exact.run("model", *pair), strict=True):
         np.testing.assert_allclose(ours, theirs, atol=1e-4)
+    report = json.loads((out / "report.json").read_text())
+    assert load_network(out, "goturn", "tpu").metadata.to_dict() == report.pop("metadata")
+    (out / "report.json").write_text(json.dumps(report))  # as the first release wrote it
+    assert load_network(out, "goturn", "tpu").metadata == exact.metadata
     (out / "model.bmodel").write_text("another")
     with pytest.raises(InputError, match="not the file"):
         load_network(out, "goturn", "tpu")
@@ -164,5 +173,5 @@ def test_an_int8_bmodel_keeps_floats_from_its_first_tokens_on():
     def table(names):
         return "# name threshold min max\n\n" + "".join(f"{name} 1 -1 1\n" for name in names)
 
-    assert _on_tokens(table(trunk + tokens)) == tokens
-    assert _on_tokens(table([*trunk, "c_Transpose"])) == []
+    assert _float_tensors(table(trunk + tokens)) == tokens
+    assert _float_tensors(table([*trunk, "c_Transpose"])) == []

@@ -178,7 +178,7 @@ def test_int8_convolutions_run_in_integers_on_the_cpu(int8, tmp_path):
     ours, literal = (
         open_session(int8, edited=e).run(None, {"images": IMAGES}) for e in (None, int8.read_bytes())
     )
-    assert 0 < difference(literal, ours, each=False) < 0.35
+    assert 0 < difference(literal, ours, elementwise=False) < 0.35
 
 
 def test_an_older_asymmetric_export_still_runs(int8, gpu, tmp_path):

@@ -8,7 +8,7 @@ import torch
 import zoo
 from zoo import notices
 from zoo.errors import InputError
-from zoo.hub.checkpoints import ModelInfo, locate
+from zoo.hub.checkpoints import ModelInfo, find_checkpoint
 from zoo.models.graphs import Graph
 from zoo.runtime import load_network
 from zoo.runtime.onnx import OnnxNetwork
@@ -29,7 +29,7 @@ def test_a_folder_does_not_take_a_shipped_names_place(tmp_path, monkeypatch, cap
 def test_a_checkpoint_without_torch_asks_for_an_export(monkeypatch, tmp_path):
     """A shipped one runs as it is; see test_edge.py."""
     (path := tmp_path / "mamba_tracker.safetensors").write_bytes(
-        locate("mamba_tracker").read_bytes()[:-1] + b"?"
+        find_checkpoint("mamba_tracker").read_bytes()[:-1] + b"?"
     )
     monkeypatch.setitem(sys.modules, "torch", None)
     with pytest.raises(InputError, match="PyTorch is not installed"):
@@ -48,7 +48,7 @@ class Gain(torch.nn.Module):
         return {}
 
     def graphs(self):
-        return {name: Graph(self, {"x": torch.rand(n)}, ("y",)) for name, n in (("sound", 2), ("model", 3))}
+        return {name: Graph(self, {"x": torch.rand(n)}, ("y",)) for name, n in (("other", 2), ("model", 3))}
 
 
 @pytest.fixture
@@ -94,7 +94,7 @@ def test_what_does_not_convert_stays_on_pytorch(loads, monkeypatch, caplog):
         load_network("mamba_tracker", "sot", "onnx")
 
 
-def test_device_words_become_providers(tmp_path, monkeypatch):
+def test_device_overrides_become_providers(tmp_path, monkeypatch):
     (path := tmp_path / "model.onnx").write_bytes(b"weights")
     with pytest.raises(InputError, match="needs onnxruntime-openvino"):
         providers("openvino", path)
@@ -110,10 +110,10 @@ def test_device_words_become_providers(tmp_path, monkeypatch):
 
 def test_a_runs_own_export_gives_way_to_its_newer_weights(loads, tmp_path):
     (weights := tmp_path / "checkpoints/model.safetensors").parent.mkdir()
-    weights.write_bytes(locate("goturn").read_bytes())
+    weights.write_bytes(find_checkpoint("goturn").read_bytes())
     zoo.export_onnx(tmp_path, tmp_path)
     load_network(tmp_path, "sot")
     assert len(loads) == 1
-    weights.write_bytes(locate("mamba_tracker").read_bytes())
+    weights.write_bytes(find_checkpoint("mamba_tracker").read_bytes())
     load_network(tmp_path, "sot")
     assert len(loads) == 2

@@ -1,4 +1,4 @@
-"""From YOLOX's cells to boxes."""
+"""Decoding YOLOX's grid cells into boxes, and non-maximum suppression."""
 
 from collections.abc import Sequence
 from functools import lru_cache
@@ -24,24 +24,24 @@ def grid(height: int, width: int, strides: tuple[int, ...]) -> Array:
 
 
 def decode(cells: np.ndarray, shape: Sequence[int], strides: Sequence[int], threshold: float) -> Detections:
-    """The `(cells, 5 + classes)` probabilities of a `shape` image that reach `threshold`, surest first."""
+    """The boxes that reach `threshold`, ranked, from the `(cells, 5 + classes)` of a `shape` image."""
     likely = np.flatnonzero(cells[:, 4] >= threshold)
     scores = cells[likely, 4] * cells[likely, 5:].max(axis=1)
     order = np.argsort(-scores, kind="stable")[: min(CANDIDATES, int((scores >= threshold).sum()))]
-    chosen, places = (
+    chosen, positions = (
         cells[likely[order]].astype(float),
         grid(shape[0], shape[1], tuple(strides))[likely[order]],
     )
-    sizes = np.exp(np.minimum(chosen[:, 2:4], MAX_LOG_SIZE)) * places[:, 2:]
-    boxes = from_centres((chosen[:, :2] + places[:, :2]) * places[:, 2:], sizes)
+    sizes = np.exp(np.minimum(chosen[:, 2:4], MAX_LOG_SIZE)) * positions[:, 2:]
+    boxes = from_centres((chosen[:, :2] + positions[:, :2]) * positions[:, 2:], sizes)
     return Detections(boxes, scores[order].astype(float), chosen[:, 5:].argmax(axis=1))
 
 
-def suppress(found: Detections, overlap: float, limit: int) -> Detections:
-    """Greedy non-maximum suppression of ranked boxes. It is blind to class, so one object gets one box."""
-    waiting, kept = np.arange(len(found)), list[int]()
-    while len(waiting) and len(kept) < limit:
-        best, rest = waiting[0], waiting[1:]
+def suppress(found: Detections, iou_threshold: float, limit: int) -> Detections:
+    """Greedy non-maximum suppression of ranked boxes. It is class-agnostic, so one object gets one box."""
+    remaining, kept = np.arange(len(found)), list[int]()
+    while len(remaining) and len(kept) < limit:
+        best, rest = remaining[0], remaining[1:]
         kept.append(best)
-        waiting = rest[iou(found.boxes[best], found.boxes[rest]) <= overlap]
+        remaining = rest[iou(found.boxes[best], found.boxes[rest]) <= iou_threshold]
     return found[np.array(kept, np.int64)]

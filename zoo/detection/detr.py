@@ -1,26 +1,31 @@
 """Hugging Face's DETR, and its relatives, as a detector."""
 
+from pathlib import Path
 from typing import Any
 
 from zoo import notices
-from zoo.detection.pipeline import Pipeline
+from zoo.detection.base import BaseDetector
 from zoo.errors import InputError, first_line
 from zoo.extras import importing
+from zoo.hub.registry import DETR, hub_revision
 from zoo.runtime.devices import torch_device
 from zoo.structures.boxes import Image, from_corners
 from zoo.structures.detections import Detections
 
 
-class DetrDetector(Pipeline):
+class DetrDetector(BaseDetector):
     """`weights` is a name on the Hugging Face hub, or a folder that `save_pretrained` wrote."""
 
-    def __init__(self, weights: str, device: str = "auto", **options: Any) -> None:
+    def __init__(
+        self, weights: str | Path = DETR.name, device: str = "auto", *, threshold: float = 0.5, **options: Any
+    ) -> None:
         with importing("transformers", "detector=detr", "pip install 'aerozoo[detr]'"):
             from transformers import AutoImageProcessor, AutoModelForObjectDetection
+        revision = hub_revision(str(weights)) or "main"
         try:
-            self.processor = AutoImageProcessor.from_pretrained(str(weights))
+            self.processor = AutoImageProcessor.from_pretrained(str(weights), revision=revision)
             model, loading = AutoModelForObjectDetection.from_pretrained(
-                str(weights), output_loading_info=True
+                str(weights), revision=revision, output_loading_info=True
             )
         except (OSError, ValueError, ImportError) as error:
             raise InputError(f"{weights}: no detection model can be loaded ({first_line(error)})") from None
@@ -33,9 +38,11 @@ class DetrDetector(Pipeline):
             raise InputError(f"detector=detr cannot run on device {device}: {first_line(error)}") from None
         notices.device("detector", f"{self.device} (PyTorch)")
         labels = model.config.id2label
-        super().__init__([labels.get(index, str(index)) for index in range(max(labels) + 1)], **options)
+        super().__init__(
+            [labels.get(index, str(index)) for index in range(max(labels) + 1)], threshold, **options
+        )
 
-    def find(self, image: Image) -> Detections:
+    def predict(self, image: Image) -> Detections:
         import torch
 
         inputs = self.processor(images=image.copy(), input_data_format="channels_last", return_tensors="pt")

@@ -1,6 +1,7 @@
-"""The ONNX files of Megvii's YOLOX, made to answer as the zoo's own networks do."""
+"""The ONNX files of Megvii's YOLOX, behind the interface of the zoo's own networks."""
 
 import json
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,6 +12,7 @@ from zoo import notices
 from zoo.detection.cells import grid
 from zoo.detection.resizing import GREY
 from zoo.errors import InputError
+from zoo.models.metadata import ImageSize, InputSpec, ModelMetadata, Preprocessing
 
 if TYPE_CHECKING:
     from zoo.runtime.onnx import Session
@@ -35,7 +37,7 @@ def is_foreign_onnx(path: Path) -> bool:
         return False
     from zoo.runtime.onnx import open_session
 
-    return "format_version" not in open_session(path).metadata
+    return "format_version" not in open_session(path).properties
 
 
 class MegviiNetwork:
@@ -47,7 +49,7 @@ class MegviiNetwork:
         self._path, self._device, self._session = path, device, open_session(path, device)
         self.device = self._session.device
         notices.device("detector", self.device)
-        refusal = InputError(
+        not_yolox = InputError(
             f"{path}: not a YOLOX export, which maps float (1, 3, height, width) of a fixed size to "
             "(1, cells, 5 + classes); for an Ultralytics export, use detector=ultralytics"
         )
@@ -56,25 +58,32 @@ class MegviiNetwork:
         fixed = len(shape) == 4 and shape[1] == 3 and all(isinstance(side, int) for side in shape[2:])
         single = fixed and (shape[0] == 1 or not isinstance(shape[0], int))
         if extra or not single or self._input.type != "tensor(float)":
-            raise refusal
+            raise not_yolox
         height, width = shape[2:]
         cells = self._forward(self._session, np.full((1, 3, height, width), GREY, np.float32))
         fitting = [s for s in _PYRAMIDS if cells.ndim == 3 and len(grid(height, width, s)) == cells.shape[1]]
         if not fitting or cells.shape[2] < 6:
-            raise refusal
+            raise not_yolox
         self._grid = grid(height, width, fitting[0])
         # Decoded centres spread over the image, and raw ones stay within a few cells of zero.
         self._decoded = cells[0, :, 0].mean() > width / 4
         count = cells.shape[2] - 5
-        self.settings: dict[str, Any] = {
-            "names": COCO_NAMES if count == len(COCO_NAMES) else [str(index) for index in range(count)],
-            "strides": fitting[0],
-            "size": (width, height),
-        }
+        names = COCO_NAMES if count == len(COCO_NAMES) else tuple(map(str, range(count)))
+        self.size: tuple[int, int] = (width, height)
+        self.settings: dict[str, Any] = {"names": names, "strides": fitting[0], "size": self.size}
+        self.metadata = ModelMetadata(
+            "detector",
+            "YOLOX",
+            classes=names,
+            preprocessing=Preprocessing(border=(GREY,) * 3, notes={self._input.name: "letterboxed to size"}),
+            image_size=ImageSize(fitting[0][-1], fixed=self.size),
+            decoder="yolox",
+            inputs={"model": (InputSpec(self._input.name, tuple(shape)),)},
+        )
 
     @cached_property
     def any_size(self) -> "Session | None":
-        """The same network with its input's size set free, unless the graph's own constants depend on it."""
+        """The same network with a dynamic input size, unless the graph's own constants depend on it."""
         import onnx
 
         from zoo.runtime.onnx import open_session
@@ -85,9 +94,8 @@ class MegviiNetwork:
             dimension.dim_param = name
         model.graph.output[0].type.tensor_type.ClearField("shape")
         model.graph.ClearField("value_info")
-        onnx.helper.set_model_props(
-            model, {"settings": json.dumps({"multiple": self.settings["strides"][-1]})}
-        )
+        metadata = replace(self.metadata, image_size=ImageSize(self.settings["strides"][-1]), inputs={})
+        onnx.helper.set_model_props(model, {"metadata": json.dumps(metadata.to_dict())})
         try:
             session = open_session(self._path, self._device, edited=model.SerializeToString())
             cells = self._forward(session, np.zeros((1, 3, side, side), np.float32))

@@ -10,7 +10,7 @@ GREY = 114
 
 
 def fit(image: Image, width: int, height: int, enlarge: bool = False) -> tuple[Image, tuple[float, float]]:
-    """`image` resized to lie within `width` × `height`, and the x and y factors that lead back."""
+    """`image` resized to lie within `width` × `height`, and the x and y factors back to its own pixels."""
     ratio = min(width / image.shape[1], height / image.shape[0])
     if ratio == 1 or (ratio > 1 and not enlarge):
         return image, (1.0, 1.0)

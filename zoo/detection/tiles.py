@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,13 +26,17 @@ def spans(length: int, tile: int, overlap: int) -> list[tuple[int, int]]:
     return [(int(start), size) for start in np.linspace(0, length - size, count).round()]
 
 
-def detect_tiled(look: Callable[[Image], Detections], image: Image, tile: Tile, overlap: int) -> Detections:
-    """What `look` finds in all tiles, in `image`'s pixels, with one box for an object on a seam."""
-    (height, width), (wide, high) = image.shape[:2], np.broadcast_to(tile, 2).tolist()
-    windows = [(x, y, w, h) for y, h in spans(height, high, overlap) for x, w in spans(width, wide, overlap)]
-    parts = [look(image[y : y + h, x : x + w]).moved(shift=(x, y)) for x, y, w, h in windows]
+def detect_tiled(detect: Callable[[Image], Detections], image: Image, tile: Tile, overlap: int) -> Detections:
+    """What `detect` finds in all tiles, in `image`'s pixels, with one box for an object on a seam."""
+    (height, width), (tile_width, tile_height) = image.shape[:2], np.broadcast_to(tile, 2).tolist()
+    windows = [
+        (x, y, w, h)
+        for y, h in spans(height, tile_height, overlap)
+        for x, w in spans(width, tile_width, overlap)
+    ]
+    parts = [detect(image[y : y + h, x : x + w]).moved(shift=(x, y)) for x, y, w, h in windows]
     small, scale = fit(image, OVERVIEW, OVERVIEW)
-    overview = look(small).moved(scale)
+    overview = detect(small).moved(scale)
     # Anything smaller than the overlap lies whole in some tile, at a better resolution.
     parts.append(overview[overview.boxes[:, 2:].max(axis=1) > overlap])
     views = np.array([*windows, (0, 0, width, height)], float)
@@ -40,35 +45,35 @@ def detect_tiled(look: Callable[[Image], Detections], image: Image, tile: Tile, 
 
 
 def _merge(found: Detections, sources: NDArray[np.integer], views: Array) -> Detections:
-    """Greedy, whole boxes first. The pieces of an object that no view holds whole are united."""
+    """Greedy, whole boxes first. The pieces of an object that no view holds whole are merged."""
     boxes, seen_in = found.boxes.copy(), views[sources]
     seams = to_corners(seen_in) != to_corners(views[-1])
-    cut = (seams & (np.abs(to_corners(boxes) - to_corners(seen_in)) < EDGE)).any(axis=1)
+    truncated = (seams & (np.abs(to_corners(boxes) - to_corners(seen_in)) < EDGE)).any(axis=1)
     members = [np.flatnonzero(sources == source) for source in range(len(views))]
-    waiting, kept = np.ones(len(found), bool), []
-    for first in np.lexsort((-found.scores, cut)):
-        if not waiting[first]:
+    remaining, kept = np.ones(len(found), bool), []
+    for first in np.lexsort((-found.scores, truncated)):
+        if not remaining[first]:
             continue
-        waiting[first] = False
+        remaining[first] = False
         kept.append(first)
         pieces = [first]
         for piece in pieces:
             box = found.boxes[piece]
             touched = np.flatnonzero(intersection(views, box) > 0)
             others = np.concatenate([members[view] for view in touched])
-            others = others[waiting[others] & (sources[others] != sources[piece])]
+            others = others[remaining[others] & (sources[others] != sources[piece])]
             if not len(others):
                 continue
-            # Two views can only be compared where both could see.
+            # Two views can only be compared where they overlap.
             common = clip(seen_in[others], seen_in[piece])
-            mine, theirs = clip(box, common), clip(found.boxes[others], common)
-            smaller = np.minimum(mine[:, 2:].prod(axis=1), theirs[:, 2:].prod(axis=1))
-            alike = cut[others] | (found.classes[others] == found.classes[piece])
-            covered = alike & (intersection(mine, theirs) > SAME_COVER * smaller)
-            same = others[(iou(mine, theirs) > SAME_IOU) | covered]
-            waiting[same] = False
-            if cut[first]:
+            this, other = clip(box, common), clip(found.boxes[others], common)
+            smaller = np.minimum(this[:, 2:].prod(axis=1), other[:, 2:].prod(axis=1))
+            compatible = truncated[others] | (found.classes[others] == found.classes[piece])
+            covered = compatible & (intersection(this, other) > SAME_COVER * smaller)
+            same = others[(iou(this, other) > SAME_IOU) | covered]
+            remaining[same] = False
+            if truncated[first]:
                 pieces.extend(same)
         corners = to_corners(found.boxes[pieces])
         boxes[first] = from_corners([*corners[:, :2].min(axis=0), *corners[:, 2:].max(axis=0)])
-    return Detections(boxes, found.scores, found.classes)[np.array(kept, np.int64)]
+    return replace(found, boxes=boxes)[np.array(kept, np.int64)]

@@ -8,12 +8,14 @@ import cv2
 import numpy as np
 
 from zoo import notices
-from zoo.detection.pipeline import Pipeline
+from zoo.detection.base import BaseDetector
 from zoo.errors import InputError, first_line
 from zoo.extras import importing
+from zoo.hub.registry import YOLO11N
 from zoo.runtime import devices
 from zoo.structures.boxes import Image, from_corners
 from zoo.structures.detections import Detections
+from zoo.validation import check_integer
 
 
 def import_yolo() -> Any:
@@ -42,7 +44,7 @@ def open_model(weights: str | Path) -> Any:
     return model
 
 
-def place_model(model: Any, role: str, device: str, size: int) -> str | None:
+def warm_up(model: Any, role: str, device: str, size: int) -> str | None:
     """Run `model` once on `device`, record where that really was, and return `predict`'s argument."""
     argument = None if device == "auto" else device
     try:
@@ -56,30 +58,40 @@ def place_model(model: Any, role: str, device: str, size: int) -> str | None:
     return argument
 
 
-class UltralyticsDetector(Pipeline):
+class UltralyticsDetector(BaseDetector):
     """`weights` is what `ultralytics.YOLO` opens. Images are resized to a longer side of `size`."""
 
-    def __init__(self, weights: str | Path, size: int, device: str = "auto", **options: Any) -> None:
+    def __init__(
+        self,
+        weights: str | Path = YOLO11N.name,
+        size: int = 640,
+        device: str = "auto",
+        *,
+        threshold: float = 0.05,
+        nms: float | None = 0.7,
+        **options: Any,
+    ) -> None:
+        size = check_integer("detector.size", size, 1)
         self.model = open_model(weights)
         names = self.model.names
         if self.model.task not in ("detect", "segment", "pose"):
-            raise InputError(f"{weights}: is a {self.model.task} model, which gives no upright boxes")
-        super().__init__([names[index] for index in sorted(names)], **options)
+            raise InputError(f"{weights}: is a {self.model.task} model, which gives no axis-aligned boxes")
+        super().__init__([names[index] for index in sorted(names)], threshold, nms=nms, **options)
         self._arguments = {
             "imgsz": size,
             "conf": self.threshold,
             "iou": self.nms or 1.0,
             "max_det": self.limit,
-            "device": place_model(self.model, "detector", device, size),
+            "device": warm_up(self.model, "detector", device, size),
         }
 
-    def _suppressed(self, found: Detections) -> Detections:
+    def _suppress(self, found: Detections) -> Detections:
         # Ultralytics suppresses within each class, but ignores `iou` for a model trained without NMS.
         backend = self.model.predictor.model
         is_rtdetr = type(self.model.predictor).__name__.startswith("RTDETR")
-        return super()._suppressed(found) if is_rtdetr or getattr(backend, "end2end", False) else found
+        return super()._suppress(found) if is_rtdetr or getattr(backend, "end2end", False) else found
 
-    def find(self, image: Image) -> Detections:
+    def predict(self, image: Image) -> Detections:
         bgr = cv2.cvtColor(image, cv2.COLOR_RGB2BGR)
         found = self.model.predict(bgr, verbose=False, **self._arguments)[0].boxes.cpu().numpy()
         return Detections(from_corners(found.xyxy), found.conf.astype(float), found.cls.astype(np.int64))

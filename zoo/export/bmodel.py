@@ -8,12 +8,13 @@ from pathlib import Path
 
 import numpy as np
 
-from zoo.errors import InputError
 from zoo.export.folder import Report, write_export
 from zoo.export.preparation import prepare
-from zoo.runtime.reference import Feed, ReferenceModel
+from zoo.models.inputs import Feed
+from zoo.runtime.reference import ReferenceModel
 from zoo.runtime.sophgo import toolchain
 from zoo.runtime.sophgo.engines import in_order, in_simulator
+from zoo.validation import check_bool, check_choice
 
 PRECISIONS = {"bm1684": ("f32", "int8"), "bm1684x": ("f32", "f16", "bf16", "int8")}
 
@@ -29,36 +30,35 @@ def export_bmodel(
     size: Sequence[int] | None = None,
 ) -> Report:
     """As `export_onnx`, with `.bmodel` files for `chip`. Each takes one image, of one size."""
-    if chip not in PRECISIONS:
-        raise InputError(f"unknown chip={chip}; choose from {', '.join(PRECISIONS)}")
-    if precision not in PRECISIONS[chip]:
-        raise InputError(
-            f"chip={chip} has no precision={precision}; choose from {', '.join(PRECISIONS[chip])}"
-        )
+    check_choice("chip", chip, PRECISIONS)
+    check_choice(f"chip={chip} precision", precision, PRECISIONS[chip])
+    check_bool("overwrite", overwrite)
     toolchain.require()
-    original, samples = prepare(checkpoint, precision, calibration, size, fixed=True)
+    reference, samples = prepare(checkpoint, precision, calibration, size, fixed=True)
 
     def write(graph: str, path: Path) -> dict[str, float]:
         with tempfile.TemporaryDirectory() as scratch:
             feeds = [sample[graph] for sample in samples]
-            shutil.copyfile(_compile(original, graph, chip, precision, feeds, Path(scratch)), path)
-        simulate, exact = in_simulator(path), original.answer(graph, original.trials[0][graph])
+            shutil.copyfile(_compile(reference, graph, chip, precision, feeds, Path(scratch)), path)
+        simulate, exact = in_simulator(path), reference.graphs[graph].run(reference.check_inputs[0][graph])
         shapes = {name: list(value.shape) for name, value in exact.items()}
-        return original.check(graph, lambda feed: in_order(simulate(feed), shapes), precision)
+        return reference.check(graph, lambda feed: in_order(simulate(feed), shapes), precision)
 
-    head = {"format": "bmodel", "chip": chip, "precision": precision, "checked_in": "simulator"}
-    return write_export(original, out, overwrite, head | {"versions": {"tpu-mlir": toolchain.VERSION}}, write)
+    header = {"format": "bmodel", "chip": chip, "precision": precision, "checked_in": "simulator"}
+    return write_export(
+        reference, out, overwrite, header | {"versions": {"tpu-mlir": toolchain.VERSION}}, write
+    )
 
 
 def _compile(
-    original: ReferenceModel, graph: str, chip: str, precision: str, feeds: list[Feed], folder: Path
+    reference: ReferenceModel, graph: str, chip: str, precision: str, feeds: list[Feed], folder: Path
 ) -> Path:
-    def call(program: str, *words: str, **options: object) -> None:
-        flags = (word for key, value in options.items() for word in (f"--{key}", str(value)))
-        toolchain.call([program, *words, *flags], folder / "log")
+    def call(program: str, *arguments: str, **options: object) -> None:
+        flags = (flag for key, value in options.items() for flag in (f"--{key}", str(value)))
+        toolchain.call([program, *arguments, *flags], folder / "log")
 
-    (folder / "graph.onnx").write_bytes(original.traced(graph).SerializeToString())
-    shapes = json.dumps([value.shape for value in original.graphs[graph].inputs.values()], separators=",:")  # type: ignore[arg-type]
+    (folder / "graph.onnx").write_bytes(reference.traced(graph).SerializeToString())
+    shapes = json.dumps([value.shape for value in reference.graphs[graph].inputs.values()], separators=",:")  # type: ignore[arg-type]
     call("model_transform", model_name=graph, model_def="graph.onnx", input_shapes=shapes, mlir="graph.mlir")
     tables = {}
     if precision == "int8":
@@ -73,7 +73,7 @@ def _compile(
             calibration_table="ranges",
         )
         tables["calibration_table"] = "ranges"
-        if floats := _on_tokens((folder / "ranges").read_text()):
+        if floats := _float_tensors((folder / "ranges").read_text()):
             (folder / "floats").write_text("".join(f"{name} F32\n" for name in floats))
             tables["quantize_table"] = "floats"
     call(
@@ -87,8 +87,8 @@ def _compile(
     return folder / "graph.bmodel"
 
 
-def _on_tokens(ranges: str) -> list[str]:
-    """A calibration table's tensors from the first scan or attention on, which eight bits cannot hold."""
+def _float_tensors(ranges: str) -> list[str]:
+    """A calibration table's tensors from the first scan or attention on, whose range INT8 cannot hold."""
     names = [line.split()[0] for line in ranges.splitlines() if line.strip() and not line.startswith("#")]
     first = next((at for at, name in enumerate(names) if name.endswith("_LayerNormalization")), None)
     if first is None:

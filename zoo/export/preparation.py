@@ -8,10 +8,13 @@ import numpy as np
 import torch
 
 from zoo.errors import InputError
-from zoo.export.samples import CANVAS, Sample, samples
+from zoo.export.samples import can_sample, default_size, samples
+from zoo.models.inputs import Sample
+from zoo.models.metadata import ImageSize
 from zoo.runtime.reference import ReferenceModel
+from zoo.validation import check_array
 
-CALIBRATION_SAMPLES, REAL_TRIALS = 96, 6
+CALIBRATION_SAMPLES, CHECK_SAMPLES = 96, 6
 MAX_SIDE = 4096
 
 
@@ -24,59 +27,67 @@ def prepare(
 ) -> tuple[ReferenceModel, list[Sample]]:
     """The network and its calibration inputs. With `fixed`, every input has one shape.
 
-    Given footage, the network's trials are cut from it too, and are none of the calibration inputs.
+    Given footage, the export is checked on samples of it too, which are not among the calibration inputs.
     """
     if precision == "int8" and calibration is None:
         raise InputError("precision=int8 needs calibration=FOOTAGE: a video, or a folder of videos or images")
-    original = ReferenceModel.load(checkpoint)
-    is_yolox = "strides" in original.settings
-    if not (is_yolox or original.info.task in ("sot", "goturn", "reid")) and (
-        fixed or calibration is not None
-    ):
-        name = type(original.model).__name__
+    reference = ReferenceModel.load(checkpoint)
+    metadata, name = reference.metadata, type(reference.model).__name__
+    if not metadata.static_shapes and (fixed or calibration is not None):
         raise InputError(
             f"{checkpoint}: {name} exports with format=onnx precision=f32 and no calibration only"
         )
-    if size is not None and not is_yolox:
+    if calibration is not None and not can_sample(reference):
+        raise InputError(f"{checkpoint}: {name} needs a calibration_sample method for calibration=FOOTAGE")
+    if metadata.image_size and metadata.static_shapes:
+        if fixed or size is not None:
+            reference = _with_fixed_size(reference, metadata.image_size, size)
+    elif size is not None:
         raise InputError(
-            f"{checkpoint}: size= is for YOLOX; other networks have the size they were trained at"
+            f"{checkpoint}: size= is for models such as YOLOX; {name}'s input size cannot be set"
         )
-    if is_yolox and (fixed or size is not None):
-        original = _on_canvas(original, CANVAS if size is None else size)
     if fixed:
-        original = _one_at_a_time(original)
+        reference = _with_batch_of_one(reference)
     if calibration is None:
-        return original, []
-    cut = samples(original, calibration, REAL_TRIALS + CALIBRATION_SAMPLES * (precision == "int8"))
-    return replace(original, trials=cut[:REAL_TRIALS]), cut[REAL_TRIALS:]
+        return reference, []
+    drawn = samples(reference, calibration, CHECK_SAMPLES + CALIBRATION_SAMPLES * (precision == "int8"))
+    return replace(reference, check_inputs=drawn[:CHECK_SAMPLES]), drawn[CHECK_SAMPLES:]
 
 
-def _on_canvas(original: ReferenceModel, size: Sequence[int]) -> ReferenceModel:
-    multiple = original.settings["multiple"]
-    sides = range(2 * multiple, MAX_SIDE + 1, multiple)
-    if not isinstance(size, Sequence) or len(size) != 2 or any(side not in sides for side in size):
-        raise InputError(
-            f"size={size}: must be [WIDTH,HEIGHT], in steps of {multiple} from {2 * multiple} to {MAX_SIDE}"
-        )
-    width, height = map(int, size)
-    shape = (1 + len(original.trials), 1, 3, height, width)
+def _with_fixed_size(
+    reference: ReferenceModel, allowed: ImageSize, size: Sequence[int] | None
+) -> ReferenceModel:
+    width, height = default_size(allowed) if size is None else _checked_size(size, allowed.multiple)
+    shape = (1 + len(reference.check_inputs), 1, 3, height, width)
     example, *others = 255 * np.random.default_rng(0).random(shape, np.float32)
-    graph = replace(original.graphs["model"], inputs={"images": torch.from_numpy(example)}, dynamic_axes={})
+    name = next(iter(reference.graphs["model"].inputs))
+    graph = replace(reference.graphs["model"], inputs={name: torch.from_numpy(example)}, dynamic_axes={})
     return replace(
-        original,
-        settings=original.settings | {"canvas": [width, height]},
-        graphs={"model": graph},
-        trials=[{"model": {"images": images}} for images in others],
-    )
+        reference,
+        settings=reference.settings | {"canvas": [width, height]},
+        metadata=replace(reference.metadata, image_size=replace(allowed, fixed=(width, height))),
+        check_inputs=[
+            sample | {"model": {name: images}}
+            for sample, images in zip(reference.check_inputs, others, strict=True)
+        ],
+    ).with_graphs(reference.graphs | {"model": graph})
 
 
-def _one_at_a_time(original: ReferenceModel) -> ReferenceModel:
+def _checked_size(size: Sequence[int], multiple: int) -> tuple[int, int]:
+    rule = f"in steps of {multiple} from {2 * multiple} to {MAX_SIDE}"
+    width, height = check_array(f"size, a [WIDTH,HEIGHT] {rule},", size, (2,)).tolist()
+    if any(side not in range(2 * multiple, MAX_SIDE + 1, multiple) for side in (width, height)):
+        raise InputError(f"size={size}: must be [WIDTH,HEIGHT], {rule}")
+    return int(width), int(height)
+
+
+def _with_batch_of_one(reference: ReferenceModel) -> ReferenceModel:
     graphs = {
         name: replace(graph, inputs={key: value[:1] for key, value in graph.inputs.items()}, dynamic_axes={})
-        for name, graph in original.graphs.items()
+        for name, graph in reference.graphs.items()
     }
-    trials = [
-        {name: {key: value[:1] for key, value in feed.items()} for name, feed in trial.items()}
-        for trial in original.trials
+    check_inputs = [
+        {name: {key: value[:1] for key, value in feed.items()} for name, feed in sample.items()}
+        for sample in reference.check_inputs
     ]
-    return replace(original, graphs=graphs, trials=trials)
+    return replace(reference, check_inputs=check_inputs).with_graphs(graphs)

@@ -9,7 +9,8 @@ from safetensors.numpy import load_file
 from zoo.cache import sha256
 from zoo.config import compose
 from zoo.hub.checkpoints import shipped
-from zoo.runtime.pretrained import hub_weights, pretrained_embedder
+from zoo.hub.downloads import download_timm
+from zoo.runtime.pretrained import pretrained_embedder
 from zoo.runtime.reference import ReferenceModel
 from zoo.runtime.weightless import FOLDER
 
@@ -19,18 +20,18 @@ def sources() -> dict[str, tuple[Path, Path]]:
     found = {name: (path, path) for name, path in shipped().items()}
     embedder = compose("follow").embedder
     name, size = embedder.name, embedder.size
-    return found | {f"{name}-{size}": (pretrained_embedder(name, size), hub_weights(name))}
+    return found | {f"{name}-{size}": (pretrained_embedder(name, size), download_timm(name))}
 
 
 def write_graphs(checkpoint: Path, weights: Path, path: Path) -> None:
     """`checkpoint`'s graphs, without any tensor that the file `weights` holds."""
-    original = ReferenceModel.load(checkpoint, trials=0)
+    reference = ReferenceModel.load(checkpoint, checks=0)
     names = {(value.dtype, value.tobytes()): name for name, value in sorted(load_file(weights).items())}
     with zipfile.ZipFile(path, "w") as archive:
         archive.comment = sha256(weights).encode()
-        for graph in original.graphs:
+        for graph in reference.graphs:
             # Folding would mix weights into new constants. ONNX Runtime folds them when it loads the graph.
-            model = original.traced(graph, fold=False)
+            model = reference.traced(graph, fold=False)
             for tensor in model.graph.initializer:
                 value = numpy_helper.to_array(tensor)
                 if name := names.get((value.dtype, value.tobytes())):

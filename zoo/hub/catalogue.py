@@ -1,4 +1,4 @@
-"""What the zoo holds."""
+"""The catalogue of shipped checkpoints."""
 
 from dataclasses import dataclass
 

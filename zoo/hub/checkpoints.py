@@ -32,7 +32,7 @@ class ModelInfo:
 
     @classmethod
     def from_metadata(cls, metadata: Mapping[str, str] | None, path: Path) -> Self:
-        """The reverse of `to_metadata`, for a file that may be anybody's."""
+        """The reverse of `to_metadata`, for an untrusted file."""
         try:
             fields = dict(metadata or {})
             version = int(fields["format_version"])
@@ -58,7 +58,7 @@ def shipped() -> dict[str, Path]:
     return {path.stem: path for path in sorted(Path(str(files("zoo.checkpoints"))).glob("*.safetensors"))}
 
 
-def locate(checkpoint: str | Path) -> Path:
+def find_checkpoint(checkpoint: str | Path) -> Path:
     """The file behind a shipped name, a path or a training run's folder."""
     known = shipped()
     if not isinstance(checkpoint, str | PathLike | int):  # Hydra reads a folder named 2026 as a number

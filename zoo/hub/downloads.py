@@ -1,4 +1,4 @@
-"""Other makers' weights, fetched by name on first use."""
+"""Downloading third-party weights into a cache, at the hash or the revision that the registry gives."""
 
 import hashlib
 import os
@@ -8,25 +8,25 @@ from urllib.request import urlopen
 
 from zoo.cache import cache_entry, staged
 from zoo.errors import Unavailable, first_line
+from zoo.hub.registry import WEIGHTS, hub_revision
 from zoo.progress import progress
 
-MEGVII = "https://github.com/Megvii-BaseDetection/YOLOX/releases/download/0.1.1rc0"
-PUBLISHED = {
-    "yolox_nano": "c789161ed43c8269fcd4e67c67eeeb4e80c622da2eb296a20bc6007bd18a0b7d",
-    "yolox_tiny": "427cc366d34e27ff7a03e2899b5e3671425c262ea2291f88bb942bc1cc70b0f7",
-    "yolox_s": "c5c2d13e59ae883e6af3b45daea64af4833a4951c92d116ec270d9ddbe998063",
-}
-"""Megvii's COCO models (Apache-2.0), with the SHA-256 of each ONNX file."""
 TIMEOUT, CHUNK, MAX_BYTES = 10, 2**16, 2**28
 
 
+def is_downloadable(name: object) -> bool:
+    """Whether `download` takes `name`: it is registered as one file with a hash."""
+    return isinstance(name, str) and name in WEIGHTS and WEIGHTS[name].sha256 is not None
+
+
 def download(name: str) -> Path:
-    """The cached file of a `PUBLISHED` name. `AEROZOO_MIRROR` is a URL to ask in the maker's place."""
-    path = cache_entry("weights", f"{name}.onnx")
+    """The cached file of a registered name. `AEROZOO_MIRROR` is a folder's URL that replaces the source's."""
+    folder, _, file_name = WEIGHTS[name].source.rpartition("/")
+    path = cache_entry("weights", file_name)
     if path.is_file():
         return path
     try:
-        url = f"{(os.environ.get('AEROZOO_MIRROR') or MEGVII).rstrip('/')}/{path.name}"
+        url = f"{(os.environ.get('AEROZOO_MIRROR') or folder).rstrip('/')}/{file_name}"
         with urlopen(url, timeout=TIMEOUT) as response, staged(path) as scratch, scratch.open("wb") as file:
             chunks = -(-int(response.headers.get("Content-Length", 0)) // CHUNK) or None
             digest = hashlib.sha256()
@@ -35,8 +35,28 @@ def download(name: str) -> Path:
                 file.write(chunk)
                 if file.tell() > MAX_BYTES:
                     break
-            if digest.hexdigest() != PUBLISHED[name]:
+            if digest.hexdigest() != WEIGHTS[name].sha256:
                 raise ValueError("the file is cut off, or is not the published one")
     except (OSError, HTTPException, ValueError) as error:
         raise Unavailable(f"{name} cannot be downloaded to {path} ({first_line(error)})") from None
     return path
+
+
+def download_timm(name: str) -> Path:
+    """The safetensors file of timm's `name`. A cached one is used without a request, so it works offline."""
+    repository, file_name = f"timm/{name}", "model.safetensors"
+    revision = hub_revision(repository)
+    try:
+        from huggingface_hub import hf_hub_download, try_to_load_from_cache
+
+        cached = try_to_load_from_cache(repository, file_name, revision=revision)
+        return Path(
+            cached if isinstance(cached, str) else hf_hub_download(repository, file_name, revision=revision)
+        )
+    except Exception as error:  # the hub's client and its HTTP library each fail in their own ways
+        raise unavailable(name, error) from None
+
+
+def unavailable(name: str, error: Exception) -> Unavailable:
+    """The error for a download from the Hugging Face hub that failed."""
+    return Unavailable(f"the weights of {name} cannot be downloaded ({first_line(error)[:120]})")

@@ -1,0 +1,1 @@
+"""Networks as plain `nn.Module`s, and the metadata with which they describe themselves."""

@@ -2,13 +2,20 @@
 
 from typing import Any
 
+import numpy as np
 import timm
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from zoo.errors import InputError, Unavailable, first_line
+from zoo.errors import InputError, first_line
+from zoo.hub.downloads import unavailable
+from zoo.hub.registry import MOBILENETV2, timm_arguments
 from zoo.models.graphs import Graph
+from zoo.models.inputs import BOX_CROP, Sample, box_crop_sample
+from zoo.models.metadata import ModelMetadata
+from zoo.structures.boxes import Image
+from zoo.validation import check_bool, check_integer
 
 
 class Embedder(nn.Module):
@@ -16,22 +23,24 @@ class Embedder(nn.Module):
 
     mean: Tensor
     spread: Tensor
+    """The standard deviation. Checkpoints store it under this key."""
 
-    def __init__(self, name: str, size: int, pretrained: bool = False) -> None:
+    def __init__(self, name: str = MOBILENETV2.name, size: int = 64, pretrained: bool = False) -> None:
         super().__init__()
-        if not isinstance(size, int) or not 32 <= size <= 1024:
-            raise InputError(f"embedder.size must be a whole number from 32 to 1024, not {size}")
-        self.size = size
+        self.size = check_integer("embedder.size", size, 32, 1024)
+        pretrained = check_bool("model.pretrained", pretrained)
         try:
             with torch.device("meta"):
                 config: Any = timm.create_model(name).pretrained_cfg
         except RuntimeError as error:
             raise InputError(f"timm has no model {name!r}: {first_line(error)}") from None
-        sized: dict[str, Any] = {"img_size": size} if config.get("fixed_input_size") else {}
+        arguments = timm_arguments(config) | (
+            {"img_size": self.size} if config.get("fixed_input_size") else {}
+        )
         try:
-            self.network = timm.create_model(name, pretrained=pretrained, num_classes=0, **sized)
+            self.network = timm.create_model(name, pretrained=pretrained, num_classes=0, **arguments)
         except Exception as error:  # the hub's client and its HTTP library each fail in their own ways
-            raise Unavailable(f"the weights of {name} cannot be had ({first_line(error)[:120]})") from None
+            raise unavailable(name, error) from None
         self.register_buffer("mean", 255 * torch.tensor(config["mean"]).view(1, 3, 1, 1))
         self.register_buffer("spread", 255 * torch.tensor(config["std"]).view(1, 3, 1, 1))
 
@@ -42,6 +51,14 @@ class Embedder(nn.Module):
     def settings(self) -> dict[str, Any]:
         """The side to which a box is stretched."""
         return {"size": self.size}
+
+    def metadata(self) -> ModelMetadata:
+        """An embedder of box crops."""
+        return ModelMetadata("embedder", "timm embedder", preprocessing=BOX_CROP)
+
+    def calibration_sample(self, image: Image, rng: np.random.Generator) -> Sample:
+        """The crop of a random box."""
+        return box_crop_sample(image, rng, self.settings())
 
     def graphs(self) -> dict[str, Graph]:
         """One graph, for any number of images."""

@@ -6,18 +6,16 @@ from torch import Tensor, nn
 
 
 class Normalise(nn.Module):
-    """`(batch, 3, height, width)` RGB in 0 to 255, of any type, to ImageNet's zero mean and unit spread."""
+    """`(batch, 3, height, width)` RGB in 0 to 255, of any type, to ImageNet's zero mean and unit variance."""
 
     scale: Tensor
     shift: Tensor
 
     def __init__(self) -> None:
         super().__init__()
-        mean, spread = (
-            torch.tensor(v).view(1, 3, 1, 1) for v in (IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD)
-        )
-        self.register_buffer("scale", 1 / (255 * spread), persistent=False)
-        self.register_buffer("shift", -mean / spread, persistent=False)
+        mean, std = (torch.tensor(v).view(1, 3, 1, 1) for v in (IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD))
+        self.register_buffer("scale", 1 / (255 * std), persistent=False)
+        self.register_buffer("shift", -mean / std, persistent=False)
 
     def forward(self, images: Tensor) -> Tensor:
         if torch.jit.is_tracing() or images.is_contiguous():

@@ -10,7 +10,7 @@ from torch import nn
 
 from zoo.config import build
 from zoo.errors import InputError
-from zoo.hub.checkpoints import ModelInfo, locate, read_info
+from zoo.hub.checkpoints import ModelInfo, find_checkpoint, read_info
 from zoo.io.ownership import partial_path
 from zoo.validation import check_bool
 
@@ -45,15 +45,15 @@ def create_model(name: str | Path, pretrained: bool = True) -> nn.Module:
     """
     if check_bool("pretrained", pretrained):
         return load_model(name)[0]
-    path = locate(name)
+    path = find_checkpoint(name)
     info = read_lightning(path)[1] if path.suffix == ".ckpt" else read_info(path)
-    model: nn.Module = build(_vetted(info.model, path))
+    model: nn.Module = build(_sanitised(info.model, path))
     return model
 
 
 def load_model(checkpoint: str | Path, task: str | None = None) -> tuple[nn.Module, ModelInfo]:
     """Rebuild a trained network, in eval mode on the CPU, from a shipped name, a file or a run folder."""
-    path = locate(checkpoint)
+    path = find_checkpoint(checkpoint)
     if path.suffix == ".ckpt":
         contents, info = read_lightning(path)
         items = contents["state_dict"].items()
@@ -62,7 +62,7 @@ def load_model(checkpoint: str | Path, task: str | None = None) -> tuple[nn.Modu
         info = read_info(path)
         state = load_file(path)
     info.require(task, path)
-    model = build(_vetted(info.model, path))
+    model = build(_sanitised(info.model, path))
     try:
         model.load_state_dict(state)
     except (RuntimeError, AttributeError):
@@ -72,17 +72,17 @@ def load_model(checkpoint: str | Path, task: str | None = None) -> tuple[nn.Modu
 
 def copy_weights(checkpoint: str | Path, model: nn.Module) -> None:
     """Give `model` all the weights of a checkpoint of the same network."""
-    theirs, ours = load_model(checkpoint)[0].state_dict(), model.state_dict()
-    for name in sorted(theirs.keys() | ours.keys()):
-        if name not in ours or name not in theirs or ours[name].shape != theirs[name].shape:
+    source, target = load_model(checkpoint)[0].state_dict(), model.state_dict()
+    for name in sorted(source.keys() | target.keys()):
+        if name not in target or name not in source or target[name].shape != source[name].shape:
             raise InputError(f"{checkpoint}: holds another network than these settings describe, at {name}")
-    model.load_state_dict(theirs)
+    model.load_state_dict(source)
 
 
-def _vetted(node: Any, path: Path) -> Any:
+def _sanitised(node: Any, path: Path) -> Any:
     """The node without downloads. A file is not trusted, so it may name network classes and nothing else."""
     if isinstance(node, list):
-        return [_vetted(item, path) for item in node]
+        return [_sanitised(item, path) for item in node]
     if isinstance(node, str) and "${" in node:
         raise InputError(f"{path}: its description holds an interpolation, {node!r}")
     if not isinstance(node, dict):
@@ -94,4 +94,4 @@ def _vetted(node: Any, path: Path) -> Any:
             raise InputError(f"{path}: needs {node['_target_']}, which cannot be imported") from None
         if not (isinstance(target, type) and issubclass(target, nn.Module)):
             raise InputError(f"{path}: names {node['_target_']}, which is not a torch.nn.Module class")
-    return {key: False if key == "pretrained" else _vetted(value, path) for key, value in node.items()}
+    return {key: False if key == "pretrained" else _sanitised(value, path) for key, value in node.items()}

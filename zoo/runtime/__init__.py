@@ -9,23 +9,19 @@ import numpy as np
 from zoo import notices
 from zoo.cache import sha256
 from zoo.errors import InputError
-from zoo.hub.checkpoints import RUN_WEIGHTS, locate, shipped
-from zoo.runtime.devices import CONVERTING, SOPHGO, has_cuda, split
+from zoo.hub.checkpoints import RUN_WEIGHTS, find_checkpoint, shipped
+from zoo.models.metadata import ModelMetadata
+from zoo.runtime.devices import ONNX_ONLY, SOPHGO, has_cuda, split
 
 EXPORTS = (".onnx", ".bmodel")
-_ROLES = {
-    "sot": "tracker",
-    "goturn": "tracker",
-    "detect": "detector",
-    "reid": "embedder",
-    "gnmot": "association",
-}
 
 
 class Network(Protocol):
     """A trained network's graphs, from NumPy arrays to NumPy arrays."""
 
+    metadata: ModelMetadata
     settings: dict[str, Any]
+    """The values that are specific to its family, such as crop sizes."""
     device: str
     """Where it runs and on what, such as `cuda (ONNX Runtime)`."""
 
@@ -39,7 +35,7 @@ def load_network(weights: str | Path, task: str, device: str = "auto", convert: 
     With `convert`, a checkpoint runs on ONNX Runtime if `device` is `auto` and there is no CUDA.
     """
     network = _open(weights, task, device, convert)
-    notices.device(_ROLES.get(task, task), network.device)
+    notices.device(network.metadata.kind, network.device)
     return network
 
 
@@ -63,14 +59,14 @@ def _open(weights: str | Path, task: str, device: str, convert: bool) -> Network
         raise InputError(
             f"{weights}: is not an export, and PyTorch is not installed; name an export's folder"
         )
-    if kind in CONVERTING or (convert and kind == "auto" and not has_cuda()):
+    if kind in ONNX_ONLY or (convert and kind == "auto" and not has_cuda()):
         from zoo.runtime.converted import converted
 
         return converted(path, task, device)
     from zoo.models.weights import load_model
     from zoo.runtime.pytorch import TorchNetwork
 
-    return TorchNetwork(load_model(path, task)[0], device)
+    return TorchNetwork(load_model(path, task)[0], task, device)
 
 
 def _main_file(weights: str | Path) -> Path:
@@ -79,7 +75,7 @@ def _main_file(weights: str | Path) -> Path:
         for main in (path / f"model{suffix}" for suffix in EXPORTS):
             if main.is_file():
                 return main
-    return path if path.suffix.lower() in EXPORTS else locate(weights)
+    return path if path.suffix.lower() in EXPORTS else find_checkpoint(weights)
 
 
 def _is_outdated(folder: Path) -> bool:

@@ -1,4 +1,4 @@
-"""A checkpoint moved to ONNX Runtime, which is several times as quick on a CPU, and starts without torch."""
+"""A checkpoint converted for ONNX Runtime, which is several times as fast on a CPU and needs no torch."""
 
 import hashlib
 import shutil
@@ -38,17 +38,17 @@ def converted(checkpoint: Path, task: str, device: str) -> "Network":
     from zoo.runtime.pytorch import TorchNetwork
     from zoo.runtime.reference import ReferenceModel
 
-    original = ReferenceModel.load(checkpoint, task, trials=1)
+    reference = ReferenceModel.load(checkpoint, task, checks=1)
     with tempfile.TemporaryDirectory() as scratch:
         try:
-            _write(original, Path(scratch))
+            _write(reference, Path(scratch))
         except Exception as error:  # a user's own layer can fail to convert in any number of ways
             if device != "auto":
                 raise InputError(f"{checkpoint}: does not convert to ONNX: {first_line(error)}") from None
             notices.fallback(f"{checkpoint.name} runs on PyTorch, which is slower: {first_line(error)}")
-            return TorchNetwork(original.model, device)
-        if original.info.is_built_in:  # nothing tells when a user's own layers have changed
-            _keep(Path(scratch), folder)
+            return TorchNetwork(reference.model, task, device)
+        if reference.info.is_built_in:  # nothing tells when a user's own layers have changed
+            _store(Path(scratch), folder)
         return OnnxNetwork(Path(scratch, "model.onnx"), task, device)
 
 
@@ -59,14 +59,14 @@ def _key(checkpoint: Path, task: str) -> str:
     return hashlib.sha256(repr((sha256(checkpoint), task, code, libraries)).encode()).hexdigest()[:32]
 
 
-def _write(original: "ReferenceModel", folder: Path) -> None:
-    for name in original.graphs:
+def _write(reference: "ReferenceModel", folder: Path) -> None:
+    for name in reference.graphs:
         path = folder / f"{name}.onnx"
-        path.write_bytes(original.traced(name).SerializeToString())
-        original.check(name, partial(open_session(path).run, None))
+        path.write_bytes(reference.traced(name).SerializeToString())
+        reference.check(name, partial(open_session(path).run, None))
 
 
-def _keep(scratch: Path, folder: Path) -> None:
+def _store(scratch: Path, folder: Path) -> None:
     try:
         with staged(folder) as entry:
             shutil.copytree(scratch, entry)

@@ -7,7 +7,7 @@ from functools import cache
 from zoo import notices
 from zoo.errors import InputError
 
-CONVERTING = ("onnx", "tensorrt", "openvino")
+ONNX_ONLY = ("onnx", "tensorrt", "openvino")
 """The kinds that only ONNX Runtime has."""
 SOPHGO = ("tpu", "simulator")
 
@@ -18,8 +18,8 @@ def split(device: str) -> tuple[str, str]:
     return kind.lower(), which
 
 
-def number(device: str) -> int:
-    """Which one of its kind `device` is."""
+def device_index(device: str) -> int:
+    """The number after the colon, or 0."""
     which = split(device)[1] or "0"
     if not which.isdecimal():
         raise InputError(f"device={device}: what follows the colon must be a number")

@@ -25,21 +25,21 @@ def is_symmetric(model: onnx.ModelProto) -> bool:
 def for_cpu(serialised: bytes) -> bytes:
     """A symmetric INT8 export with the same ranges in unsigned activations. Any other model is unchanged.
 
-    ONNX Runtime's CPU provider runs a convolution in integers only if the rounding after it does its ReLU's
-    work, which takes a range that starts at zero. Without this, INT8 is slower there than floats.
+    ONNX Runtime's CPU provider runs a convolution in integers only if the QuantizeLinear after it can replace its
+    ReLU, which needs a range from zero. Without this, INT8 is slower there than floats.
     """
     model = onnx.load_from_string(serialised)
-    metadata = {entry.key: entry.value for entry in model.metadata_props}
-    if metadata.get("precision") != "int8" or "format_version" not in metadata or not is_symmetric(model):
+    properties = {entry.key: entry.value for entry in model.metadata_props}
+    if properties.get("precision") != "int8" or "format_version" not in properties or not is_symmetric(model):
         return serialised
     constants = {tensor.name: tensor for tensor in model.graph.initializer}
     activations = {
         node.output[0] for node in model.graph.node if node.op_type == "Relu" or _is_relu6(node, constants)
     }
-    roundings = [node for node in model.graph.node if node.op_type == "QuantizeLinear"]
+    quantisers = [node for node in model.graph.node if node.op_type == "QuantizeLinear"]
     # A pooling or a resize shares its input's constants, so each is changed once, by name.
-    positive = {node.input[1] for node in roundings if node.input[0] in activations}
-    for scale, zero in {(node.input[1], node.input[2]) for node in roundings}:
+    positive = {node.input[1] for node in quantisers if node.input[0] in activations}
+    for scale, zero in {(node.input[1], node.input[2]) for node in quantisers}:
         constants[zero].CopyFrom(
             numpy_helper.from_array(np.array(0 if scale in positive else 128, "u1"), zero)
         )

@@ -10,9 +10,10 @@ import numpy as np
 from zoo import notices
 from zoo.errors import InputError, first_line
 from zoo.hub.checkpoints import ModelInfo
-from zoo.runtime import devices
+from zoo.models.metadata import InputSpec
+from zoo.runtime import devices, export_metadata
 from zoo.runtime.devices import split
-from zoo.runtime.providers import CPU, CUDA, TENSORRT, Providers, needs, providers
+from zoo.runtime.providers import CPU, CUDA, TENSORRT, Providers, install_hint, providers
 from zoo.runtime.remote import runtime_for
 
 if TYPE_CHECKING:
@@ -26,7 +27,7 @@ class Session:
     """One ONNX graph on `device`. Any other device that it ends up on is reported as a fallback."""
 
     def __init__(self, path: Path, device: str, edited: bytes | None) -> None:
-        self._path, self._asked, self._runtime = path, device, runtime_for(device)
+        self._path, self._requested, self._runtime = path, device, runtime_for(device)
         self._model, self._providers = edited or str(path), providers(device, path)
         self._plan: EnginePlan | None = None
         try:
@@ -38,7 +39,7 @@ class Session:
         except Exception as error:  # ONNX Runtime's exceptions share no other base
             raise InputError(f"{path}: not an ONNX model that can run ({first_line(error)[-120:]})") from None
         self.inputs: list[Any] = self._session.get_inputs()
-        self.metadata: dict[str, str] = self._session.get_modelmeta().custom_metadata_map
+        self.properties: dict[str, str] = self._session.get_modelmeta().custom_metadata_map
         used, which = self._session.get_providers()[0], split(device)[1]
         kind = used.removesuffix("ExecutionProvider").lower()
         self.device = f"{kind}{f':{which}' if which and used != CPU else ''} (ONNX Runtime)"
@@ -49,7 +50,7 @@ class Session:
         return list(session.run(outputs, feed))
 
     def _start(self, chosen: Providers | None = None, optimise: bool = True) -> Any:
-        chosen, kind = chosen or self._providers, split(self._asked)[0]
+        chosen, kind = chosen or self._providers, split(self._requested)[0]
         wanted, session, cause = next(iter(chosen)), None, ""
         try:
             # OpenVINO does better on a graph that nothing has fused.
@@ -64,17 +65,19 @@ class Session:
             cause = cause or (self._runtime.preload() if CUDA in chosen else "")
             failure = f"could not start its {wanted}" + (f" ({cause})" if cause else "")
             if kind != "auto":
-                raise InputError(f"device={self._asked}: ONNX Runtime {failure}")
+                raise InputError(f"device={self._requested}: ONNX Runtime {failure}")
             notices.fallback(f"ONNX models run on the CPU: ONNX Runtime {failure}")
         elif kind == "auto" and wanted == CPU and devices.has_gpu():
-            notices.fallback(f"ONNX models run on the CPU: the GPU {needs('onnxruntime-gpu', self._asked)}")
+            notices.fallback(
+                f"ONNX models run on the CPU: the GPU {install_hint('onnxruntime-gpu', self._requested)}"
+            )
         return session
 
     def _on_tensorrt(self) -> Any:
         from zoo.runtime.tensorrt import EnginePlan
 
         serialised = self._model if isinstance(self._model, bytes) else self._path.read_bytes()
-        plan = EnginePlan.of(serialised)
+        plan = EnginePlan.of(serialised, self._path)
         if not plan.symmetric:
             return self._on_cuda("its INT8 is asymmetric, which TensorRT rejects; export it again")
         options = self._providers[TENSORRT] | plan.options(self._runtime.version())
@@ -108,6 +111,13 @@ def _for_cpu(path: Path) -> str | bytes:
     return str(path) if changed is serialised else changed
 
 
+def _input_spec(node: Any) -> InputSpec:
+    dtype = node.type.removeprefix("tensor(").removesuffix(")")
+    return InputSpec(
+        node.name, tuple(node.shape), {"float": "float32", "double": "float64"}.get(dtype, dtype)
+    )
+
+
 def open_session(path: Path, device: str = "cpu", edited: bytes | None = None) -> Session:
     """Any ONNX file. `edited` is a model to open as it is, in the place of the file's own."""
     if not path.is_file():
@@ -120,16 +130,18 @@ class OnnxNetwork:
 
     def __init__(self, path: Path, task: str | None = None, device: str = "auto") -> None:
         sessions = {"model": open_session(path, device)}
-        metadata = sessions["model"].metadata
-        ModelInfo.from_metadata(metadata, path).require(task, path)
-        if metadata["graph"] != "model":
-            raise InputError(f"{path}: is the {metadata['graph']} graph of an export; name its model.onnx")
-        for name in set(json.loads(metadata["graphs"])) - {"model"}:
+        properties = sessions["model"].properties
+        ModelInfo.from_metadata(properties, path).require(task, path)
+        if properties["graph"] != "model":
+            raise InputError(f"{path}: is the {properties['graph']} graph of an export; name its model.onnx")
+        for name in set(json.loads(properties["graphs"])) - {"model"}:
             other = path.with_name(f"{name}.onnx")
             sessions[name] = open_session(other, device)
-            if sessions[name].metadata.get("weights") != metadata["weights"]:
+            if sessions[name].properties.get("weights") != properties["weights"]:
                 raise InputError(f"{other}: is not from the same export as {path.name}")
-        self.settings: dict[str, Any] = json.loads(metadata["settings"])
+        self.settings: dict[str, Any] = json.loads(properties["settings"])
+        specs = {name: tuple(map(_input_spec, one.inputs)) for name, one in sessions.items()}
+        self.metadata = export_metadata.from_onnx(properties, path, specs)
         self.device = sessions["model"].device
         self._sessions = sessions
         self._inputs = {name: [node.name for node in one.inputs] for name, one in sessions.items()}

@@ -6,8 +6,9 @@ from urllib.parse import quote
 
 from zoo import notices
 from zoo.cache import cache_entry, staged
-from zoo.errors import Unavailable, file_errors, first_line
+from zoo.errors import Unavailable, file_errors
 from zoo.hub.checkpoints import ModelInfo
+from zoo.hub.downloads import download_timm
 from zoo.runtime import Network, load_network
 
 
@@ -20,25 +21,12 @@ def load_embedder(name: str, size: int, device: str) -> Network:
     graphs = FOLDER / f"{name}-{size}.zip"
     if not graphs.is_file():
         raise Unavailable(f"{name} at {size} px needs PyTorch, or an export as embedder.weights")
-    weights = hub_weights(name)
+    weights = download_timm(name)
     if find_graphs(weights) != graphs:
         raise Unavailable(f"{weights}: is not the version of {name} that the shipped graph was made for")
     network = assembled(graphs, weights, "reid", device)
-    notices.device("embedder", network.device)
+    notices.device(network.metadata.kind, network.device)
     return network
-
-
-def hub_weights(name: str) -> Path:
-    """The safetensors file of timm's `name`. A cached one is used without asking the hub, as in flight."""
-    try:
-        from huggingface_hub import hf_hub_download, try_to_load_from_cache
-
-        cached = try_to_load_from_cache(f"timm/{name}", "model.safetensors")
-        return Path(
-            cached if isinstance(cached, str) else hf_hub_download(f"timm/{name}", "model.safetensors")
-        )
-    except Exception as error:  # the hub's client and its HTTP library each fail in their own ways
-        raise Unavailable(f"the weights of {name} cannot be had ({first_line(error)[:120]})") from None
 
 
 def pretrained_embedder(name: str, size: int) -> Path:

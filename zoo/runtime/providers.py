@@ -5,7 +5,7 @@ from typing import Any
 
 from zoo.errors import InputError
 from zoo.runtime import devices
-from zoo.runtime.devices import number, split
+from zoo.runtime.devices import device_index, split
 from zoo.runtime.remote import runtime_for
 
 CPU, CUDA, TENSORRT = "CPUExecutionProvider", "CUDAExecutionProvider", "TensorrtExecutionProvider"
@@ -31,17 +31,17 @@ def providers(device: str, path: Path) -> Providers:
         raise InputError(f"{path}: cannot run on device={device}; choose from auto, {', '.join(_KINDS)}")
     name, package = _KINDS[kind]
     if name not in available:
-        raise InputError(f"device={device} {needs(package, device)}")
+        raise InputError(f"device={device} {install_hint(package, device)}")
     if kind == "openvino":
         # Its GPU would otherwise round to 16 bits.
         return {name: {"device_type": which.upper() or "CPU", "precision": "ACCURACY"}, CPU: {}}
     if name == CPU:
         return {CPU: {}}
-    gpu = {"device_id": number(device)}
+    gpu = {"device_id": device_index(device)}
     return ({TENSORRT: gpu} if name == TENSORRT else {}) | {CUDA: gpu | _CUDA_OPTIONS, CPU: {}}
 
 
-def needs(package: str, device: str) -> str:
+def install_hint(package: str, device: str) -> str:
     """What to do about a provider that is missing from the installed ONNX Runtime."""
     installed = runtime_for(device).installed()
     if package in installed and len(installed) > 1:

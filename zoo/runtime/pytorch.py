@@ -5,14 +5,14 @@ import torch
 from torch import nn
 
 from zoo.errors import InputError, first_line
-from zoo.models.graphs import Deployable
+from zoo.models.graphs import Deployable, metadata_of
 from zoo.runtime.devices import torch_device
 
 
 class TorchNetwork:
-    """Runs `model` on `device`; `auto` is CUDA where there is one."""
+    """Runs `model`, which `task` trained, on `device`; `auto` is CUDA where there is one."""
 
-    def __init__(self, model: nn.Module, device: str = "auto") -> None:
+    def __init__(self, model: nn.Module, task: str, device: str = "auto") -> None:
         if not isinstance(model, Deployable):
             raise InputError(f"{type(model).__name__} describes no graphs to run")
         self._device = torch_device(device)
@@ -20,6 +20,7 @@ class TorchNetwork:
         self.settings = model.settings()
         with torch.random.fork_rng(devices=[]):
             graphs = model.eval().graphs()
+        self.metadata = metadata_of(model, task, graphs)
         try:
             self._modules = {name: graph.module.eval().to(self._device) for name, graph in graphs.items()}
         except (RuntimeError, AssertionError) as error:

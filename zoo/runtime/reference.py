@@ -1,10 +1,10 @@
-"""A checkpoint on its way to another runtime: its graphs as ONNX, and the answers to hold those to."""
+"""The PyTorch reference of a conversion: it traces graphs to ONNX, and checks other runtimes' outputs."""
 
 import io
 import json
 import warnings
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -15,20 +15,20 @@ from torch import nn
 
 from zoo.cache import sha256
 from zoo.errors import InputError
-from zoo.hub.checkpoints import ModelInfo, locate
-from zoo.models.graphs import Deployable, Graph
+from zoo.hub.checkpoints import ModelInfo, find_checkpoint
+from zoo.models.graphs import Deployable, Graph, metadata_of, sampler_of, with_inputs
+from zoo.models.inputs import Feed, Sample, Sampler
+from zoo.models.metadata import ModelMetadata
 from zoo.models.weights import load_model
 
 OPSET = 17  # the newest that Sophgo's compiler takes
 TOLERANCES = {"f32": 1e-3, "f16": 0.02, "bf16": 0.1, "int8": 0.35}
-"""For `f32`, each value's error: absolute up to 1, and relative above. Else a whole output's, in RMS."""
-
-Feed = dict[str, np.ndarray]
+"""For `f32`, each value's error: absolute up to 1, and relative above. Else the relative RMS error."""
 
 
 @dataclass(frozen=True)
 class ReferenceModel:
-    """A network on PyTorch. Each of `trials` has inputs for every graph, which tracing does not see."""
+    """A network on PyTorch. Tracing does not see the `check_inputs`."""
 
     path: Path
     model: nn.Module
@@ -36,23 +36,30 @@ class ReferenceModel:
     digest: str
     settings: dict[str, Any]
     graphs: dict[str, Graph]
-    trials: list[dict[str, Feed]]
+    metadata: ModelMetadata
+    sampler: Sampler | None
+    check_inputs: list[Sample]
 
     @classmethod
-    def load(cls, checkpoint: str | Path, task: str | None = None, trials: int = 3) -> Self:
-        """With random trials, which are the same at every call."""
-        path = locate(checkpoint)
+    def load(cls, checkpoint: str | Path, task: str | None = None, checks: int = 3) -> Self:
+        """With `checks` random check inputs, which are the same at every call."""
+        path = find_checkpoint(checkpoint)
         with torch.random.fork_rng(devices=[]), torch.no_grad():
             model, info = load_model(path, task)
             if not isinstance(model, Deployable):
                 raise InputError(f"{checkpoint}: {type(model).__name__} describes no graphs to run")
             torch.manual_seed(0)
-            graphs, *others = (model.graphs() for _ in range(1 + trials))
+            graphs, *others = (model.graphs() for _ in range(1 + checks))
         feeds = [
             {name: {key: value.numpy() for key, value in graph.inputs.items()} for name, graph in one.items()}
             for one in others
         ]
-        return cls(path, model, info, sha256(path), model.settings(), graphs, feeds)
+        metadata, sampler = metadata_of(model, info.task, graphs), sampler_of(model, info.task, graphs)
+        return cls(path, model, info, sha256(path), model.settings(), graphs, metadata, sampler, feeds)
+
+    def with_graphs(self, graphs: dict[str, Graph]) -> Self:
+        """A copy with other graphs, whose inputs its metadata lists."""
+        return replace(self, graphs=graphs, metadata=with_inputs(self.metadata, graphs))
 
     def traced(self, name: str, fold: bool = True) -> onnx.ModelProto:
         """The graph `name` in standard ONNX operations, with what `OnnxNetwork` reads in its metadata."""
@@ -72,26 +79,23 @@ class ReferenceModel:
                 dynamo=False,
             )
         traced = onnx.load_from_string(buffer.getvalue())
-        own = {"settings": json.dumps(self.settings), "graphs": json.dumps(list(self.graphs)), "graph": name}
-        onnx.helper.set_model_props(traced, self.info.to_metadata() | own | {"weights": self.digest})
+        values = {"settings": self.settings, "metadata": self.metadata.to_dict(), "graphs": list(self.graphs)}
+        own = {key: json.dumps(value) for key, value in values.items()} | {
+            "graph": name,
+            "weights": self.digest,
+        }
+        onnx.helper.set_model_props(traced, self.info.to_metadata() | own)
         return traced
-
-    def answer(self, name: str, feed: Feed) -> Feed:
-        """PyTorch's outputs of the graph `name`."""
-        graph = self.graphs[name]
-        with torch.no_grad():
-            outputs = graph.module.eval()(*(torch.from_numpy(feed[key]) for key in graph.inputs))
-        return {key: value.numpy() for key, value in zip(graph.outputs, outputs, strict=True)}
 
     def check(
         self, name: str, run: Callable[[Feed], Sequence[np.ndarray]], precision: str = "f32"
     ) -> dict[str, float]:
-        """Each output's error on the trials, if `run` keeps them all within the `TOLERANCES`."""
-        pairs = [(self.answer(name, trial[name]), run(trial[name])) for trial in self.trials]
+        """Each output's error on the check inputs, if `run` keeps them all within the `TOLERANCES`."""
+        pairs = [(self.graphs[name].run(sample[name]), run(sample[name])) for sample in self.check_inputs]
         errors = {}
-        for place, output in enumerate(self.graphs[name].outputs):
-            truths, values = zip(*((exact[output], found[place]) for exact, found in pairs), strict=True)
-            errors[output] = difference(truths, values, each=precision == "f32")
+        for index, output in enumerate(self.graphs[name].outputs):
+            truths, values = zip(*((exact[output], found[index]) for exact, found in pairs), strict=True)
+            errors[output] = difference(truths, values, elementwise=precision == "f32")
             if not errors[output] <= TOLERANCES[precision]:
                 raise InputError(
                     f"{self.path}: the export's {output} differs from PyTorch's by {errors[output]:.2g}, "
@@ -100,13 +104,13 @@ class ReferenceModel:
         return errors
 
 
-def difference(truths: Sequence[np.ndarray], values: Sequence[np.ndarray], each: bool) -> float:
-    """As `TOLERANCES` measures it: of `each` value, or of the whole."""
+def difference(truths: Sequence[np.ndarray], values: Sequence[np.ndarray], elementwise: bool) -> float:
+    """The error that `TOLERANCES` limits: the largest `elementwise` one, or else the relative RMS error."""
     if [truth.shape for truth in truths] != [value.shape for value in values]:
         return np.inf
     truth, value = (
         np.concatenate([part.ravel() for part in parts]).astype(float) for parts in (truths, values)
     )
-    if each:
+    if elementwise:
         return float(np.max(np.abs(value - truth) / np.maximum(np.abs(truth), 1), initial=0))
     return float(np.linalg.norm(value - truth) / np.linalg.norm(truth))

@@ -1,9 +1,9 @@
 """What TensorRT's provider must be told about a graph: its shape ranges, its precision and its cache."""
 
 import hashlib
-import json
 from collections.abc import Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -11,12 +11,11 @@ import onnx
 
 from zoo.cache import cache_entry
 from zoo.errors import file_errors
+from zoo.models.metadata import ImageSize, ModelMetadata, Range
+from zoo.runtime import export_metadata
 from zoo.runtime.int8 import is_quantised, is_symmetric
 
-Range = tuple[int, int, int]
-"""An axis's smallest, most common and largest size."""
 SIDES, CROPS, LARGEST_CROP = (512, 2048), (1, 8, 64), 256
-_GNMOT_AXES = {"t": (1, 32, 1024), "d": (1, 32, 1024), "e": (1, 256, 16384)}
 
 
 @dataclass(frozen=True)
@@ -29,11 +28,11 @@ class EnginePlan:
     digest: str
 
     @classmethod
-    def of(cls, serialised: bytes) -> Self:
-        """From an ONNX file's contents."""
+    def of(cls, serialised: bytes, path: Path) -> Self:
+        """From the contents of the ONNX file at `path`."""
         model = onnx.load_from_string(serialised)
-        metadata = {entry.key: entry.value for entry in model.metadata_props}
-        settings = json.loads(metadata.get("settings", "{}"))
+        properties = {entry.key: entry.value for entry in model.metadata_props}
+        metadata = export_metadata.from_onnx(properties, path, {})
         weights = {tensor.name for tensor in model.graph.initializer}
         shapes = {
             value.name: [axis.dim_value or axis.dim_param for axis in value.type.tensor_type.shape.dim]
@@ -41,7 +40,7 @@ class EnginePlan:
             if value.name not in weights
         }
         ranges = {
-            name: [_range(shape, axis, settings) for axis in range(len(shape))]
+            name: [_range(shape, axis, metadata) for axis in range(len(shape))]
             for name, shape in shapes.items()
             if any(isinstance(size, str) for size in shape)
         }
@@ -50,9 +49,9 @@ class EnginePlan:
     def options(self, version: str) -> dict[str, Any]:
         """The provider's. Without a profile, it builds its engine again at every new largest shape."""
         options: dict[str, Any] = {"trt_int8_enable": True} if self.int8 else {}
-        for place, bound in enumerate(("min", "opt", "max") if self.ranges else ()):
+        for index, bound in enumerate(("min", "opt", "max") if self.ranges else ()):
             options[f"trt_profile_{bound}_shapes"] = ",".join(
-                f"{name}:{'x'.join(str(axis[place]) for axis in axes)}" for name, axes in self.ranges.items()
+                f"{name}:{'x'.join(str(axis[index]) for axis in axes)}" for name, axes in self.ranges.items()
             )
         # An engine takes minutes to build, and its own cache does not notice new weights or versions.
         key = hashlib.sha256(repr((self.digest, options)).encode()).hexdigest()[:32]
@@ -70,17 +69,18 @@ class EnginePlan:
         )
 
 
-def _range(shape: list[int | str], axis: int, settings: dict[str, Any]) -> Range:
+def _range(shape: list[int | str], axis: int, metadata: ModelMetadata) -> Range:
     size = shape[axis]
     if isinstance(size, int):
         return size, size, size
-    if size in _GNMOT_AXES:
-        return _GNMOT_AXES[size]
-    if axis == 0:  # an embedder takes a batch of crops, and a detector one image
+    if size in metadata.axis_ranges:
+        return metadata.axis_ranges[size]
+    if axis == 0:  # small crops come in batches, and whole images one at a time
         return (
             CROPS if all(isinstance(side, int) and side <= LARGEST_CROP for side in shape[1:]) else (1, 1, 1)
         )
     # The network must be valid at all three sizes, so its stride divides each.
-    multiple, largest = settings.get("multiple", 32), settings.get("max_side") or SIDES[1]
-    largest += -largest % multiple
-    return multiple, min(SIDES[0], largest), largest
+    allowed = metadata.image_size or ImageSize()
+    multiple, largest = allowed.multiple, allowed.max_side or SIDES[1]
+    typical, largest = (side + -side % multiple for side in (SIDES[0], largest))
+    return multiple, min(typical, largest), largest

@@ -37,8 +37,8 @@ def assembled(graphs: Path, weights: Path, task: str | None, device: str) -> Onn
     with zipfile.ZipFile(graphs) as archive, tempfile.TemporaryDirectory(prefix=f"{graphs.stem}-") as scratch:
         for name in archive.namelist():
             model = onnx.load_from_string(archive.read(name))
-            metadata = {entry.key: entry.value for entry in model.metadata_props}
-            ModelInfo.from_metadata(metadata, weights).require(task, weights)
+            properties = {entry.key: entry.value for entry in model.metadata_props}
+            ModelInfo.from_metadata(properties, weights).require(task, weights)
             for tensor in model.graph.initializer:
                 if tensor.doc_string:
                     tensor.raw_data = tensors[tensor.doc_string].tobytes()

@@ -26,7 +26,7 @@ def available() -> list[str]:
 
 
 def version() -> str:
-    """ONNX Runtime's."""
+    """ONNX Runtime's version."""
     return str(onnxruntime.__version__)
 
 
@@ -39,11 +39,11 @@ def installed() -> list[str]:
 @functools.cache
 def preload() -> str:
     """Load CUDA and cuDNN from NVIDIA's wheels, which are not on the loader's path. Returns any failure."""
-    said = io.StringIO()
+    printed = io.StringIO()
     if hasattr(onnxruntime, "preload_dlls"):  # from 1.21 on
-        with contextlib.redirect_stdout(said):  # it prints its failures where results go
+        with contextlib.redirect_stdout(printed):  # it prints its failures where results go
             onnxruntime.preload_dlls()
-    return next((line for line in said.getvalue().splitlines() if line.startswith("Failed")), "")
+    return next((line for line in printed.getvalue().splitlines() if line.startswith("Failed")), "")
 
 
 def start(model: str | bytes, providers: dict[str, dict[str, Any]], optimise: bool) -> Any:

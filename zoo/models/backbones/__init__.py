@@ -1,0 +1,1 @@
+"""Backbones, which map an image to feature maps at the strides that a model asks for."""

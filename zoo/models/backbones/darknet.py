@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 from torch import Tensor, nn
 
-from zoo.errors import InputError
 from zoo.layers.conv import ConvNormAct
+from zoo.validation import check_array, check_choice, check_integer
 
-DEEPEST = 32
+MAX_STRIDE = 32
 
 
 class Residual(nn.Sequential):
@@ -24,18 +24,25 @@ class Darknet(nn.Module):
     """A stem, then stages that each halve the size and add `depths[i]` residual blocks.
 
     The last stage has stride 32, so with fewer than five stages the stem takes the remaining stride.
+    The defaults are `backbone=darknet_nano`.
     """
 
     def __init__(
-        self, strides: Sequence[int], stem: int, widths: Sequence[int], depths: Sequence[int]
+        self,
+        strides: Sequence[int] = (8, 16, 32),
+        stem: int = 16,
+        widths: Sequence[int] = (32, 48, 64, 96),
+        depths: Sequence[int] = (0, 2, 2, 1),
     ) -> None:
         super().__init__()
-        offered = [DEEPEST >> i for i in reversed(range(len(widths)))]
-        if not set(strides) <= set(offered):
-            raise InputError(f"this Darknet has the strides {offered}, and not {list(strides)}")
-        self.levels = [offered.index(stride) for stride in strides]
+        available = [MAX_STRIDE >> i for i in reversed(range(len(widths)))]
+        stem = check_integer("backbone.stem", stem, 1)
+        check_array("backbone.depths, one for each of backbone.widths,", depths, (len(widths),))
+        self.levels = [
+            available.index(check_choice("Darknet stride", stride, available)) for stride in strides
+        ]
         self.channels = tuple(widths[level] for level in self.levels)
-        stem_stride = offered[0] // 2
+        stem_stride = available[0] // 2
         self.stem = ConvNormAct(3, stem, max(3, stem_stride + 1), stem_stride)
         stages = list(zip([stem, *widths[:-1]], widths, depths, strict=True))
         self.stages = nn.ModuleList(

@@ -4,9 +4,10 @@ from collections.abc import Callable, Sequence
 
 from torch import Tensor, nn
 
-from zoo.errors import InputError
 from zoo.layers.conv import ConvNormAct
+from zoo.layers.mixers import DWRFEM
 from zoo.layers.vss import VSSBlock
+from zoo.validation import check_array, check_choice, check_integer
 
 STRIDES = (4, 8, 16, 32)
 
@@ -21,17 +22,19 @@ class MambaBackbone(nn.Module):
 
     def __init__(
         self,
-        strides: Sequence[int],
-        mixer: Callable[[int], nn.Module],
-        widths: Sequence[int],
-        depths: Sequence[int],
-        states: int,
-        scan_from: int,
+        strides: Sequence[int] = (8, 16, 32),
+        mixer: Callable[[int], nn.Module] = DWRFEM,
+        widths: Sequence[int] = (24, 32, 64, 128),
+        depths: Sequence[int] = (0, 2, 2, 1),
+        states: int = 1,
+        scan_from: int = 16,
     ) -> None:
         super().__init__()
-        if not set(strides) <= set(STRIDES) or {len(widths), len(depths)} != {len(STRIDES)}:
-            raise InputError(f"backbone=mamba has strides {STRIDES}, and needs a width and depth for each")
-        self.levels = [STRIDES.index(stride) for stride in strides]
+        check_array("backbone.widths", widths, (len(STRIDES),))
+        check_array("backbone.depths", depths, (len(STRIDES),))
+        states = check_integer("backbone.states", states, 1)
+        scan_from = check_integer("backbone.scan_from", scan_from, 0)
+        self.levels = [STRIDES.index(check_choice("Mamba stride", stride, STRIDES)) for stride in strides]
         self.channels = tuple(widths[level] for level in self.levels)
         self.stages = nn.ModuleList()
         for level in range(max(self.levels) + 1):

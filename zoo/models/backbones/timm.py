@@ -13,21 +13,29 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from zoo.errors import InputError, first_line
+from zoo.hub.registry import timm_arguments
+from zoo.validation import check_bool
 
 
 class TimmBackbone(nn.Module):
     """The levels of `timm.create_model(name)` at `strides`; a level that it lacks is resampled."""
 
-    def __init__(self, strides: Sequence[int], name: str, pretrained: bool = False) -> None:
+    def __init__(
+        self,
+        strides: Sequence[int] = (8, 16, 32),
+        name: str = "mobilenetv3_small_100",
+        pretrained: bool = False,
+    ) -> None:
         super().__init__()
         self.strides = tuple(strides)
         try:
             with torch.device("meta"):
-                levels: Any = timm.create_model(name, features_only=True).feature_info
+                probe: Any = timm.create_model(name, features_only=True)
         except RuntimeError as error:
             raise InputError(
                 f"timm has no backbone {name!r} with feature maps: {first_line(error)}"
             ) from None
+        levels = probe.feature_info
         reductions = levels.reduction()
         # The deepest level among those nearest to each stride.
         chosen = [
@@ -36,7 +44,11 @@ class TimmBackbone(nn.Module):
         ]
         used = sorted(set(chosen))
         self.network = timm.create_model(
-            name, pretrained=pretrained, features_only=True, out_indices=[levels.out_indices[i] for i in used]
+            name,
+            pretrained=check_bool("backbone.pretrained", pretrained),
+            features_only=True,
+            out_indices=[levels.out_indices[i] for i in used],
+            **timm_arguments(getattr(probe, "pretrained_cfg", {})),
         )
         self.levels = [used.index(i) for i in chosen]
         self.channels = tuple(levels.channels()[i] for i in chosen)

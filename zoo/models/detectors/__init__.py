@@ -1,0 +1,1 @@
+"""Detection networks: YOLOX and Faster R-CNN."""

@@ -11,9 +11,12 @@ from torchvision.models.detection.image_list import ImageList
 from torchvision.ops import FeaturePyramidNetwork
 from torchvision.ops.feature_pyramid_network import LastLevelMaxPool
 
-from zoo.errors import InputError
+from zoo.models.backbones.darknet import Darknet
 from zoo.models.graphs import Graph
+from zoo.models.inputs import WHOLE_IMAGE
+from zoo.models.metadata import ImageSize, ModelMetadata
 from zoo.models.normalise import Normalise
+from zoo.validation import check_array, check_integer
 
 STRIDES = (4, 8, 16, 32)
 
@@ -34,33 +37,33 @@ class FasterRCNN(nn.Module):
     """One `(1, 3, height, width)` RGB image in 0 to 255 to its boxes' corners, scores and classes.
 
     `anchors` has one size for each stride from 4 to 64. In training, `regions` of each image reach the
-    second stage; in use, `proposals` do. An image is shrunk to `max_side` before it comes here.
+    second stage; in inference, `proposals` do. An image is shrunk to `max_side` before it comes here.
     """
 
     def __init__(
         self,
-        backbone: Callable[..., Any],
-        names: Sequence[str],
-        width: int,
-        anchors: Sequence[int],
-        regions: int,
-        proposals: int,
+        backbone: Callable[..., Any] = Darknet,
+        names: Sequence[str] = ("object",),
+        width: int = 256,
+        anchors: Sequence[int] = (16, 32, 64, 128, 256),
+        regions: int = 512,
+        proposals: int = 1000,
         max_side: int | None = None,
     ) -> None:
         super().__init__()
-        if len(anchors) != len(STRIDES) + 1:
-            raise InputError(f"model.anchors needs {len(STRIDES) + 1} sizes, not {len(anchors)}")
-        self.names, self.max_side = tuple(str(name) for name in names), max_side
+        check_array("model.anchors", anchors, (len(STRIDES) + 1,))
+        self.names = tuple(map(str, names))
+        self.max_side = check_integer("model.max_side", max_side, 1) if max_side else None
         self.normalise = Normalise()
-        shapes = detection.rpn.AnchorGenerator(
+        anchor_generator = detection.rpn.AnchorGenerator(
             [(size,) for size in anchors], [(0.5, 1.0, 2.0)] * len(anchors)
         )
         self.network = detection.FasterRCNN(
-            _Pyramid(backbone(strides=STRIDES), width),
+            _Pyramid(backbone(strides=STRIDES), check_integer("model.width", width, 1)),
             len(names) + 1,  # class 0 is the background
-            rpn_anchor_generator=shapes,
-            rpn_post_nms_top_n_test=proposals,
-            box_batch_size_per_image=regions,
+            rpn_anchor_generator=anchor_generator,
+            rpn_post_nms_top_n_test=check_integer("model.proposals", proposals, 1),
+            box_batch_size_per_image=check_integer("model.regions", regions, 1),
             box_score_thresh=0.01,
         )
 
@@ -73,7 +76,7 @@ class FasterRCNN(nn.Module):
     ) -> dict[str, Tensor]:
         """The losses of both stages, for a batch with each image's boxes and classes."""
         targets = [
-            {"boxes": boxes, "labels": kinds + 1} for boxes, kinds in zip(corners, classes, strict=True)
+            {"boxes": boxes, "labels": labels + 1} for boxes, labels in zip(corners, classes, strict=True)
         ]
         return self._run(images, targets)[1]
 
@@ -82,7 +85,7 @@ class FasterRCNN(nn.Module):
         sizes = [(images.shape[2], images.shape[3]) for _ in images]
         features = self.network.backbone(self.normalise(images))
         features = OrderedDict((name, level.float()) for name, level in features.items())
-        # Its box coder works in the type of the heads' outputs, and bfloat16 has no pixels above 256.
+        # Its box coder works in the type of the heads' outputs, and bfloat16 skips integers above 256.
         with torch.autocast(images.device.type, enabled=False):
             proposals, first = self.network.rpn(ImageList(images, sizes), features, targets)
             found, second = self.network.roi_heads(features, proposals, sizes, targets)
@@ -94,6 +97,19 @@ class FasterRCNN(nn.Module):
         outputs = ("corners", "scores", "classes")
         axes = {"images": {2: "height", 3: "width"}} | {name: {0: "boxes"} for name in outputs}
         return {"model": Graph(self, {"images": torch.rand(1, 3, height, width) * 255}, outputs, axes)}
+
+    def metadata(self) -> ModelMetadata:
+        """A detector of whole images. The number of its boxes depends on the image."""
+        size = ImageSize(STRIDES[-1], self.max_side)
+        return ModelMetadata(
+            "detector",
+            "Faster R-CNN",
+            self.names,
+            WHOLE_IMAGE,
+            size,
+            decoder="faster_rcnn",
+            static_shapes=False,
+        )
 
     def settings(self) -> dict[str, Any]:
         """What `zoo.detection.faster_rcnn` needs to prepare an image."""

@@ -12,9 +12,13 @@ from torch.nn.utils import fuse_conv_bn_eval
 
 from zoo.errors import InputError
 from zoo.layers.conv import ConvNormAct
+from zoo.models.backbones.darknet import Darknet
 from zoo.models.detectors.pafpn import PAFPN
 from zoo.models.graphs import Graph
+from zoo.models.inputs import WHOLE_IMAGE
+from zoo.models.metadata import ImageSize, ModelMetadata
 from zoo.models.normalise import Normalise
+from zoo.validation import check_integer
 
 PRIOR = 0.01
 """An untrained head's objectness, so that the background does not swamp the first steps."""
@@ -45,18 +49,22 @@ class YOLOX(nn.Module):
 
     def __init__(
         self,
-        backbone: Callable[..., Any],
-        names: Sequence[str],
-        strides: Sequence[int],
-        width: int,
-        neck_depth: int,
-        head_depth: int,
+        backbone: Callable[..., Any] = Darknet,
+        names: Sequence[str] = ("object",),
+        strides: Sequence[int] = (4, 8, 16, 32),
+        width: int = 32,
+        neck_depth: int = 1,
+        head_depth: int = 1,
         max_side: int | None = None,
     ) -> None:
         super().__init__()
         if not strides or any(coarse != 2 * fine for fine, coarse in pairwise(strides)):
             raise InputError(f"model.strides must double from level to level, and {list(strides)} do not")
-        self.names, self.strides, self.max_side = tuple(map(str, names)), tuple(strides), max_side
+        width = check_integer("model.width", width, 2)
+        neck_depth = check_integer("model.neck_depth", neck_depth, 1)
+        head_depth = check_integer("model.head_depth", head_depth, 0)
+        self.names, self.strides = tuple(map(str, names)), tuple(strides)
+        self.max_side = check_integer("model.max_side", max_side, 1) if max_side else None
         self.normalise = Normalise()
         self.backbone = backbone(strides=self.strides)
         self.neck = PAFPN(self.backbone.channels, width, neck_depth)
@@ -86,6 +94,11 @@ class YOLOX(nn.Module):
             "multiple": self._multiple,
             "max_side": self.max_side,
         }
+
+    def metadata(self) -> ModelMetadata:
+        """A detector of whole images."""
+        size = ImageSize(self._multiple, self.max_side)
+        return ModelMetadata("detector", "YOLOX", self.names, WHOLE_IMAGE, size, decoder="yolox")
 
     @property
     def _multiple(self) -> int:

@@ -14,7 +14,7 @@ STRIDE = 16
 class BoxHead(nn.Module):
     """For each cell of the search map, a box and the logit that the subject's centre lies there.
 
-    One more logit, the last, stands for an absent subject; a softmax over all gives presence and place.
+    One more logit, the last, stands for an absent subject; a softmax over all gives presence and position.
     """
 
     def __init__(self, inputs: int, channels: int, side: int) -> None:
@@ -32,7 +32,7 @@ class BoxHead(nn.Module):
         for layer in self.layers:
             x = x + layer(x)
         logit, offset, growth = self.predict(x).float().flatten(2).transpose(1, 2).split([1, 2, 2], dim=-1)
-        # Small outputs for sizes, so that one optimiser step moves a box about as far in size as in place.
+        # Small outputs for sizes, so that one optimiser step moves a box about as far in size as in position.
         extent = size[:, None] * (growth / 4).clamp(-2, 2).exp()
         side = int(x.shape[2])
         centres = (cell_centres(side).to(x.device) + side / 2) * STRIDE

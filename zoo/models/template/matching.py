@@ -21,7 +21,7 @@ def cell_centres(side: int) -> Tensor:
 
 
 def coverage(offsets: Tensor, size: Tensor) -> Tensor:
-    """The share of each cell that a box covers. `offsets` from its centre and its `size` are in cells."""
+    """The fraction of each cell that a box covers. `offsets` from its centre and its `size` are in cells."""
     inside = (size / 2 + 0.5 - offsets.abs()).clamp(0, 1)
     return inside[..., :1] * inside[..., 1:]
 
@@ -29,9 +29,9 @@ def coverage(offsets: Tensor, size: Tensor) -> Tensor:
 class Matching(nn.Module):
     """Two cues from unit-length embeddings of `(batch, cells, channels)`.
 
-    Rigid: the cosine of each part of the subject with the search cell where that part would lie.
-    Loose: each search cell looks for its like anywhere in the template, and takes over whether that is
-    subject or background, and where on the subject it lies. This survives deformation.
+    Rigid: the cosine similarity of each part of the subject with the search cell where that part would lie.
+    Deformable: each search cell attends to all template cells, and reads from them the subject's mask
+    and the position within the subject.
     """
 
     channels = PATCH * PATCH + 3
@@ -46,20 +46,20 @@ class Matching(nn.Module):
         self.register_buffer("middle", (centres.abs().amax(1) < PATCH / 2).nonzero()[:, 0], persistent=False)
 
     def forward(self, search: Tensor, template: Tensor, size: Tensor) -> tuple[Tensor, Tensor]:
-        """Cues, `(batch, channels, side, side)`, and `(batch, cells)` chances to be the subject."""
+        """Cues, `(batch, channels, side, side)`, and each cell's subject probability, `(batch, cells)`."""
         batch, side = search.shape[0], math.isqrt(int(search.shape[1]))
         subject = coverage(self.centres, size[:, None] / STRIDE)
         parts = (template * subject).index_select(1, self.middle)
         rigid = _displaced((parts @ search.transpose(1, 2)).reshape(batch, -1, side, side))
 
         values = torch.cat([subject, subject * self.centres / (PATCH / 2)], dim=-1)
-        loose = _attend(search, template * self.sharpness.exp(), values)
-        cues = torch.cat([rigid, loose.transpose(1, 2).reshape(batch, -1, side, side)], dim=1)
-        return cues, loose[..., 0]
+        deformable = _attend(search, template * self.sharpness.exp(), values)
+        cues = torch.cat([rigid, deformable.transpose(1, 2).reshape(batch, -1, side, side)], dim=1)
+        return cues, deformable[..., 0]
 
 
 def _displaced(cosines: Tensor) -> Tensor:
-    """`(batch, PATCH², side, side)`, with each part's map moved by that part's place in the patch.
+    """`(batch, PATCH², side, side)`, with each part's map moved by that part's position in the patch.
 
     Reading a flat array with longer rows than it was written with shifts each row further than the last.
     """

@@ -1,18 +1,30 @@
 """The template tracker's network."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
 from zoo.errors import InputError
 from zoo.layers.conv import ConvNormAct
+from zoo.layers.ditac import DiTAC
+from zoo.layers.kan import KAN
+from zoo.layers.sppf import SPPF
+from zoo.models.backbones.mamba import MambaBackbone
 from zoo.models.graphs import Graph
+from zoo.models.inputs import TEMPLATE_AND_SEARCH, Feed, Sample, template_and_search_sample
+from zoo.models.metadata import ModelMetadata
 from zoo.models.normalise import Normalise
 from zoo.models.template import head, matching
 from zoo.models.template.bottleneck import Activation, Bottleneck, FeedForward
+from zoo.structures.boxes import Image
+from zoo.validation import check_array, check_integer, check_number
+
+_MIX_SPPF = partial(SPPF, mix=True)
 
 
 class Prediction(NamedTuple):
@@ -38,21 +50,26 @@ class TemplateTracker(nn.Module):
 
     def __init__(
         self,
-        backbone: Callable[..., Any],
-        pooling: Callable[[int], nn.Module],
-        activation: Activation,
-        ffn: FeedForward,
-        template_size: int,
-        search_size: int,
-        search_factor: float,
-        widths: Sequence[int],
-        depths: Sequence[int],
-        embedding: int,
+        backbone: Callable[..., Any] = MambaBackbone,
+        pooling: Callable[[int], nn.Module] = _MIX_SPPF,
+        activation: Activation = DiTAC,
+        ffn: FeedForward = KAN,
+        template_size: int = 128,
+        search_size: int = 256,
+        search_factor: float = 5.0,
+        widths: Sequence[int] = (64, 96, 128),
+        depths: Sequence[int] = (1, 1, 1),
+        embedding: int = 32,
     ) -> None:
         super().__init__()
+        template_size = check_integer("model.template_size", template_size, 64)
+        search_size = check_integer("model.search_size", search_size, 64)
+        search_factor = check_number("model.search_factor", search_factor, 0, strict=True)
+        embedding = check_integer("model.embedding", embedding, 1)
+        check_array("model.depths, one for each of model.widths,", depths, (len(widths),))
         unit = head.STRIDE * 2 ** (len(widths) - 1)
-        if min(search_size, template_size) < 64 or search_size % unit or template_size % unit:
-            raise InputError(f"model.template_size and search_size must be multiples of {unit}, from 64")
+        if search_size % unit or template_size % unit:
+            raise InputError(f"model.template_size and search_size must be multiples of {unit}")
         self.template_size, self.search_size, self.search_factor = template_size, search_size, search_factor
         margin = unit * (search_size // (4 * unit))
         self.near_size = search_size - 2 * margin if margin else None
@@ -72,20 +89,20 @@ class TemplateTracker(nn.Module):
         self.head = head.BoxHead(2 * width, width, grids[0])
 
     def _features(self, images: Tensor) -> tuple[Tensor, Tensor]:
-        pictures = self.normalise(images).contiguous(memory_format=torch.channels_last)
-        fine, coarse = self.backbone(pictures)
+        normalised = self.normalise(images).contiguous(memory_format=torch.channels_last)
+        fine, coarse = self.backbone(normalised)
         coarse = self.neck(coarse)
         embedded = _tokens(self.embed_fine(fine) + F.interpolate(self.embed_coarse(coarse), scale_factor=2.0))
         return _tokens(coarse), embedded * (embedded * embedded).sum(-1, keepdim=True).add(1e-6).rsqrt()
 
-    def describe(self, template: Tensor, size: Tensor) -> tuple[Tensor, Tensor]:
+    def encode_template(self, template: Tensor, size: Tensor) -> tuple[Tensor, Tensor]:
         """A template's tokens and embeddings. `size`, `(batch, 2)`, is its subject's width and height."""
         tokens, embeddings = self._features(template)
         subject = matching.coverage(self.template_cells, size[:, None] / head.STRIDE)
         return tokens + subject * self.marker, embeddings
 
-    def locate(self, search: Tensor, size: Tensor, tokens: Tensor, embeddings: Tensor) -> Prediction:
-        """Look for a subject that `describe` has seen."""
+    def predict(self, search: Tensor, size: Tensor, tokens: Tensor, embeddings: Tensor) -> Prediction:
+        """Find the subject of an encoded template in `search`."""
         search_tokens, search_embeddings = self._features(search)
         cues, subject = self.matching(search_embeddings, embeddings, size)
         shape = self.read_size(size * (self.search_factor / self.search_size) - 1)[:, :, None, None]
@@ -94,7 +111,7 @@ class TemplateTracker(nn.Module):
         return Prediction(logits, boxes, subject)
 
     def forward(self, template: Tensor, size: Tensor, search: Tensor) -> Prediction:
-        return self.locate(search, size, *self.describe(template, size))
+        return self.predict(search, size, *self.encode_template(template, size))
 
     def settings(self) -> dict[str, Any]:
         """How to crop the inputs."""
@@ -106,32 +123,48 @@ class TemplateTracker(nn.Module):
         template = 255 * torch.rand(1, 3, self.template_size, self.template_size)
         size = (0.5 + torch.rand(1, 2)) * self.search_size / self.search_factor
         with torch.no_grad():
-            tokens, embeddings = self.describe(template, size)
+            tokens, embeddings = self.encode_template(template, size)
         subject = {"size": size, "tokens": tokens, "embeddings": embeddings}
-        describe = Graph(_Describe(self), {"template": template, "size": size}, ("tokens", "embeddings"))
-        return {"template": describe} | {
+        return {"template": self._template_graph({"template": template, "size": size})} | {
             name: Graph(
-                _Locate(self), {"search": 255 * torch.rand(1, 3, n, n)} | subject, ("scores", "boxes")
+                _SearchGraph(self), {"search": 255 * torch.rand(1, 3, n, n)} | subject, ("scores", "boxes")
             )
             for name, n in (("model", self.search_size), ("near", self.near_size))
             if n
         }
 
+    def metadata(self) -> ModelMetadata:
+        """A tracker of a template and a search crop."""
+        return ModelMetadata("tracker", "template tracker", preprocessing=TEMPLATE_AND_SEARCH)
 
-class _Describe(nn.Module):
+    def calibration_sample(self, image: Image, rng: np.random.Generator) -> Sample:
+        """The template of a random box, and shifted search crops around it."""
+
+        def encode(feed: Feed) -> Feed:
+            return self._template_graph({name: torch.from_numpy(value) for name, value in feed.items()}).run(
+                feed
+            )
+
+        return template_and_search_sample(image, rng, self.settings(), encode)
+
+    def _template_graph(self, inputs: dict[str, Tensor]) -> Graph:
+        return Graph(_TemplateGraph(self), inputs, ("tokens", "embeddings"))
+
+
+class _TemplateGraph(nn.Module):
     def __init__(self, tracker: TemplateTracker) -> None:
         super().__init__()
         self.tracker = tracker
 
     def forward(self, template: Tensor, size: Tensor) -> tuple[Tensor, Tensor]:
-        return self.tracker.describe(template, size)
+        return self.tracker.encode_template(template, size)
 
 
-class _Locate(nn.Module):
+class _SearchGraph(nn.Module):
     def __init__(self, tracker: TemplateTracker) -> None:
         super().__init__()
         self.tracker = tracker
 
     def forward(self, *inputs: Tensor) -> tuple[Tensor, Tensor]:
-        prediction = self.tracker.locate(*inputs)
+        prediction = self.tracker.predict(*inputs)
         return prediction.logits.softmax(-1), prediction.boxes

@@ -1,4 +1,4 @@
-"""A bmodel export as a network. A bmodel has no metadata, so its `report.json` describes it."""
+"""A bmodel export as a network. Its metadata is in its `report.json`."""
 
 import json
 from collections.abc import Callable
@@ -12,7 +12,8 @@ from zoo import notices
 from zoo.cache import sha256
 from zoo.errors import InputError, file_errors
 from zoo.hub.checkpoints import ModelInfo
-from zoo.runtime.devices import SOPHGO, number, split
+from zoo.runtime import export_metadata
+from zoo.runtime.devices import SOPHGO, device_index, split
 from zoo.runtime.sophgo.engines import Engine, in_order, in_simulator, on_board
 
 
@@ -33,6 +34,7 @@ class BmodelNetwork:
         except (OSError, ValueError, KeyError, TypeError, AttributeError):
             raise InputError(f"{path}: needs the report.json of its export beside it") from None
         ModelInfo.from_metadata(description, manifest).require(task, path)
+        self.metadata = export_metadata.from_report(report, manifest)
         self._engines = {}
         for name, digest in digests.items():
             file = path.with_name(f"{name}.bmodel")
@@ -57,7 +59,9 @@ def open_bmodel(path: Path, task: str | None, device: str) -> BmodelNetwork:
     if kind not in ("auto", *SOPHGO):
         raise InputError(f"{path}: cannot run on device={device}; choose from auto, {', '.join(SOPHGO)}")
     if kind == "tpu" or (kind == "auto" and find_spec("sophon")):
-        return BmodelNetwork(path, task, lambda file: on_board(file, number(device)), f"tpu:{number(device)}")
+        return BmodelNetwork(
+            path, task, lambda file: on_board(file, device_index(device)), f"tpu:{device_index(device)}"
+        )
     network = BmodelNetwork(path, task, in_simulator, "simulator")
     if kind == "auto":
         notices.fallback(

@@ -40,7 +40,7 @@ def require() -> None:
 
 
 def install() -> None:
-    """Make the environment, from conda-forge and the makers' own wheel. An unfinished one is made anew."""
+    """Make the environment, from conda-forge and Sophgo's wheel. An unfinished one is made anew."""
     if is_ready():
         return
     if (sys.platform, platform.machine()) != ("linux", "x86_64"):
