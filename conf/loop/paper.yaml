@@ -1,4 +1,4 @@
-# The closed-loop paper's loop. A value marked "ours" is one that the paper leaves open.
+# The closed-loop paper's loop. A value marked "ours" is one that the paper does not give.
 defaults:
   - motion: paper
   - _self_

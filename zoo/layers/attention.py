@@ -7,29 +7,33 @@ import torch
 from torch import Tensor, nn
 
 Grids = Sequence[int]
-"""The sides of the square token maps that are joined, row by row, in one sequence."""
+"""The sides of the square token maps that are concatenated, row by row, in one sequence."""
 
 KEY_CHANNELS = 16
 VALUE_CHANNELS = 32
 
 
 def _positions(grids: Grids, step: int) -> Tensor:
-    """`(tokens, 2)` places on one plane. The maps lie along its diagonal, so no two share a row or column."""
+    """`(tokens, 2)` positions on one plane. The maps lie along its diagonal, sharing no row or column."""
     axes = [sum(grids[:i]) + torch.arange(0, side, step) for i, side in enumerate(grids)]
     return torch.cat([torch.cartesian_prod(axis, axis) for axis in axes])
 
 
 def _middle(grids: Grids, step: int, margin: int) -> Tensor:
     """Which of `_positions` are left when the first map loses `margin` cells on every side."""
-    places = _positions(grids, step)
-    return (((places >= margin) & (places < grids[0] - margin)) | (places >= grids[0])).all(1).nonzero()[:, 0]
+    positions = _positions(grids, step)
+    return (
+        (((positions >= margin) & (positions < grids[0] - margin)) | (positions >= grids[0]))
+        .all(1)
+        .nonzero()[:, 0]
+    )
 
 
 class Attention(nn.Module):
     """Equations 3 to 5, on `(batch, tokens, channels)`, with a learned bias for each offset between tokens.
 
-    With `shrink`, only every second row and column of each map asks, and a quarter of the tokens come out.
-    The first map may come cut down to its middle.
+    With `shrink`, queries come from every second row and column, so a quarter of the tokens come out.
+    The first map may be centre-cropped. The default `grids` are HiT's maps of 16² and 8² tokens.
     """
 
     offsets: Tensor
@@ -37,12 +41,13 @@ class Attention(nn.Module):
     def __init__(
         self,
         inputs: int,
-        outputs: int,
-        grids: Grids,
-        activation: Callable[[], nn.Module],
+        outputs: int | None = None,
+        grids: Grids = (16, 8),
+        activation: Callable[[], nn.Module] = nn.Hardswish,
         shrink: bool = False,
     ) -> None:
         super().__init__()
+        outputs = inputs if outputs is None else outputs
         self.heads, self.shrink = max(1, outputs // VALUE_CHANNELS), shrink
         self.grids, self.step = tuple(grids), 2 if shrink else 1
         self.norm = nn.LayerNorm(inputs)
@@ -53,8 +58,8 @@ class Attention(nn.Module):
         self.project = nn.Linear(self.heads * VALUE_CHANNELS, outputs)
 
         span = sum(grids)
-        apart = (_positions(grids, self.step)[:, None] - _positions(grids, 1)).abs()
-        offsets = apart[..., 0] * span + apart[..., 1]
+        distances = (_positions(grids, self.step)[:, None] - _positions(grids, 1)).abs()
+        offsets = distances[..., 0] * span + distances[..., 1]
         self.register_buffer("offsets", offsets, persistent=False)
         # Every second head starts out local, which short training runs would not find by themselves.
         distance = torch.cartesian_prod(torch.arange(span), torch.arange(span)).float().norm(dim=1)
@@ -70,10 +75,10 @@ class Attention(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         x, offsets = self.norm(x), self._offsets(int(x.shape[1]))
-        asking = x.index_select(1, offsets.argmin(1)) if self.shrink else x
+        query_tokens = x.index_select(1, offsets.argmin(1)) if self.shrink else x
         query, key, value = (
             part.reshape(part.shape[0], part.shape[1], self.heads, -1).transpose(1, 2)
-            for part in (self.query(asking) * KEY_CHANNELS**-0.5, self.key(x), self.value(x))
+            for part in (self.query(query_tokens) * KEY_CHANNELS**-0.5, self.key(x), self.value(x))
         )
         bias = self.bias.view(self.heads, -1).index_select(1, offsets.flatten())
         logits = query @ key.transpose(2, 3)

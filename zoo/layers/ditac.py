@@ -1,10 +1,13 @@
 """DiTAC, an activation with a learned diffeomorphism (the paper's equations 6 and 7)."""
 
+import math
 from typing import Self
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
+
+from zoo.validation import check_integer, check_number
 
 RUNGE_KUTTA_STEPS = 8
 
@@ -14,12 +17,29 @@ class DiTAC(nn.Module):
 
     `velocity` holds its values where the cells meet; at zero the layer is GELU. `T` is tabulated, with
     `resolution` intervals in a cell: at every training step, and once for inference.
+    It acts on each value, and all channels share one `T`, so `channels` may be left out.
+
+    >>> DiTAC(16)(torch.zeros(1, 16, 4, 4)).shape
+    torch.Size([1, 16, 4, 4])
     """
 
     frozen: Tensor
 
-    def __init__(self, low: float = -0.5, high: float = 2.0, cells: int = 10, resolution: int = 16) -> None:
+    def __init__(
+        self,
+        channels: int | None = None,
+        low: float = -0.5,
+        high: float = 2.0,
+        cells: int = 10,
+        resolution: int = 16,
+    ) -> None:
         super().__init__()
+        if channels is not None:
+            check_integer("channels", channels, 1)
+        low = check_number("activation.low", low, -math.inf)
+        high = check_number("activation.high", high, low, strict=True)
+        cells = check_integer("activation.cells", cells, 2)
+        resolution = check_integer("activation.resolution", resolution, 1)
         self.low, self.high, self.intervals = low, high, cells * resolution
         self.velocity = nn.Parameter(torch.zeros(cells - 1))
         self.register_buffer("frozen", torch.zeros(self.intervals + 1), persistent=False)

@@ -8,8 +8,13 @@ from torch.nn import functional as F
 
 from zoo.extras import importing
 from zoo.layers.splines import splines
+from zoo.validation import check_integer, check_number
 
 DEGREE = 3
+
+
+def _hidden_channels(channels: int, ratio: float) -> int:
+    return max(1, round(check_number("ffn.ratio", ratio, 0, strict=True) * channels))
 
 
 class KANLayer(nn.Module):
@@ -20,8 +25,10 @@ class KANLayer(nn.Module):
 
     centres: Tensor
 
-    def __init__(self, inputs: int, outputs: int, terms: int = 5, reach: float = 1.0) -> None:
+    def __init__(self, inputs: int, outputs: int | None = None, terms: int = 5, reach: float = 1.0) -> None:
         super().__init__()
+        outputs = inputs if outputs is None else outputs
+        terms, reach = check_integer("terms", terms, DEGREE + 1), check_number("reach", reach, 0, strict=True)
         self.spacing = 2 * reach / (terms - DEGREE)
         self.register_buffer("centres", torch.arange(terms) - (terms - 1) / 2, persistent=False)
         self.edges = nn.Linear((1 + terms) * inputs, outputs, bias=False)
@@ -36,10 +43,14 @@ class KANLayer(nn.Module):
 
 
 class KAN(nn.Sequential):
-    """Equation 9: two KAN layers, with `ratio · channels` between them."""
+    """Equation 9: two KAN layers, with `ratio · channels` between them.
+
+    >>> KAN(16)(torch.zeros(1, 10, 16)).shape
+    torch.Size([1, 10, 16])
+    """
 
     def __init__(self, channels: int, ratio: float = 0.5, terms: int = 5) -> None:
-        hidden = round(ratio * channels)
+        hidden = _hidden_channels(channels, ratio)
         super().__init__(KANLayer(channels, hidden, terms), KANLayer(hidden, channels, terms))
 
 
@@ -47,7 +58,7 @@ class MLP(nn.Sequential):
     """Equation 8, with `ratio · channels` in the middle."""
 
     def __init__(self, channels: int, ratio: float = 2.0) -> None:
-        hidden = round(ratio * channels)
+        hidden = _hidden_channels(channels, ratio)
         super().__init__(nn.Linear(channels, hidden), nn.Hardswish(), nn.Linear(hidden, channels))
 
 
@@ -58,7 +69,7 @@ class PyKAN(nn.Module):
         super().__init__()
         with importing("kan", "ffn=pykan", "pip install 'aerozoo[pykan]'"):
             from kan.KANLayer import KANLayer as Layer
-        hidden = round(ratio * channels)
+        hidden = _hidden_channels(channels, ratio)
         sizes = ((channels, hidden), (hidden, channels))
         self.layers = nn.ModuleList(Layer(*size, num=terms - DEGREE, k=DEGREE) for size in sizes)
 

@@ -26,7 +26,7 @@ MAMBA_SSM_MAX_STATES = 256
 
 
 def _before(decay: Tensor, drive: Tensor) -> Tensor:
-    """The state that each token finds, for `h = decay·h + drive` along axis 1 of three (Blelloch's scan).
+    """The state before each token, for `h = decay·h + drive` along axis 1 of three (Blelloch's scan).
 
     Each pair of tokens becomes one, until one is left.
     """
@@ -82,7 +82,7 @@ def has_triton(device: torch.device) -> bool:
 
 @cache
 def gpu_scan(device: torch.device, fits_mamba_ssm: bool) -> Callable[..., Tensor]:
-    """The fastest back end that works on a CUDA `device`. Passing over one is reported as a fallback."""
+    """The fastest back end that works on a CUDA `device`. Skipping one is reported as a fallback."""
     causes = []
     if fits_mamba_ssm and find_spec("mamba_ssm"):
         try:
@@ -105,7 +105,7 @@ def gpu_scan(device: torch.device, fits_mamba_ssm: bool) -> Callable[..., Tensor
 
 
 def selective_scan(x: Tensor, delta: Tensor, A: Tensor, B: Tensor, C: Tensor, D: Tensor) -> Tensor:
-    """The scan on the fastest back end at hand, in at least float32: a long recurrence needs the digits."""
+    """The scan on the fastest back end, in at least float32: a long recurrence needs the precision."""
     inputs = [t.to(torch.promote_types(x.dtype, torch.float32)) for t in (x, delta, A, B, C, D)]
     if torch.jit.is_tracing() or torch.onnx.is_in_onnx_export():
         return scan_log_steps(*inputs)

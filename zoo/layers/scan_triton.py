@@ -94,7 +94,7 @@ class _Scan(torch.autograd.Function):
 
     @staticmethod
     def backward(context: Any, dy: Tensor) -> tuple[Tensor, ...]:
-        """The states are made again, so that only one layer's are ever held."""
+        """The states are recomputed, so that only one layer's are in memory."""
         x, _, A, *_ = inputs = context.saved_tensors
         (grid, sizes), dx, ddelta = _layout(x, A), torch.empty_like(x), torch.empty_like(x)
         kept, dA = x.new_empty(*x.shape[:3], *A.shape[1:]), x.new_empty(len(x), *A.shape)

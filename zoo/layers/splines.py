@@ -1,4 +1,4 @@
-"""Uniform cubic B-splines: a portable form, and Numba loops that spare the CPU a dozen passes."""
+"""Uniform cubic B-splines: a portable form, and Numba loops that fuse a dozen passes on the CPU."""
 
 from typing import Any
 
@@ -76,7 +76,7 @@ class _OnCpu(torch.autograd.Function):
 
 
 def splines(x: Tensor, centres: Tensor) -> Tensor:
-    """`splines_portable`, by the fastest way at hand."""
+    """`splines_portable`, on the fastest available back end."""
     if not x.is_cpu or torch.jit.is_tracing() or torch.onnx.is_in_onnx_export():
         return splines_portable(x, centres)
     rows = x.to(centres.dtype).reshape(-1, x.shape[-1]).contiguous()

@@ -5,6 +5,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from zoo.layers.conv import ConvNormAct
+from zoo.validation import check_bool
 
 
 class MixPool(nn.Module):
@@ -14,7 +15,7 @@ class MixPool(nn.Module):
     fit neither at inference.
     """
 
-    def __init__(self, kernel: int) -> None:
+    def __init__(self, kernel: int = 5) -> None:
         super().__init__()
         self.kernel = kernel
 
@@ -27,13 +28,15 @@ class MixPool(nn.Module):
 
 
 class SPPF(nn.Module):
-    """Three poolings in a row, joined to their input. It keeps `(batch, channels, height, width)`."""
+    """Three poolings in a row, concatenated with their input. It keeps `(batch, channels, height, width)`."""
 
-    def __init__(self, channels: int, mix: bool, kernel: int = 5) -> None:
+    def __init__(self, channels: int, mix: bool = False, kernel: int = 5) -> None:
         super().__init__()
-        narrow = channels // 4
+        narrow = max(1, channels // 4)
         self.reduce = ConvNormAct(channels, narrow, 1)
-        self.pool = MixPool(kernel) if mix else nn.MaxPool2d(kernel, 1, kernel // 2)
+        self.pool = (
+            MixPool(kernel) if check_bool("pooling.mix", mix) else nn.MaxPool2d(kernel, 1, kernel // 2)
+        )
         self.fuse = ConvNormAct(4 * narrow, channels, 1)
 
     def forward(self, x: Tensor) -> Tensor:

@@ -9,7 +9,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from zoo.layers.mixers import DWConv
 from zoo.layers.scan import selective_scan
+from zoo.validation import check_integer
 
 DIRECTIONS = 4
 
@@ -34,34 +36,41 @@ class SS2D(nn.Module):
 
     def __init__(self, channels: int, states: int = 1) -> None:
         super().__init__()
+        states = check_integer("states", states, 1)
         rank = math.ceil(channels / 16)
         self.sizes = [rank, states, states]
         self.select = nn.Parameter(torch.randn(DIRECTIONS, channels, sum(self.sizes)) / math.sqrt(channels))
         self.step = nn.Parameter(torch.randn(DIRECTIONS, rank, channels) / math.sqrt(3 * rank))
-        # Memories from about two tokens to about a hundred, through the inverse of softplus.
+        # Time constants from about two tokens to about a hundred, through the inverse of softplus.
         steps = torch.empty(DIRECTIONS * channels).uniform_(math.log(0.01), math.log(0.5)).exp()
         self.step_bias = nn.Parameter(steps.expm1().log())
-        # These are stored flat, which spares them weight decay.
+        # These are stored flat, which exempts them from weight decay.
         rates = torch.arange(1.0, states + 1).view(1, -1, 1).expand(DIRECTIONS, -1, channels)
         self.log_rate = nn.Parameter(rates.log().flatten())
         self.skip = nn.Parameter(torch.ones(DIRECTIONS * channels))
 
     def forward(self, x: Tensor) -> Tensor:
         batch, (height, width, channels) = x.shape[0], (int(n) for n in x.shape[1:])
-        there, back = (torch.tensor(order, device=x.device) for order in _orders(height, width))
+        scan_order, inverse_order = (torch.tensor(order, device=x.device) for order in _orders(height, width))
         shape = (batch, DIRECTIONS, height * width, channels)
-        paths = x.flatten(1, 2).index_select(1, there).view(shape)
+        paths = x.flatten(1, 2).index_select(1, scan_order).view(shape)
         low_rank, B, C = (paths @ self.select).split(self.sizes, dim=-1)
         delta = _softplus(low_rank @ self.step + self.step_bias.view(DIRECTIONS, 1, -1))
         A = -self.log_rate.exp().view(DIRECTIONS, self.sizes[1], -1)
         y = selective_scan(paths, delta, A, B, C, self.skip.view(DIRECTIONS, -1))
-        return y.flatten(1, 2).index_select(1, back).view(shape).sum(1).view(x.shape)
+        return y.flatten(1, 2).index_select(1, inverse_order).view(shape).sum(1).view(x.shape)
 
 
 class VSSBlock(nn.Module):
-    """Project, mix, SiLU, scan, normalise, project; then an MLP. `(batch, channels, height, width)`."""
+    """Project, mix, SiLU, scan, normalise, project; then an MLP. `(batch, channels, height, width)`.
 
-    def __init__(self, channels: int, mixer: Callable[[int], nn.Module], states: int = 1) -> None:
+    `mixer` builds the local mixer from the channel count: VMamba's depthwise convolution, or `DWRFEM`.
+
+    >>> VSSBlock(16)(torch.zeros(1, 16, 4, 4)).shape
+    torch.Size([1, 16, 4, 4])
+    """
+
+    def __init__(self, channels: int, mixer: Callable[[int], nn.Module] = DWConv, states: int = 1) -> None:
         super().__init__()
         self.enter = nn.Sequential(nn.LayerNorm(channels), nn.Linear(channels, channels))
         self.mixer = mixer(channels)

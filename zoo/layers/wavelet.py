@@ -5,7 +5,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from zoo.errors import InputError
+from zoo.validation import check_choice
 
 
 def _bank(low: list[float], high: list[float], channels: int) -> Tensor:
@@ -23,8 +23,7 @@ class Wavelet2d(nn.Module):
 
     def __init__(self, channels: int, wavelet: str = "haar") -> None:
         super().__init__()
-        if wavelet not in pywt.wavelist(kind="discrete"):
-            raise InputError(f"unknown wavelet {wavelet!r}; choose one of PyWavelets' such as haar or db2")
+        check_choice("wavelet", wavelet, pywt.wavelist(kind="discrete"))
         dec_lo, dec_hi, rec_lo, rec_hi = pywt.Wavelet(wavelet).filter_bank
         self.padding = len(dec_lo) - 2
         self.register_buffer("analysis", _bank(dec_lo[::-1], dec_hi[::-1], channels), persistent=False)

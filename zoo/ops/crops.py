@@ -14,7 +14,7 @@ BORDER = (124, 116, 104)
 
 def crop(image: Image, centre: ArrayLike, span: ArrayLike, size: int) -> Image:
     """The window of `span` pixels (one number, or width and height) around `centre`, at `size` × `size`."""
-    # Plain floats: a loop cuts a dozen windows a frame, and NumPy's overhead would outweigh the pixels.
+    # Plain floats: a loop crops a dozen windows a frame, and NumPy's overhead would outweigh the pixels.
     spans, limits = np.full(2, span, float).tolist(), image.shape[1::-1]
     corner = [middle - length / 2 for middle, length in zip(np.ravel(centre).tolist(), spans, strict=True)]
     # Bilinear sampling aliases when it skips pixels, so whole blocks are averaged first.

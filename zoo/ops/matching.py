@@ -1,4 +1,4 @@
-"""Sparse pairing of boxes, in time that grows with the pairs that are near and not with all pairs."""
+"""Sparse box matching, whose cost grows with the nearby pairs and not with all pairs."""
 
 import numpy as np
 from numba import njit

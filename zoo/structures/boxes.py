@@ -21,7 +21,7 @@ def from_centres(centre: ArrayLike, size: ArrayLike) -> Array:
 
 
 def units(boxes: ArrayLike) -> Array:
-    """`√(w·h)` of `(..., 4)` boxes: the length by which a subject's moves and windows are measured."""
+    """`√(w·h)` of `(..., 4)` boxes: the size that normalises motion and search windows."""
     array = np.asarray(boxes, dtype=float)
     return np.sqrt(array[..., 2] * array[..., 3])
 
@@ -39,7 +39,7 @@ def from_corners(corners: ArrayLike) -> Array:
 
 
 def enclose_rotated(boxes: ArrayLike, degrees: ArrayLike) -> Array:
-    """The upright boxes around `(..., 4)` boxes that are turned about their centres by `(...)` degrees."""
+    """The axis-aligned boxes around `(..., 4)` boxes that are rotated about their centres by `(...)` degrees."""
     array, angles = np.asarray(boxes, dtype=float), np.radians(np.asarray(degrees, dtype=float))[..., None]
     sizes = array[..., 2:]
     # Rounding makes right angles exact.

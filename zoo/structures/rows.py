@@ -19,7 +19,7 @@ def _no_integers() -> Integers:
 
 @dataclass(frozen=True)
 class Rows:
-    """`n` boxes in the order of their frames, which count from 1. `Rows()` is none."""
+    """`n` boxes in the order of their frames, which count from 1. `Rows()` is empty."""
 
     frames: Integers = field(default_factory=_no_integers)
     ids: Integers = field(default_factory=_no_integers)
@@ -72,4 +72,4 @@ class Labels:
     names: dict[int, str] = field(default_factory=dict)
     """Class names by number, where the format fixes them."""
     frames: Integers | None = None
-    """The frames that were labelled, rising, where the format tells. Results in others cannot be judged."""
+    """The frames that were labelled, ascending, if the format says. Only these are evaluated."""

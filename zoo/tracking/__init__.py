@@ -1,0 +1,1 @@
+"""Tracking algorithms: short-term trackers in `single`, long-term loops in `loop`, association in `multi`."""

@@ -1,22 +1,24 @@
 """The camera's motion between images, from the optical flow of the background's corners."""
 
+from typing import Literal
+
 import cv2
 import numpy as np
 
+from zoo.errors import InputError
 from zoo.structures.boxes import Array, Image
-from zoo.validation import check_number
+from zoo.validation import check_integer
 
-_FEWEST_CORNERS = 12
-_FAINTEST_CORNER = 2e-5  # cornerMinEigenVal's units: below it lie sensor noise and a clear sky's banding
+_MIN_CORNERS = 12
+_MIN_CORNER_QUALITY = 2e-5  # cornerMinEigenVal's units: below it lie sensor noise and a clear sky's banding
 
 
 class CameraMotion:
-    """Follows up to `corners` points, on images reduced to at most `side` pixels."""
+    """Tracks up to `corners` points, on images reduced to at most `side` pixels."""
 
     def __init__(self, side: int = 480, corners: int = 150) -> None:
-        check_number("camera.side", side, 32, 8192)
-        check_number("camera.corners", corners, _FEWEST_CORNERS, 10_000)
-        self._side, self._most = side, int(corners)
+        self._side = check_integer("camera.side", side, 32, 8192)
+        self._max_corners = check_integer("camera.corners", corners, _MIN_CORNERS, 10_000)
         self.reset()
 
     def reset(self) -> None:
@@ -26,7 +28,7 @@ class CameraMotion:
         self._corners: np.ndarray = np.zeros(0)
 
     def __call__(self, image: Image | None, boxes: Array) -> Array | None:
-        """The `(2, 3)` similarity from the previous image to this one, or None if it cannot be told.
+        """The `(2, 3)` similarity from the previous image to this one, or None if it cannot be estimated.
 
         `boxes` are this image's objects, whose corners are not the background's.
         """
@@ -39,31 +41,44 @@ class CameraMotion:
             return None
         grey = cv2.cvtColor(image[: height * step, : width * step], cv2.COLOR_RGB2GRAY)
         grey = cv2.resize(grey, (width, height), interpolation=cv2.INTER_AREA)
-        warp = self._follow(grey) if image.shape == self._shape else None
-        self._shape, self._grey, self._corners = image.shape, grey, self._find(grey, boxes / step)
+        warp = self._estimate(grey) if image.shape == self._shape else None
+        self._shape, self._grey, self._corners = image.shape, grey, self._detect_corners(grey, boxes / step)
         return None if warp is None else warp * (1, 1, step)
 
-    def _find(self, grey: np.ndarray, boxes: Array) -> np.ndarray:
+    def _detect_corners(self, grey: np.ndarray, boxes: Array) -> np.ndarray:
         mask = np.full_like(grey, 255)
         for x, y, w, h in np.round(boxes).astype(int).tolist():
             cv2.rectangle(mask, (x - 4, y - 4), (x + w + 4, y + h + 4), 0, -1)
-        corners, quality = cv2.goodFeaturesToTrackWithQuality(grey, self._most, 0.005, 8, mask)
-        return np.zeros(0) if corners is None else corners[quality.ravel() > _FAINTEST_CORNER]
+        corners, quality = cv2.goodFeaturesToTrackWithQuality(grey, self._max_corners, 0.005, 8, mask)
+        return np.zeros(0) if corners is None else corners[quality.ravel() > _MIN_CORNER_QUALITY]
 
-    def _follow(self, grey: np.ndarray) -> Array | None:
-        if len(self._corners) < _FEWEST_CORNERS:
+    def _estimate(self, grey: np.ndarray) -> Array | None:
+        if len(self._corners) < _MIN_CORNERS:
             return None
         moved, status, _ = cv2.calcOpticalFlowPyrLK(
             self._grey, grey, self._corners, np.empty_like(self._corners), winSize=(15, 15), maxLevel=3
         )
         kept = status.ravel() == 1
-        if kept.sum() < _FEWEST_CORNERS:
+        if kept.sum() < _MIN_CORNERS:
             return None
         before = self._corners[kept].reshape(-1, 2)
-        warp, agree = cv2.estimateAffinePartial2D(before, moved[kept], ransacReprojThreshold=1.0)
-        if warp is None or agree.sum() < max(_FEWEST_CORNERS, 0.4 * len(self._corners)):
+        warp, inliers = cv2.estimateAffinePartial2D(before, moved[kept], ransacReprojThreshold=1.0)
+        if warp is None or inliers.sum() < max(_MIN_CORNERS, 0.4 * len(self._corners)):
             return None
         # Corners bunched in one spot, such as a caption, say nothing of the rest of the image.
-        if before[agree.ravel() == 1].std(axis=0).max() < 0.08 * max(grey.shape):
+        if before[inliers.ravel() == 1].std(axis=0).max() < 0.08 * max(grey.shape):
             return None
         return np.asarray(warp, float) if 0.8 < np.hypot(warp[0, 0], warp[0, 1]) < 1.25 else None
+
+
+CameraSetting = CameraMotion | Literal["auto"] | None
+"""A motion estimator, "auto" for the tracker's default one, or None for no compensation."""
+
+
+def check_camera(name: str, camera: CameraSetting, default: CameraMotion) -> CameraMotion | None:
+    """The estimator that a `camera` setting stands for."""
+    if camera == "auto":
+        return default
+    if camera is not None and not callable(camera):
+        raise InputError(f"{name} is a node, or null to turn it off, not {camera!r}")
+    return camera

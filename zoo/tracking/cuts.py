@@ -1,4 +1,4 @@
-"""Hard cuts between the shots of an edited video, found without looking ahead."""
+"""Hard cuts between the shots of an edited video, found online."""
 
 from collections import deque
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ from zoo.structures.boxes import Image
 WIDTH, HEIGHT = 64, 36
 """Of the thumbnails that are compared."""
 LEAST_OVERLAP = 0.4
-"""The share of the view that a pan must keep from one frame to the next."""
+"""The fraction of the view that a pan must keep from one frame to the next."""
 HISTORY = 4
 """The frames over which the usual change is taken."""
 _BLACK, _WHITE, _LEAST_EXPOSED = 8, 245, 0.1
@@ -32,7 +32,7 @@ class Thumbnail:
 
     @property
     def blank(self) -> bool:
-        """Whether it shows too little to tell its shot."""
+        """Whether it shows too little to identify its shot."""
         return bool(self.exposed.mean() < _LEAST_EXPOSED or np.ptp(self.grey) < 3)
 
     def detail(self, mask: np.ndarray) -> np.ndarray:
@@ -45,7 +45,7 @@ class Thumbnail:
 
     @cached_property
     def histogram(self) -> np.ndarray:
-        """The share of the exposed pixels in each of 8×8×8 colours."""
+        """The fraction of the exposed pixels in each of 8×8×8 colours."""
         counts = cv2.calcHist([self.rgb], [0, 1, 2], self.exposed.astype(np.uint8), [8] * 3, [0, 256] * 3)
         return counts.ravel() / max(counts.sum(), 1)
 
@@ -78,7 +78,7 @@ def colour_distance(first: Thumbnail, second: Thumbnail) -> float:
 
 @dataclass(frozen=True)
 class Thresholds:
-    """What a cut is. `tools/fit_scene_cuts.py` fits these."""
+    """The thresholds of a cut. `tools/fit_scene_cuts.py` fits these."""
 
     change: float = 12.0
     """Its `change` is over this,"""

@@ -1,1 +1,1 @@
-"""Closed loops: a detector and a memory of looks watch over a short-term tracker."""
+"""Long-term tracking loops, which verify a short-term tracker and re-detect a lost subject."""

@@ -7,7 +7,7 @@ import numpy as np
 from zoo.structures.boxes import Array, Image, centres, from_centres, units
 from zoo.tracking.camera import CameraMotion
 from zoo.tracking.loop.motion import Motion
-from zoo.tracking.single.steering import inside, picture_size
+from zoo.tracking.single.steering import image_size, inside
 
 STEP_SPREAD, WANDER = 0.3, 1.5
 """In units of the subject's `√(w·h)`: the error of a prediction, and its growth in a second of doubt."""
@@ -30,7 +30,7 @@ class Course:
         """The subject is at `box`."""
         self.motion.start(centres(box))
         self.expected, self.size, self.doubt, self.in_view = box, box[2:], 0.0, True
-        self._box, self._lead, self._picture = box, np.zeros(2), picture_size(image)
+        self._box, self._lead, self._picture = box, np.zeros(2), image_size(image)
         self._held, self._warp = centres(box), STILL
         self.anchor()
         if self.camera:
@@ -39,7 +39,7 @@ class Course:
 
     def advance(self, image: Image, elapsed: float) -> None:
         """Move `expected` on to this image."""
-        picture, self._held = picture_size(image), centres(self._box)
+        picture, self._held = image_size(image), centres(self._box)
         scale, self._picture = picture / self._picture, picture
         warp = self._camera_move(image)
         if (scale != 1).any():  # a stream may change its resolution

@@ -5,19 +5,18 @@ from dataclasses import dataclass, field
 import numpy as np
 from scipy.special import expit
 
-from zoo.detection import Detector
-from zoo.errors import InputError
+from zoo.detection.base import Detector, NoDetector
 from zoo.structures.boxes import Array, Image, centres, iou
 from zoo.structures.detections import Detections
-from zoo.tracking.camera import CameraMotion
+from zoo.tracking.camera import CameraMotion, CameraSetting, check_camera
 from zoo.tracking.loop.bank import Bank
 from zoo.tracking.loop.base import Loop
 from zoo.tracking.loop.course import LONGEST_COAST, Course
-from zoo.tracking.loop.embedding import Embed
+from zoo.tracking.loop.embedding import ColourEmbedder, Embed
 from zoo.tracking.loop.framing import Framing
 from zoo.tracking.loop.identity import Identity
 from zoo.tracking.loop.judge import Judge
-from zoo.tracking.loop.motion import Motion
+from zoo.tracking.loop.motion import ConstantVelocity, Motion
 from zoo.tracking.loop.search import Search
 from zoo.tracking.loop.witnesses import Witnesses
 from zoo.tracking.single.base import Estimate, Result, ShortTermTracker
@@ -72,29 +71,32 @@ class DefaultLoop(Loop):
     A track goes on while its chance is over `lost_below`, and is taken up again at `found_above`. It is
     learned from at `sure`, which a box also needs if neither the memory nor the detector backs it.
     A subject that is not seen is `occluded` for `patience` seconds, and then `lost`.
+    Without a `detector` there are no detections, and without an `embedder` it uses colour histograms.
     """
 
     def __init__(
         self,
         tracker: ShortTermTracker,
-        detector: Detector,
-        embedder: Embed,
-        bank: Bank,
-        motion: Motion,
-        camera: CameraMotion | None,
-        judge: Judge,
-        interval: int,
-        sure: float,
-        found_above: float,
-        lost_below: float,
-        patience: float,
+        detector: Detector | None = None,
+        embedder: Embed | None = None,
+        bank: Bank | None = None,
+        motion: Motion | None = None,
+        camera: CameraSetting = "auto",
+        judge: Judge | None = None,
+        interval: int = 3,
+        sure: float = 0.93,
+        found_above: float = 0.7,
+        lost_below: float = 0.3,
+        patience: float = 0.19,
     ) -> None:
         for name, chance in (("sure", sure), ("found_above", found_above), ("lost_below", lost_below)):
             check_number(f"loop.{name}", chance, 0, 1)
         check_number("loop.interval", interval, 1, 1e6)
         check_number("loop.patience", patience, 0, 1e6)
-        if camera is not None and not callable(camera):
-            raise InputError(f"loop.camera is a node, or null to turn it off, not {camera!r}")
+        camera = check_camera("loop.camera", camera, CameraMotion(side=320, corners=60))
+        detector = NoDetector() if detector is None else detector
+        embedder = ColourEmbedder() if embedder is None else embedder
+        bank, motion, judge = bank or Bank(quality=0.0), motion or ConstantVelocity(), judge or Judge()
         self.tracker = tracker if isinstance(tracker, Steerable) else Steered(tracker)
         self.identity, self.course, self.framing = Identity(embedder, bank), Course(motion, camera), Framing()
         self.search = Search(detector)

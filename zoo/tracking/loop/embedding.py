@@ -1,4 +1,4 @@
-"""What boxes look like, as vectors of unit length. An `embedder=` node is one of these."""
+"""Appearance embeddings of boxes, as vectors of unit length. An `embedder=` node is one of these."""
 
 from pathlib import Path
 from typing import Protocol
@@ -10,6 +10,7 @@ from zoo.ops.crops import as_batch, crop
 from zoo.runtime import load_network
 from zoo.runtime.pretrained import load_embedder
 from zoo.structures.boxes import Array, Image, centres
+from zoo.validation import check_integer
 
 
 class Embed(Protocol):
@@ -21,7 +22,14 @@ class Embed(Protocol):
 class NetworkEmbedder:
     """timm's pretrained `name` on boxes stretched to `size` pixels, or the `weights` of a `task=reid`."""
 
-    def __init__(self, name: str, size: int, weights: str | Path | None, device: str) -> None:
+    def __init__(
+        self,
+        name: str = "mobilenetv3_small_100.lamb_in1k",
+        size: int = 64,
+        weights: str | Path | None = None,
+        device: str = "auto",
+    ) -> None:
+        size = check_integer("embedder.size", size, 1)
         self.network = (
             load_embedder(name, size, device) if weights is None else load_network(weights, "reid", device)
         )
@@ -37,7 +45,7 @@ _KNOTS = (
     128 + np.array([-36, -14, 0, 14, 36]),
     128 + np.array([-36, -14, 0, 14, 36]),
 )
-_SHARES = [
+_BIN_WEIGHTS = [
     np.stack([np.interp(np.arange(256), k, one) for one in np.eye(len(k))], 1).astype("f") for k in _KNOTS
 ]
 _ALONG = np.linspace(-1, 1, SIDE)
@@ -52,7 +60,7 @@ class ColourEmbedder:
     def __call__(self, image: Image, boxes: Array) -> np.ndarray:
         crops = np.concatenate([crop(image, centres(box), box[2:], SIDE) for box in boxes])
         lab: np.ndarray = cv2.cvtColor(crops, cv2.COLOR_RGB2Lab).reshape(len(boxes), BANDS, -1, 3)
-        light, a, b = (shares[lab[..., channel]] for channel, shares in enumerate(_SHARES))
+        light, a, b = (bins[lab[..., channel]] for channel, bins in enumerate(_BIN_WEIGHTS))
         chroma = (a[..., None] * b[..., None, :]).reshape(*a.shape[:3], -1)
         histograms = ((light * _WEIGHTS).swapaxes(2, 3) @ chroma).reshape(len(boxes), -1)
         return np.sqrt(histograms / histograms.sum(axis=1, keepdims=True))

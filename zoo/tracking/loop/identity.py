@@ -77,18 +77,18 @@ class Identity:
 
     def _fit(self) -> None:
         """For each part of a look, a kernel ridge regression that gives the subject 1 and strangers 0."""
-        known, self._models = np.vstack([self.bank.looks, *self._strangers]), []
+        known, self._models = np.vstack([self.bank.embeddings, *self._strangers]), []
         for part in self._parts:
             distances = 1 - known[:, part] @ known[:, part].T
             width = 2 * distances.mean() + NOISE
             gram = np.exp(-distances / width) + RIDGE * np.eye(len(known))
-            dual = np.linalg.solve(gram, np.arange(len(known)) < len(self.bank.looks))
+            dual = np.linalg.solve(gram, np.arange(len(known)) < len(self.bank.embeddings))
             self._models.append((known[:, part], width, dual))
 
     def _cues(self, vectors: np.ndarray, part: int) -> Array:
         """`(3, n)`: the regression; how much nearer the subject is than any stranger; and how near it is."""
         known, width, dual = self._models[part]
-        distances, count = 1 - vectors @ known.T, len(self.bank.looks)
+        distances, count = 1 - vectors @ known.T, len(self.bank.embeddings)
         own = np.log(np.sort(distances[:, :count], axis=1)[:, :2].mean(axis=1) + NOISE)
         other = np.log(distances[:, count:].min(axis=1) + NOISE)
         return np.stack([np.exp(-distances / width) @ dual, other - own, own])

@@ -13,20 +13,20 @@ from zoo.validation import check_number
 class Judge:
     """A weight for each kind of evidence."""
 
-    identity: float
+    identity: float = 0.52
     """The log odds by looks alone."""
-    tracker: float
+    tracker: float = 0.9
     """The log of the tracker's confidence over its usual one."""
-    detected: float
-    undetected: float
+    detected: float = 0.8
+    undetected: float = -1.2
     """These two are `Framing.support`'s."""
-    distance: float
-    vagueness: float
-    resize: float
+    distance: float = -1.0
+    vagueness: float = -1.0
+    resize: float = -0.7
     """These three are `Course.surprise`'s."""
-    unbroken: float
+    unbroken: float = 0.3
     """1 if the box continues the last frame's."""
-    bias: float
+    bias: float = 4.3
 
     def __post_init__(self) -> None:
         for name, weight in vars(self).items():

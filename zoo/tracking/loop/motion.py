@@ -1,4 +1,4 @@
-"""Where the subject should be by now. A `loop.motion` node is one of these."""
+"""Motion models of the subject. A `loop.motion` node is one of these."""
 
 from collections import deque
 from typing import Protocol
@@ -6,7 +6,7 @@ from typing import Protocol
 import numpy as np
 
 from zoo.structures.boxes import Array
-from zoo.validation import check_number
+from zoo.validation import check_integer, check_number
 
 
 class Motion(Protocol):
@@ -19,22 +19,22 @@ class Motion(Protocol):
         """The centre `elapsed` seconds on. `warp`, `(2, 3)`, is how the camera moved the image."""
 
     def correct(self, centre: Array) -> Array:
-        """The subject was seen at `centre`. Returns where the filter now has it."""
+        """The subject was seen at `centre`. Returns the filtered centre."""
 
 
 class ConstantVelocity:
     """A Kalman filter on real time steps, alike for both axes.
 
-    `agility` is the density of the subject's random acceleration over the variance of a measurement, so it
+    `agility` is the process noise: the acceleration's spectral density over the measurement variance. It
     has no unit of length, and one value serves subjects of every size.
     """
 
-    def __init__(self, agility: float) -> None:
+    def __init__(self, agility: float = 500) -> None:
         check_number("loop.motion.agility", agility, 1e-6, 1e12)
         self.agility = agility
 
     def start(self, centre: Array) -> None:
-        self._state = np.stack([centre, np.zeros(2)])  # rows: place and velocity; columns: x and y
+        self._state = np.stack([centre, np.zeros(2)])  # rows: position and velocity; columns: x and y
         self._covariance = np.diag([1, self.agility])
 
     def predict(self, elapsed: float, warp: Array | None = None) -> Array:
@@ -55,15 +55,15 @@ class ConstantVelocity:
 class PaperKalman:
     """Equations 6 to 10: eight states, a step per frame, and the mean velocity of the last `history` frames.
 
-    Equation 9 chains four integrators, so a long coast runs away as the cube of its length.
+    Equation 9 chains four integrators, so without measurements the error grows with the cube of time.
     """
 
-    def __init__(self, history: int, process_noise: float, measurement_noise: float) -> None:
-        check_number("loop.motion.history", history, 2, 1000)
+    def __init__(self, history: int = 7, process_noise: float = 0.01, measurement_noise: float = 1.0) -> None:
+        history = check_integer("loop.motion.history", history, 2, 1000)
         check_number("loop.motion.process_noise", process_noise, 0, 1e9)
         check_number("loop.motion.measurement_noise", measurement_noise, 1e-9, 1e9)
         self.process_noise, self.measurement_noise = process_noise, measurement_noise
-        self._trajectory: deque[Array] = deque(maxlen=int(history))
+        self._trajectory: deque[Array] = deque(maxlen=history)
         self._step = np.eye(4) + np.eye(4, k=1)  # the two axes do not mix, so each is a column of the state
 
     def start(self, centre: Array) -> None:
@@ -77,8 +77,8 @@ class PaperKalman:
         if warp is not None:
             self._state = self._state @ warp[:, :2].T
             self._state[0] += warp[:, 2]
-            for place in range(len(self._trajectory)):
-                self._trajectory[place] = warp @ (*self._trajectory[place], 1)
+            for index in range(len(self._trajectory)):
+                self._trajectory[index] = warp @ (*self._trajectory[index], 1)
         self._trajectory.append(np.full(2, np.nan))  # a frame counts as missed until it is corrected
         return self._state[0].copy()
 

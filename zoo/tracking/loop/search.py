@@ -4,11 +4,11 @@ import cv2
 import numpy as np
 
 from zoo.detection import Detector
-from zoo.detection.pipeline import Pipeline
+from zoo.detection.base import BaseDetector
 from zoo.ops.crops import crop
 from zoo.structures.boxes import Array, Image, centres, from_centres, units
 from zoo.structures.detections import Detections
-from zoo.tracking.single.steering import picture_size
+from zoo.tracking.single.steering import image_size
 
 NEAR, WIDE, SIMILAR = (192, 52), (352, 34), (320, 11)
 """For each search: the side of its window and the subject's `√(w·h)`, in the pixels that it works on."""
@@ -20,7 +20,7 @@ GOLDEN = np.array([0.7548776662466927, 0.5698402909980532])
 
 def _view(image: Image, centre: Array, step: float, side: int) -> tuple[Image, Array]:
     """Up to `side` pixels square, each `step` of the image's, moved to lie within it; and its corner."""
-    picture = picture_size(image)
+    picture = image_size(image)
     pixels = np.clip(np.ceil(picture / step), 1, side).astype(int)
     corner = np.clip(centre - pixels * step / 2, 0, np.maximum(picture - pixels * step, 0))
     view = crop(image, corner + step * pixels.max() / 2, step * pixels.max(), int(pixels.max()))
@@ -35,7 +35,7 @@ class Search:
     """Each search works at the subject's own scale, so its cost does not depend on the image's size."""
 
     def __init__(self, detector: Detector) -> None:
-        self._detect = detector.detect_crop if isinstance(detector, Pipeline) else detector
+        self._detect = detector.detect_crop if isinstance(detector, BaseDetector) else detector
         self._has_detector = bool(detector.names)
 
     def start(self, image: Image, box: Array) -> None:
@@ -62,7 +62,7 @@ class Search:
         self._sweeps += 1
         centre, turn = centres(expected), self._sweeps // 2
         if roam and self._sweeps % 2:
-            centre = turn * GOLDEN % 1 * picture_size(image)
+            centre = turn * GOLDEN % 1 * image_size(image)
         if roam:
             expected = from_centres(centre, expected[2:] * ZOOMS[turn % len(ZOOMS)])
         found = self._detections(image, centre, expected, *WIDE) if detect else Detections()

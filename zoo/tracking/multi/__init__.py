@@ -1,0 +1,1 @@
+"""Multi-object tracking: the association methods, which link detections into tracks."""

@@ -1,30 +1,35 @@
-"""What every association method is: detections in, identities out, one frame at a time."""
+"""The base class of association methods, which link detections into tracks one frame at a time."""
 
 import math
 from abc import ABC, abstractmethod
-from dataclasses import replace
+from itertools import zip_longest
 
 import numpy as np
 from numpy.typing import NDArray
 
 from zoo.datasets.mot.motchallenge import MAX_PER_FRAME
 from zoo.errors import InputError
+from zoo.ops.matching import UNMATCHED, assign, overlapping
 from zoo.structures.boxes import Array, Image
+from zoo.structures.checks import check_image, check_numbers
 from zoo.structures.detections import Detections
-from zoo.structures.tracks import Tracks
+from zoo.structures.rows import Integers
+from zoo.structures.tracks import NO_DETECTION, Tracks
 from zoo.tracking.cuts import SceneCuts
 
 Size = tuple[int, int]
 """An image's width and height."""
 SMALLEST, LARGEST = 1e-2, 1e7
-"""The pixels that a box's sides may measure; `LARGEST` also bounds its position."""
+"""The limits of a box's sides, in pixels; `LARGEST` also bounds its position."""
 
 
 class Association(ABC):
-    """Links detections over time. A subclass writes `step`, and extends `reset`.
+    """Links detections over time. A subclass implements `step`, and extends `reset`.
 
-    At a scene cut the subclass is reset, and the IDs that it gives from then on are moved past the used ones.
+    At a scene cut the subclass is reset, and its IDs are offset from then on, so that none is reused.
     """
+
+    _names: tuple[str, ...] = ()
 
     def __init__(self) -> None:
         self.reset()
@@ -33,18 +38,23 @@ class Association(ABC):
         """Forget everything; IDs start from 1 again."""
         self._time: float | None = None
         self._cuts, self._id_offset, self._highest_id = SceneCuts(), 0, 0
+        self._names = ()
 
     def update(
         self, detections: Detections, time: float, image: Image | None = None, size: Size | None = None
     ) -> Tracks:
         """The tracks at `time`, in seconds. `size` tells where the image ends when there is no `image`.
 
-        Detections that are not finite or have no area are passed over.
+        Detections that are not finite or have no area are ignored.
         """
         if not math.isfinite(time) or (self._time is not None and time < self._time):
             raise InputError(f"time {time} does not follow {self._time}; call reset() between videos")
-        usable = _usable(detections)
-        if image is not None and self._cuts(image):
+        usable, rows = _usable(detections)
+        names = self._names
+        if detections.names and detections.names != names:
+            # A frame may name only its own classes, and a predicted track still needs its name.
+            names = tuple(new or old for new, old in zip_longest(detections.names, names, fillvalue=""))
+        if image is not None and self._cuts(check_image(image)):
             cuts, used = self._cuts, self._highest_id
             self.reset()
             self._cuts, self._id_offset, self._highest_id = cuts, used, used
@@ -52,18 +62,24 @@ class Association(ABC):
         tracks = self.step(
             usable, elapsed, image, size if image is None else (image.shape[1], image.shape[0])
         )
-        if self._id_offset:
-            tracks = replace(tracks, ids=tracks.ids + self._id_offset)
-        self._highest_id = int(np.max(tracks.ids, initial=self._highest_id))
-        return tracks
+        ids = tracks.ids + self._id_offset if self._id_offset else tracks.ids
+        self._highest_id, self._names = int(np.maximum.reduce(ids, initial=self._highest_id)), names
+        indices = _detection_indices(tracks, usable, rows)
+        return Tracks(
+            ids, tracks.boxes, tracks.scores, tracks.classes, tracks.seen, indices, tracks.names or names
+        )
 
     @abstractmethod
     def step(self, detections: Detections, elapsed: float, image: Image | None, size: Size | None) -> Tracks:
-        """One frame of checked detections, `elapsed` seconds after the one before."""
+        """One frame of checked detections, `elapsed` seconds after the previous one.
+
+        The result's `detection_indices` count within these `detections`. If they are left out, each `seen`
+        track gets the detection that overlaps it best.
+        """
 
     @property
     def idle(self) -> bool:
-        """Whether no track is held, so that a caller may leave out frames without detections."""
+        """Whether there are no tracks, so that a caller may skip frames without detections."""
         return False
 
 
@@ -72,11 +88,34 @@ def trackable(boxes: Array, scores: Array) -> NDArray[np.bool_]:
     return (np.abs(boxes).max(axis=1) < LARGEST) & (boxes[:, 2:].min(axis=1) > SMALLEST) & np.isfinite(scores)
 
 
-def _usable(detections: Detections) -> Detections:
-    boxes, scores = np.asarray(detections.boxes, float), np.asarray(detections.scores, float)
+def _detection_indices(tracks: Tracks, usable: Detections, rows: Integers) -> Integers:
+    """Each track's row in the caller's detections, where `usable` holds those `rows` of them."""
+    indices = tracks.detection_indices
+    if not len(rows):
+        return np.full(len(indices), NO_DETECTION)
+    missing = indices == NO_DETECTION
+    if not (count := np.count_nonzero(missing)):
+        return rows[indices]
+    if count == len(indices) and len(seen := np.flatnonzero(tracks.seen)):
+        left, right, ious = overlapping(np.asarray(tracks.boxes, float)[seen], usable.boxes)
+        pairs = assign(left, right, ious, len(seen), len(usable))
+        indices = np.array(indices)
+        indices[seen[pairs != UNMATCHED]] = right[pairs[pairs != UNMATCHED]]
+        missing = indices == NO_DETECTION
+    return np.where(missing, NO_DETECTION, rows[indices])
+
+
+def _usable(detections: Detections) -> tuple[Detections, Integers]:
+    """The trackable detections by descending score, and their rows in `detections`."""
+    if not isinstance(detections, Detections):
+        raise InputError(
+            f"detections must be a zoo.Detections, not {type(detections).__name__}; "
+            "convert them with Detections.from_xyxy, from_supervision and from_ultralytics"
+        )
+    boxes, scores = check_numbers("boxes", detections.boxes), check_numbers("scores", detections.scores)
     classes, count = np.asarray(detections.classes, np.int64), scores.size
     if not count and not boxes.size:
-        return Detections()
+        return Detections(names=detections.names), np.zeros(0, np.int64)
     if classes.size == 0:
         classes = np.zeros(count, np.int64)
     if (boxes.shape, scores.shape, classes.shape) != ((count, 4), (count,), (count,)):
@@ -89,4 +128,5 @@ def _usable(detections: Detections) -> Detections:
     # A fixed order, so that neither IDs nor ties depend on the order of the input.
     order = np.lexsort((boxes[:, 1], boxes[:, 0], -scores))
     order = order[trackable(boxes, scores)[order]]
-    return Detections(boxes[order], np.minimum(np.maximum(scores[order], 0), 1), classes[order])
+    scores = np.minimum(np.maximum(scores[order], 0), 1)
+    return Detections(boxes[order], scores, classes[order], detections.names), order

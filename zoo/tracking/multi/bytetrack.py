@@ -1,4 +1,4 @@
-"""ByteTrack (Zhang et al., 2022): match the sure detections by IoU, then the weak ones to what is left."""
+"""ByteTrack (Zhang et al., 2022): match high-score detections by IoU, then low-score ones to the rest."""
 
 import numpy as np
 
@@ -8,7 +8,7 @@ from zoo.structures.detections import Detections
 from zoo.structures.rows import Integers
 from zoo.structures.tracks import Tracks
 from zoo.tracking.multi.base import Association, Size
-from zoo.validation import check_number
+from zoo.validation import check_integer, check_number
 
 _TRACK = np.dtype(
     [
@@ -18,7 +18,7 @@ _TRACK = np.dtype(
         *((name, np.int64) for name in ("id", "label", "misses")),
     ]
 )
-# Deep SORT's standard deviations: a share of the height, but constants for the aspect.
+# Deep SORT's standard deviations: a fraction of the height, but constants for the aspect.
 _POSITION, _VELOCITY = 1 / 20, 1 / 160
 _ASPECT, _ASPECT_RATE, _ASPECT_MEASURED = 1e-2, 1e-5, 1e-1
 
@@ -26,25 +26,25 @@ _ASPECT, _ASPECT_RATE, _ASPECT_MEASURED = 1e-2, 1e-5, 1e-1
 class ByteTrack(Association):
     """Detections from `high_score` are matched first, those from `low_score` second.
 
-    One from `birth_score` begins a track, which gets its ID when it is seen again in the next frame. A lost
-    track lasts `lost_frames`. As in the paper, each frame is one step, whatever its time.
+    An unmatched one from `birth_score` starts a track, which is confirmed by a match in the next frame. A
+    lost track lasts `lost_frames`. As in the paper, each frame is one step, whatever its time.
     """
 
     def __init__(
         self,
-        high_score: float,
-        low_score: float,
-        birth_score: float,
-        min_iou: float,
-        weak_iou: float,
-        lost_frames: int,
+        high_score: float = 0.6,
+        low_score: float = 0.1,
+        birth_score: float = 0.7,
+        min_iou: float = 0.2,
+        weak_iou: float = 0.5,
+        lost_frames: int = 30,
     ) -> None:
-        shares = {"high_score": high_score, "low_score": low_score, "birth_score": birth_score}
-        for name, value in (shares | {"min_iou": min_iou, "weak_iou": weak_iou}).items():
-            check_number(f"association.{name}", value, 0, 1)
-        check_number("association.lost_frames", lost_frames, 0, 10_000)
-        self._high, self._low, self._birth = high_score, low_score, birth_score
-        self._min_iou, self._weak_iou, self._lost_frames = min_iou, weak_iou, lost_frames
+        self._high = check_number("association.high_score", high_score, 0, 1)
+        self._low = check_number("association.low_score", low_score, 0, 1)
+        self._birth = check_number("association.birth_score", birth_score, 0, 1)
+        self._min_iou = check_number("association.min_iou", min_iou, 0, 1)
+        self._weak_iou = check_number("association.weak_iou", weak_iou, 0, 1)
+        self._lost_frames = check_integer("association.lost_frames", lost_frames, 0, 10_000)
         super().__init__()
 
     def reset(self) -> None:
@@ -58,38 +58,44 @@ class ByteTrack(Association):
     def step(self, detections: Detections, elapsed: float, image: Image | None, size: Size | None) -> Tracks:
         tracks, scores = self._tracks, detections.scores
         _predict(tracks)
-        predicted, partners = _boxes(tracks), np.full(len(tracks), UNMATCHED)
+        predicted, matches = _boxes(tracks), np.full(len(tracks), UNMATCHED)
         free = np.ones(len(scores), bool)
-        sure, weak, known = (
+        high, low, has_id = (
             scores >= self._high,
             (scores >= self._low) & (scores < self._high),
             tracks["id"] > 0,
         )
-        for eligible, offered, weights, least in (
-            (known, sure, scores, self._min_iou),
-            (known & (tracks["misses"] == 0), weak, np.ones_like(scores), self._weak_iou),
-            (~known, sure, scores, self._min_iou),
+        for eligible, candidates, weights, threshold in (
+            (has_id, high, scores, self._min_iou),
+            (has_id & (tracks["misses"] == 0), low, np.ones_like(scores), self._weak_iou),
+            (~has_id, high, scores, self._min_iou),
         ):
-            rows, columns = np.flatnonzero(eligible & (partners == UNMATCHED)), np.flatnonzero(offered & free)
-            left, right = _match(predicted[rows], detections.boxes[columns], weights[columns], least)
-            partners[rows[left]], free[columns[right]] = columns[right], False
+            rows, columns = (
+                np.flatnonzero(eligible & (matches == UNMATCHED)),
+                np.flatnonzero(candidates & free),
+            )
+            left, right = _match(predicted[rows], detections.boxes[columns], weights[columns], threshold)
+            matches[rows[left]], free[columns[right]] = columns[right], False
 
-        matched = partners != UNMATCHED
-        tracks[matched] = _corrected(tracks[matched], detections[partners[matched]])
+        matched = matches != UNMATCHED
+        tracks[matched] = _corrected(tracks[matched], detections[matches[matched]])
         tracks["misses"][~matched] += 1
-        alive = matched | (known & (tracks["misses"] <= self._lost_frames))
-        born = _begin(detections[free & sure & (scores >= self._birth)])
+        alive = matched | (has_id & (tracks["misses"] <= self._lost_frames))
+        births = np.flatnonzero(free & high & (scores >= self._birth))
+        born = _initiate(detections[births])
         self._tracks = tracks = np.concatenate([tracks[alive], born], dtype=_TRACK)
-        confirmed = np.flatnonzero(np.r_[~known[alive], np.full(len(born), self._first)])
+        confirmed = np.flatnonzero(np.r_[~has_id[alive], np.full(len(born), self._first)])
         tracks["id"][confirmed] = self._last_id + 1 + np.arange(len(confirmed))
         self._last_id, self._first = self._last_id + len(confirmed), False
-        shown = tracks[(tracks["id"] > 0) & (tracks["misses"] == 0)]
-        return Tracks(shown["id"], _boxes(shown), shown["score"], shown["label"], np.ones(len(shown), bool))
+        rows = np.flatnonzero((tracks["id"] > 0) & (tracks["misses"] == 0))
+        active, indices = tracks[rows], np.concatenate([matches[alive], births])[rows]
+        seen = np.ones(len(active), bool)
+        return Tracks(active["id"], _boxes(active), active["score"], active["label"], seen, indices)
 
 
-def _match(predicted: Array, boxes: Array, weights: Array, least: float) -> tuple[Integers, Integers]:
+def _match(predicted: Array, boxes: Array, weights: Array, threshold: float) -> tuple[Integers, Integers]:
     rows, columns, ious = overlapping(predicted, boxes)
-    taken = assign(rows, columns, ious * weights[columns] - least, len(predicted), len(boxes))
+    taken = assign(rows, columns, ious * weights[columns] - threshold, len(predicted), len(boxes))
     taken = taken[taken != UNMATCHED]
     return rows[taken], columns[taken]
 
@@ -103,11 +109,11 @@ def _measured(boxes: Array) -> Array:
     return np.column_stack([centres(boxes), boxes[:, 2] / boxes[:, 3], boxes[:, 3]])
 
 
-def _variances(tracks: np.ndarray, share: float, aspect: float) -> Array:
-    return (tracks["value"][:, 3:] * (share, share, 0, share) + (0, 0, aspect, 0)) ** 2
+def _variances(tracks: np.ndarray, fraction: float, aspect: float) -> Array:
+    return (tracks["value"][:, 3:] * (fraction, fraction, 0, fraction) + (0, 0, aspect, 0)) ** 2
 
 
-def _begin(detections: Detections) -> np.ndarray:
+def _initiate(detections: Detections) -> np.ndarray:
     tracks = np.zeros(len(detections), _TRACK)
     tracks["value"], tracks["score"] = _measured(detections.boxes), detections.scores
     tracks["variance"], tracks["label"] = _variances(tracks, 2 * _POSITION, _ASPECT), detections.classes
@@ -126,11 +132,11 @@ def _predict(tracks: np.ndarray) -> None:
 
 
 def _corrected(tracks: np.ndarray, detections: Detections) -> np.ndarray:
-    spread = tracks["variance"] + _variances(tracks, _POSITION, _ASPECT_MEASURED)
-    gain, rate_gain = tracks["variance"] / spread, tracks["covariance"] / spread
-    surprise = _measured(detections.boxes) - tracks["value"]
-    tracks["value"] += gain * surprise
-    tracks["rate"] += rate_gain * surprise
+    innovation_variance = tracks["variance"] + _variances(tracks, _POSITION, _ASPECT_MEASURED)
+    gain, rate_gain = tracks["variance"] / innovation_variance, tracks["covariance"] / innovation_variance
+    innovation = _measured(detections.boxes) - tracks["value"]
+    tracks["value"] += gain * innovation
+    tracks["rate"] += rate_gain * innovation
     tracks["rate_variance"] -= rate_gain * tracks["covariance"]
     tracks["variance"] *= 1 - gain
     tracks["covariance"] *= 1 - gain

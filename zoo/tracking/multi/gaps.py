@@ -1,4 +1,4 @@
-"""Offline gap filling: it looks ahead, so it is never the default."""
+"""Offline gap filling: it uses future frames, so it is never the default."""
 
 import numpy as np
 
@@ -7,7 +7,7 @@ from zoo.structures.rows import Rows, join
 
 
 def fill_gaps(rows: Rows, times: Array, longest: float) -> Rows:
-    """`rows`, with each track's gaps of up to `longest` seconds bridged by straight lines.
+    """`rows`, with each track's gaps of up to `longest` seconds filled by linear interpolation.
 
     `times[f - 1]` is the time of frame `f`.
     """
@@ -18,8 +18,8 @@ def fill_gaps(rows: Rows, times: Array, longest: float) -> Rows:
     index = np.repeat(gaps, lengths)
     before, after = kept[index], kept[index + 1]
     frames = before.frames + 1 + np.arange(len(index)) - np.repeat(lengths.cumsum() - lengths, lengths)
-    share = (times[frames - 1] - times[before.frames - 1]) / spans[index]
-    boxes = before.boxes + share[:, None] * (after.boxes - before.boxes)
+    fraction = (times[frames - 1] - times[before.frames - 1]) / spans[index]
+    boxes = before.boxes + fraction[:, None] * (after.boxes - before.boxes)
     return join(
         [kept, Rows(frames, before.ids, boxes, np.minimum(before.scores, after.scores), before.classes)]
     )

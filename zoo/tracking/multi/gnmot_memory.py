@@ -1,4 +1,4 @@
-"""What GNMOT remembers of its tracks, and the graphs built from that, in tracking and in training."""
+"""GNMOT's track state, and the graphs built from it in tracking and in training."""
 
 from dataclasses import dataclass, field, fields
 
@@ -17,7 +17,7 @@ Graph = tuple[Features, Features, Features, Integers, Integers]
 """The features of tracks, of detections and of edges; then each edge's track, and its detection."""
 NEIGHBOURS = 6
 _FRAME_RATE = 30.0  # velocities are in pixels per frame at this rate
-_CLEAR_IOU = 0.02  # a box that overlaps another by more shows some of that one
+_CLEAR_IOU = 0.02  # a box that overlaps another by more shows part of that object
 
 
 @dataclass(frozen=True)
@@ -30,10 +30,10 @@ class Memory:
     velocities: Array = field(default_factory=lambda: np.zeros((0, 2)))
     hits: Integers = field(default_factory=lambda: np.zeros(0, np.int64))
     misses: Integers = field(default_factory=lambda: np.zeros(0, np.int64))
-    waited: Array = field(default_factory=lambda: np.zeros(0))
+    time_since_seen: Array = field(default_factory=lambda: np.zeros(0))
     """Seconds since then, up to the previous frame."""
-    looks: Image = field(default_factory=lambda: np.zeros(0, np.uint8))
-    """`(n, crop, crop, 3)`, from the last time that each stood clear of the others."""
+    templates: Image = field(default_factory=lambda: np.zeros(0, np.uint8))
+    """`(n, crop, crop, 3)`, from the last time that each overlapped no other."""
 
     def crops(self, image: Image | None, boxes: Array) -> Image:
         """`(n, crop, crop, 3)` images of `boxes`; black without an image."""
@@ -49,8 +49,8 @@ class Memory:
         return crops
 
     def motion_graph(self, detections: Detections, elapsed: float) -> Graph:
-        """Edges from each track to the detections nearest its linear prediction. Both must be some."""
-        steps = (self.waited + elapsed)[:, None] * _FRAME_RATE
+        """Edges from each track to the detections nearest its linear prediction. Neither may be empty."""
+        steps = (self.time_since_seen + elapsed)[:, None] * _FRAME_RATE
         last, points = centres(self.boxes), centres(detections.boxes)
         predicted, nearest = last + self.velocities * steps, min(NEIGHBOURS, len(points))
         rows = np.repeat(np.arange(len(last)), nearest)
@@ -71,28 +71,32 @@ class Memory:
 
     def appearance_graph(self, crops: Image, motion: Graph) -> Graph:
         """The motion graph's edges, between images. Edges start with no features of their own."""
-        tracks, found = (part.transpose(0, 3, 1, 2).astype(np.float32) for part in (self.looks, crops))
+        tracks, found = (part.transpose(0, 3, 1, 2).astype(np.float32) for part in (self.templates, crops))
         return tracks, found, np.zeros((len(motion[3]), 1), np.float32), motion[3], motion[4]
 
     def after(
         self,
         detections: Detections,
         crops: Image,
-        partners: Integers,
+        matches: Integers,
         births: Integers,
         elapsed: float,
         keep: int,
     ) -> "Memory":
         """The memory after a frame, less the tracks that have missed over `keep` frames.
 
-        `partners` is each track's detection or `UNMATCHED`; `births` each detection's new ID or `UNMATCHED`.
+        `matches` is each track's detection or `UNMATCHED`; `births` each detection's new ID or `UNMATCHED`.
         """
-        seen, new = partners != UNMATCHED, births != UNMATCHED
-        found, count = partners[seen], int(new.sum())
-        boxes, velocities, waited = self.boxes.copy(), self.velocities.copy(), self.waited + elapsed
+        seen, new = matches != UNMATCHED, births != UNMATCHED
+        found, count = matches[seen], int(new.sum())
+        boxes, velocities, time_since_seen = (
+            self.boxes.copy(),
+            self.velocities.copy(),
+            self.time_since_seen + elapsed,
+        )
         boxes[seen] = detections.boxes[found]
         moved = centres(boxes[seen]) - centres(self.boxes[seen])
-        speeds = moved / np.maximum(waited[seen, None] * _FRAME_RATE, 0.1)
+        speeds = moved / np.maximum(time_since_seen[seen, None] * _FRAME_RATE, 0.1)
         velocities[seen] += np.maximum(1 / self.hits[seen, None], 0.3) * (speeds - velocities[seen])
 
         first, second, ious = overlapping(detections.boxes, detections.boxes)
@@ -100,11 +104,20 @@ class Memory:
         # A track that is hidden behind this one has no detection to overlap with.
         first, _, ious = overlapping(boxes[seen], boxes[~seen])
         clear[first[ious > _CLEAR_IOU]] = False
-        looks = self.looks.reshape(-1, self.crop, self.crop, 3).copy()
-        looks[np.flatnonzero(seen)[clear]] = crops[found[clear]]
+        templates = self.templates.reshape(-1, self.crop, self.crop, 3).copy()
+        templates[np.flatnonzero(seen)[clear]] = crops[found[clear]]
 
         misses, none = np.where(seen, 0, self.misses + 1), np.zeros(count, np.int64)
-        old = Memory(self.crop, self.ids, boxes, velocities, self.hits + seen, misses, waited * ~seen, looks)
+        old = Memory(
+            self.crop,
+            self.ids,
+            boxes,
+            velocities,
+            self.hits + seen,
+            misses,
+            time_since_seen * ~seen,
+            templates,
+        )
         born = Memory(
             self.crop,
             births[new],

@@ -1,15 +1,14 @@
 """A detector and an association method as one multi-object tracker: what `zoo.tracker` returns."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
-from omegaconf import DictConfig
 
-from zoo.config import build, compose, explained, quoted
-from zoo.detection import Detector
+from zoo.detection.base import Detector
 from zoo.errors import InputError
 from zoo.structures.detections import Detections
-from zoo.structures.frame import Frame
+from zoo.structures.frame import FrameLike, image_of, time_of
 from zoo.structures.tracks import Tracks
 from zoo.tracking.multi.base import Association
 
@@ -19,7 +18,7 @@ Class = str | int
 class Tracker:
     """Tracks every class, and reports the tracks whose class is among `classes`, or all.
 
-    Choosing among tracks, and not among detections, keeps a drone that is taken for a bird in a few frames.
+    Filtering tracks, and not detections, keeps a drone that is classified as a bird in a few frames.
     """
 
     def __init__(
@@ -27,25 +26,43 @@ class Tracker:
     ) -> None:
         self.detector, self.association = detector, association
         self.detections = Detections()
-        """Those of the latest frame."""
+        """Those of the latest frame, which `Tracks.detection_indices` refers to."""
+        self._time: float | None = None
         listed = [classes] if isinstance(classes, str | int | float) else classes
-        self._classes = None if listed is None else [self._number(one) for one in listed]
+        self._classes = None if listed is None else [(one, self._class_index(one)) for one in listed]
 
-    def update(self, frame: Frame, detections: Detections | None = None) -> Tracks:
-        """The objects in `frame`. Given `detections`, the detector is not run."""
-        self.detections = self.detector(frame.image) if detections is None else detections
-        return self.chosen(self.association.update(self.detections, frame.time, frame.image))
+    def update(
+        self, frame: FrameLike, detections: Detections | None = None, *, time: float | None = None
+    ) -> Tracks:
+        """The tracks in a `Frame` or an RGB array. Given `detections`, the detector is not run.
+
+        `time` is in seconds. Without it, a `Frame` has its own, and arrays are 1/30 s apart.
+        """
+        image, time = image_of(frame), time_of(frame, time, self._time)
+        if detections is None:
+            detections = self.detector(image)
+            if isinstance(detections, Detections) and not detections.names:
+                detections = replace(detections, names=self.detector.names)
+        tracks = self.association.update(detections, time, image)
+        self.detections, self._time = detections, time
+        return self.chosen(tracks)
 
     def chosen(self, tracks: Tracks) -> Tracks:
         """The `tracks` of the classes to report."""
-        return tracks if self._classes is None else tracks[np.isin(tracks.classes, self._classes)]
+        if self._classes is None:
+            return tracks
+        # Given detections may number their classes differently from the detector.
+        names = tracks.names
+        indices = [i for one, i in self._classes if not (names and isinstance(one, str))]
+        indices += [names.index(str(one)) for one, _ in self._classes if one in names]
+        return tracks[np.isin(tracks.classes, indices)]
 
     def reset(self) -> None:
         """Get ready for another video."""
         self.association.reset()
-        self.detections = Detections()
+        self.detections, self._time = Detections(), None
 
-    def _number(self, wanted: Class) -> int:
+    def _class_index(self, wanted: Class) -> int:
         names = self.detector.names
         if wanted in names:
             return names.index(str(wanted))
@@ -53,20 +70,3 @@ class Tracker:
             return wanted
         choices = f"choose from {', '.join(names)}" if names else "given detections have class numbers only"
         raise InputError(f"classes: unknown class {wanted!r}; {choices}")
-
-
-def tracker(*overrides: str) -> Tracker:
-    """A tracker from the command line's words, such as `association=bytetrack` and `classes=drone`."""
-    return build_tracker(track_config(overrides))
-
-
-def track_config(overrides: Sequence[str]) -> DictConfig:
-    """`conf/track.yaml` with `overrides`, whose paths need no quoting."""
-    return compose("track", [quoted(one, "detector.weights", "association.weights") for one in overrides])
-
-
-def build_tracker(config: DictConfig) -> Tracker:
-    """From a composed config."""
-    with explained():
-        association = build(config.association)
-        return Tracker(build(config.detector), association, config.classes)

@@ -1,4 +1,4 @@
-"""What a short-term tracker and a follower are, and what they answer."""
+"""The interfaces of short-term trackers and of followers, and their results."""
 
 from dataclasses import dataclass
 from typing import Literal, Protocol
@@ -6,22 +6,22 @@ from typing import Literal, Protocol
 from numpy.typing import ArrayLike
 
 from zoo.structures.boxes import Array, Image
-from zoo.structures.frame import Frame
+from zoo.structures.frame import FrameLike
 
 
 @dataclass(frozen=True)
 class Estimate:
-    """A short-term tracker's best guess, and the chance, from 0 to 1, that the subject is there."""
+    """A short-term tracker's `x, y, w, h` box, and its confidence, from 0 to 1, that the subject is there."""
 
     box: Array
     confidence: float
 
 
 class ShortTermTracker(Protocol):
-    """Looks for its subject near where it last was. A `tracker=` node."""
+    """Searches for its subject near its last position. A `tracker=` node."""
 
     def start(self, image: Image, box: Array) -> None:
-        """Forget any earlier subject, and take the one at `box`."""
+        """Initialise on the subject at `box`, as `x, y, w, h`, in an RGB image."""
 
     def update(self, image: Image) -> Estimate:
         """The subject in the next image."""
@@ -29,7 +29,7 @@ class ShortTermTracker(Protocol):
 
 @dataclass(frozen=True)
 class Result:
-    """One frame's answer. `box` is `x, y, w, h` while `tracking`, a guess while `occluded`, else None."""
+    """One frame's result. `box`, as `x, y, w, h`, is a prediction while `occluded`, and None once `lost`."""
 
     state: Literal["tracking", "occluded", "lost", "waiting"]
     box: Array | None
@@ -39,8 +39,11 @@ class Result:
 class Follower(Protocol):
     """Follows one subject with a short-term tracker, and says when it is lost. A `loop=` node."""
 
-    def start(self, frame: Frame, box: ArrayLike) -> Result:
-        """Forget any earlier subject, and take the one at `box`."""
+    def start(self, frame: FrameLike, box: ArrayLike, *, time: float | None = None) -> Result:
+        """Initialise on the subject at `box`, as `x, y, w, h`, in a `Frame` or an RGB array."""
 
-    def update(self, frame: Frame) -> Result:
-        """The subject in the next frame."""
+    def update(self, frame: FrameLike, *, time: float | None = None) -> Result:
+        """The subject in the next frame.
+
+        `time` is in seconds. Without it, a `Frame` has its own, and arrays are 1/30 s apart.
+        """

@@ -14,9 +14,9 @@ from zoo.validation import check_number
 
 
 class GoturnTracker(Steerable):
-    """Compares each frame with the one before. `size_rate` is how fast the box takes up a new size."""
+    """Compares each frame with the one before. `size_rate` is the update rate of the box's size."""
 
-    def __init__(self, weights: str | Path, device: str, size_rate: float) -> None:
+    def __init__(self, weights: str | Path = "goturn", device: str = "auto", size_rate: float = 0.2) -> None:
         check_number("tracker.size_rate", size_rate, 0, 1)
         self.network, self.size_rate = load_network(weights, "goturn", device), size_rate
         self._size, self._context = self.network.settings["size"], self.network.settings["context"]

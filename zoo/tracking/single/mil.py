@@ -20,15 +20,15 @@ class _OpenCvMil:
         self._box, self._patch = box, _patch(image, box)
 
     def update(self, image: Image) -> Estimate:
-        found, answer = self._tracker.update(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY))
+        found, result = self._tracker.update(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY))
         if not found:
             return Estimate(self._box, 0.0)
-        # The answer is in whole pixels; the start's fractions are kept.
-        self._box = self._box + np.array([*(answer[:2] - self._box[:2].round()), 0, 0])
+        # The result is in whole pixels; the start's fractions are kept.
+        self._box = self._box + np.array([*(result[:2] - self._box[:2].round()), 0, 0])
         patch = _patch(image, self._box)
-        likeness = patch @ self._patch / (np.linalg.norm(self._patch) + 1e-9)
+        similarity = patch @ self._patch / (np.linalg.norm(self._patch) + 1e-9)
         self._patch += PATCH_RATE * (patch - self._patch)
-        return Estimate(self._box, float(np.clip(likeness, 0, 1)))
+        return Estimate(self._box, float(np.clip(similarity, 0, 1)))
 
 
 def _patch(image: Image, box: Array) -> Array:

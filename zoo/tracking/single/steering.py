@@ -1,4 +1,4 @@
-"""Short-term trackers that a loop can steer: it tells them where to look, and when to learn."""
+"""Short-term trackers that a loop can steer: it sets their search region, and decides when they update."""
 
 from abc import ABC, abstractmethod
 
@@ -6,12 +6,13 @@ import numpy as np
 
 from zoo.ops.crops import crop
 from zoo.structures.boxes import Array, Image, centres, from_centres, iou, units
+from zoo.structures.checks import check_image, check_numbers
 from zoo.tracking.single.base import Estimate, ShortTermTracker
 
 MIN_SIDE = 4.0
 
 
-def picture_size(image: Image) -> Array:
+def image_size(image: Image) -> Array:
     """Width and height."""
     return np.array(image.shape[1::-1], dtype=float)
 
@@ -26,7 +27,7 @@ def inside(box: Array, image: Image) -> Array:
 
 
 def visible_part(box: Array, image: Image) -> Array:
-    """`box` cut to the image."""
+    """`box` clipped to the image."""
     (x, y, w, h), (height, width) = box.tolist(), image.shape[:2]
     left, right = (min(max(side, 0.0), width) for side in (x, x + w))
     top, bottom = (min(max(side, 0.0), height) for side in (y, y + h))
@@ -37,41 +38,42 @@ class Steerable(ABC):
     """A `ShortTermTracker` made of `begin`, `look` and `learn`."""
 
     def start(self, image: Image, box: Array) -> None:
-        """Forget any earlier subject, and take the one at `box`."""
-        self._last, self._picture = box, picture_size(image)
+        """Initialise on the subject at `box`, as `x, y, w, h`, in an RGB image."""
+        image, box = check_image(image), check_numbers("a box's x, y, w, h", box)
+        self._last, self._image_size = box, image_size(image)
         self.begin(image, box)
 
     def update(self, image: Image) -> Estimate:
         """The subject in the next image, which may have another resolution."""
-        picture = picture_size(image)
-        found, self._last = self.step(image, self._last * (picture / self._picture)[[0, 1, 0, 1]])
-        self._picture = picture
+        size = image_size(check_image(image))
+        found, self._last = self.step(image, self._last * (size / self._image_size)[[0, 1, 0, 1]])
+        self._image_size = size
         return Estimate(visible_part(found.box, image), found.confidence)
 
     def step(self, image: Image, last: Array) -> tuple[Estimate, Array]:
-        """One frame without a loop: the answer, and the box to go on from."""
+        """One frame without a loop: the estimate, and the next frame's starting box."""
         found = self.look(image, last)
         self.learn(image, found.box)
         return found, found.box
 
     @abstractmethod
     def begin(self, image: Image, box: Array) -> None:
-        """Learn the subject at `box` from nothing."""
+        """Initialise the appearance model on the subject at `box`."""
 
     @abstractmethod
     def look(self, image: Image, expected: Array) -> Estimate:
-        """The best match near the `expected` box, kept `inside` the image. It learns nothing."""
+        """Search near the `expected` box, and keep the result `inside` the image. It updates no model."""
 
     @abstractmethod
     def learn(self, image: Image, box: Array) -> None:
-        """Take up the look of the subject, which is at `box`."""
+        """Update the appearance model with the subject at `box`."""
 
 
 class Steered(Steerable):
-    """Steers a tracker that has only `start` and `update`, by what it is shown.
+    """Steers a tracker that has only `start` and `update`, by warping its input.
 
     It sees a canvas of `side` pixels, on which the subject measures `unit` and is expected where the tracker
-    last had it. What it learned from a look that the loop did not confirm is undone by a restart.
+    last had it. A model update that the loop did not confirm is undone by a restart.
     """
 
     def __init__(self, tracker: ShortTermTracker, side: int = 512, unit: float = 36) -> None:

@@ -5,65 +5,65 @@ from pathlib import Path
 
 import numpy as np
 
-from zoo.errors import InputError
 from zoo.ops.crops import as_batch, crop
 from zoo.runtime import load_network
 from zoo.structures.boxes import Array, Image, centres, from_centres, units
 from zoo.tracking.single.base import Estimate
 from zoo.tracking.single.steering import Steerable, inside
+from zoo.validation import check_number
 
 STEERED_REACH = 0.6
-"""A loop predicts the subject's place better, so only this share of the reach is left."""
-SURE, REFRESH = 0.8, 5
-"""The subject's latest look is taken at this confidence, and at most once in this many frames."""
+"""A loop predicts the subject's position better, so `reach` is scaled by this."""
+UPDATE_CONFIDENCE, UPDATE_INTERVAL = 0.8, 5
+"""The template is updated above this confidence, and at most once in this many frames."""
 
 
 class TemplateMatcher(Steerable):
-    """Runs a `task=sot` network on a window around the subject's last place.
+    """Runs a `task=sot` network on a search window around the subject's last position.
 
-    `reach` is the spread of the subject's expected move, in units of its `√(w·h)`. `size_rate` is how fast
-    the box takes up a new size, and `momentum` the share of the last move that is expected again. Under a
-    confidence of `doubt` the window stays where it is, so that an occluder does not carry it off.
-    `memory` is the share of the subject's latest look in the template. The rest stays its first look, so
-    that errors do not add up. A steady subject is first looked for in the window's middle alone, and the
-    rest is searched unless that look has a confidence over `near`; 1 always searches the whole window.
+    `reach` is the standard deviation of the motion prior, in units of the subject's `√(w·h)`. `size_rate` is
+    the update rate of the box's size, and `momentum` the fraction of the last displacement that is predicted
+    again. Below a confidence of `doubt` the window does not move, so that it does not follow an occluder.
+    `memory` is the weight of the latest appearance in the template. The rest is the initial appearance,
+    which limits drift. A steady subject is first searched for in the window's centre, and in the whole
+    window only if that confidence is at most `near`; 1 always searches the whole window.
     """
 
     def __init__(
         self,
-        weights: str | Path,
-        device: str,
-        reach: float,
-        size_rate: float,
-        momentum: float,
-        memory: float,
-        doubt: float,
-        near: float = 1.0,
+        weights: str | Path = "mamba_tracker",
+        device: str = "auto",
+        reach: float = 1.0,
+        size_rate: float = 0.4,
+        momentum: float = 0.3,
+        memory: float = 0.45,
+        doubt: float = 0.3,
+        near: float = 0.8,
     ) -> None:
-        if not (reach > 0 and all(0 <= share <= 1 for share in (size_rate, momentum, memory, doubt, near))):
-            raise InputError(
-                "tracker.reach must be positive; size_rate, momentum, memory, doubt, near, 0 to 1"
-            )
+        self.reach = check_number("tracker.reach", reach, 0, strict=True)
+        self.size_rate = check_number("tracker.size_rate", size_rate, 0, 1)
+        self.momentum = check_number("tracker.momentum", momentum, 0, 1)
+        self.memory = check_number("tracker.memory", memory, 0, 1)
+        self.doubt = check_number("tracker.doubt", doubt, 0, 1)
+        self.near = check_number("tracker.near", near, 0, 1)
         self.network = load_network(weights, "sot", device)
-        self.reach, self.size_rate, self.momentum = reach, size_rate, momentum
-        self.memory, self.doubt, self.near = memory, doubt, near
         settings = self.network.settings
         self._template_size, self._search_size = settings["template_size"], settings["search_size"]
         self._factor, self._near_size = settings["search_factor"], settings.get("near_size")
 
     def begin(self, image: Image, box: Array) -> None:
-        self._template = self._first = self._describe(image, box)
-        self._move, self._age, self._missed, self._steady = np.zeros(2), 0, 0, False
+        self._template = self._first = self._encode_template(image, box)
+        self._displacement, self._age, self._missed, self._steady = np.zeros(2), 0, 0, False
 
     def step(self, image: Image, last: Array) -> tuple[Estimate, Array]:
-        expected = inside(from_centres(centres(last) + self.momentum * self._move, last[2:]), image)
-        # Each missed frame widens the expected move, as a random walk's.
+        expected = inside(from_centres(centres(last) + self.momentum * self._displacement, last[2:]), image)
+        # Each missed frame widens the motion prior, as in a random walk.
         found = self._locate(image, expected, self.reach * math.sqrt(1 + self._missed))
         if found.confidence < self.doubt:
-            self._move, self._missed = np.zeros(2), self._missed + 1
+            self._displacement, self._missed = np.zeros(2), self._missed + 1
             return Estimate(from_centres(centres(found.box), last[2:]), found.confidence), last
-        self._move, self._missed = centres(found.box) - centres(last), 0
-        if found.confidence > SURE:
+        self._displacement, self._missed = centres(found.box) - centres(last), 0
+        if found.confidence > UPDATE_CONFIDENCE:
             self.learn(image, found.box)
         else:
             self._age += 1
@@ -74,20 +74,20 @@ class TemplateMatcher(Steerable):
 
     def learn(self, image: Image, box: Array) -> None:
         self._age += 1
-        if self.memory and self._age >= REFRESH:
-            looks = zip(self._first, self._describe(image, box), strict=True)
-            size, tokens, embeddings = (first + self.memory * (latest - first) for first, latest in looks)
+        if self.memory and self._age >= UPDATE_INTERVAL:
+            pairs = zip(self._first, self._encode_template(image, box), strict=True)
+            size, tokens, embeddings = (first + self.memory * (latest - first) for first, latest in pairs)
             self._template = [size, tokens, embeddings / np.linalg.norm(embeddings, axis=-1, keepdims=True)]
             self._age = 0
 
     def _zoom(self, box: Array) -> float:
-        """The network's pixels to one of the image's."""
+        """Network pixels per image pixel."""
         return float(self._search_size / (self._factor * units(box)))
 
     def _window(self, image: Image, box: Array, side: int) -> np.ndarray:
         return as_batch(crop(image, centres(box), side / self._zoom(box), side))
 
-    def _describe(self, image: Image, box: Array) -> list[np.ndarray]:
+    def _encode_template(self, image: Image, box: Array) -> list[np.ndarray]:
         size = (box[2:] * self._zoom(box))[None].astype(np.float32)
         return [size, *self.network.run("template", self._window(image, box, self._template_size), size)]
 
@@ -101,7 +101,7 @@ class TemplateMatcher(Steerable):
         return found
 
     def _is_near(self, found: Estimate, expected: Array) -> bool:
-        """Whether the window's middle is enough to see `found`."""
+        """Whether the window's centre contains `found`."""
         if self._near_size is None or found.confidence <= self.near:
             return False
         (x, y, w, h), middle = found.box.tolist(), centres(expected).tolist()
@@ -111,11 +111,11 @@ class TemplateMatcher(Steerable):
     def _search(self, graph: str, side: int, image: Image, expected: Array, reach: float) -> Estimate:
         search, unit, zoom = self._window(image, expected, side), units(expected), self._zoom(expected)
         scores, boxes = (output[0] for output in self.network.run(graph, search, *self._template))
-        chances = scores[:-1].astype(float) + 1e-12
+        probabilities = scores[:-1].astype(float) + 1e-12
         offsets = (centres(boxes) - side / 2) / zoom
-        best = np.argmax(np.log(chances) - np.square(offsets / (reach * unit)).sum(axis=1) / 2)
-        # Neighbouring cells share one subject's chance, and their boxes agree.
-        votes = chances * (np.abs(offsets - offsets[best]) < 0.3 * unit).all(axis=1)
+        best = np.argmax(np.log(probabilities) - np.square(offsets / (reach * unit)).sum(axis=1) / 2)
+        # Neighbouring cells share one subject's probability, and their boxes agree.
+        votes = probabilities * (np.abs(offsets - offsets[best]) < 0.3 * unit).all(axis=1)
         total = float(votes.sum())
         offset, size, confidence = votes @ offsets / total, votes @ boxes[:, 2:] / total, min(1.0, total)
         size = expected[2:] * (size / zoom / expected[2:]) ** (self.size_rate * confidence)

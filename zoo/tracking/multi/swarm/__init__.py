@@ -1,4 +1,4 @@
-"""`association=swarm`: holds identities on tiny objects under a shaking camera."""
+"""`association=swarm`: the association method for tiny objects and strong camera motion."""
 
 from zoo.tracking.multi.swarm.tracker import SwarmTracker
 from zoo.tracking.multi.swarm.tuning import Tuning

@@ -15,9 +15,9 @@ from zoo.tracking.multi.swarm.state import (
     Records,
 )
 
-_WEAK_SCORE = 0.6
+_LOW_SCORE = 0.6
 _MEDIAN_STEP = 0.954  # the median of |a - b|, for two standard normal values
-_FLAWLESS = 0.04  # doubt plus jitter
+_RELIABLE = 0.04  # one minus the score, plus jitter
 _MAX_LOG_SIDE = 17.0
 
 
@@ -30,12 +30,12 @@ def unit(track: Record, tuning: Record) -> float:
 @compiled
 def noise(track: Record, axis: int, score: float, scene: Record, tuning: Record) -> float:
     """The variance on one axis of this track's detection."""
-    share = scene["jitter"][axis % 2] * (scene["weak_jitter"] if score < _WEAK_SCORE else 1.0)
-    share *= 1 + tuning["doubt_noise"] * (1 - score)
+    fraction = scene["jitter"][axis % 2] * (scene["low_score_jitter"] if score < _LOW_SCORE else 1.0)
+    fraction *= 1 + tuning["low_score_noise"] * (1 - score)
     side = track["sides"][axis % 2]
     if axis < 2:
-        return (share * side * tuning["centre_noise"]) ** 2 + tuning["pixel_noise"] ** 2
-    return share**2 + (tuning["pixel_noise"] / side) ** 2
+        return (fraction * side * tuning["centre_noise"]) ** 2 + tuning["pixel_noise"] ** 2
+    return fraction**2 + (tuning["pixel_noise"] / side) ** 2
 
 
 @compiled
@@ -48,25 +48,27 @@ def reshaped(track: Record, axis: int, log_side: float, scene: Record, tuning: R
 
 @compiled
 def dropouts(track: Record, scene: Record) -> float:
-    """How often this detector drops an object for a moment. Until that is known, its doubt stands in."""
-    doubt = 1 - track["usual_score"]
-    # Where boxes are both sure and exact, a gap is an object that cannot be seen, and no fault.
-    flawed = min((doubt + scene["jitter"][0]) / _FLAWLESS, 1.0) ** 3
-    return flawed * (scene["gaps"] + 10 * doubt) / (scene["sightings"] + 100) + 1e-9
+    """How often this detector drops an object for a moment. The prior grows as its scores fall."""
+    score_deficit = 1 - track["mean_score"]
+    # Where boxes are both confident and exact, a gap is an occlusion and not a missed detection.
+    unreliability = min((score_deficit + scene["jitter"][0]) / _RELIABLE, 1.0) ** 3
+    return unreliability * (scene["gaps"] + 10 * score_deficit) / (scene["total_hits"] + 100) + 1e-9
 
 
 @compiled
-def share_inside(track: Record, scene: Record) -> float:
+def fraction_inside(track: Record, scene: Record) -> float:
     """How much of a track's box lies in the image."""
-    share = 1.0
+    fraction = 1.0
     for axis in range(2):
         centre, side = track["mean"][axis, VALUE], track["sides"][axis]
-        share *= max(min(centre + side / 2, scene["picture"][axis]) - max(centre - side / 2, 0.0), 0.0) / side
-    return share
+        fraction *= (
+            max(min(centre + side / 2, scene["image_size"][axis]) - max(centre - side / 2, 0.0), 0.0) / side
+        )
+    return fraction
 
 
 @compiled
-def nudge(track: Record, axis: int, offset: float, speed: float) -> None:
+def shift_state(track: Record, axis: int, offset: float, speed: float) -> None:
     """Add to an axis's value and rate, in every mode."""
     for mode in range(MODES):
         track["modes"][axis, mode, VALUE] += offset
@@ -88,10 +90,10 @@ def combine(track: Record) -> None:
             rate += track["weights"][axis // 2, mode] * modes[axis, mode, RATE]
         for mode in range(MODES):
             weight = track["weights"][axis // 2, mode]
-            off, fast = modes[axis, mode, VALUE] - value, modes[axis, mode, RATE] - rate
-            variance += weight * (modes[axis, mode, VARIANCE] + off * off)
-            covariance += weight * (modes[axis, mode, COVARIANCE] + off * fast)
-            rate_variance += weight * (modes[axis, mode, RATE_VARIANCE] + fast * fast)
+            offset, rate_offset = modes[axis, mode, VALUE] - value, modes[axis, mode, RATE] - rate
+            variance += weight * (modes[axis, mode, VARIANCE] + offset * offset)
+            covariance += weight * (modes[axis, mode, COVARIANCE] + offset * rate_offset)
+            rate_variance += weight * (modes[axis, mode, RATE_VARIANCE] + rate_offset * rate_offset)
         mean[axis, VALUE], mean[axis, RATE], mean[axis, VARIANCE] = value, rate, variance
         mean[axis, COVARIANCE], mean[axis, RATE_VARIANCE] = covariance, rate_variance
         if axis >= 2:
@@ -104,22 +106,22 @@ def _mix(track: Record, switched: float, scene: Record) -> None:
     modes, mean = track["modes"], track["mean"]
     for part in range(2):
         for mode in range(MODES):
-            arrived = switched * scene["usual_weights"][part, mode]
+            arrived = switched * scene["prior_weights"][part, mode]
             weight = (1 - switched) * track["weights"][part, mode] + arrived
-            track["weights"][part, mode], share = weight, arrived / weight
+            track["weights"][part, mode], fraction = weight, arrived / weight
             for axis in range(2 * part, 2 * part + 2):
-                off = mean[axis, VALUE] - modes[axis, mode, VALUE]
-                fast = mean[axis, RATE] - modes[axis, mode, RATE]
+                offset = mean[axis, VALUE] - modes[axis, mode, VALUE]
+                rate_offset = mean[axis, RATE] - modes[axis, mode, RATE]
                 for entry in range(5):
-                    modes[axis, mode, entry] += share * (mean[axis, entry] - modes[axis, mode, entry])
-                modes[axis, mode, VARIANCE] += share * (1 - share) * off * off
-                modes[axis, mode, COVARIANCE] += share * (1 - share) * off * fast
-                modes[axis, mode, RATE_VARIANCE] += share * (1 - share) * fast * fast
+                    modes[axis, mode, entry] += fraction * (mean[axis, entry] - modes[axis, mode, entry])
+                modes[axis, mode, VARIANCE] += fraction * (1 - fraction) * offset * offset
+                modes[axis, mode, COVARIANCE] += fraction * (1 - fraction) * offset * rate_offset
+                modes[axis, mode, RATE_VARIANCE] += fraction * (1 - fraction) * rate_offset * rate_offset
 
 
 @compiled
 def predict(tracks: Records, ticks: float, scenes: Records, tunings: Records) -> None:
-    """Move every track on by `ticks`."""
+    """Advance every track by `ticks`."""
     scene, tuning = scenes[0], tunings[0]
     switched = 1 - math.exp(-tuning["switching"] * ticks)
     returned, slowed = (
@@ -132,11 +134,14 @@ def predict(tracks: Records, ticks: float, scenes: Records, tunings: Records) ->
         modes, scale = track["modes"], unit(track, tuning)
         for axis in range(4):
             if axis < 2:
-                push, walk = (scale * tuning["acceleration"]) ** 2, (scale * tuning["walk"]) ** 2
-                ratio, kept = tuning["agility"] ** 2, 1.0
+                acceleration_variance, walk = (
+                    (scale * tuning["acceleration"]) ** 2,
+                    (scale * tuning["walk"]) ** 2,
+                )
+                ratio, kept = tuning["mode_ratio"] ** 2, 1.0
             else:
-                push, walk = tuning["growth"] ** 2, tuning["size_walk"] ** 2
-                ratio, kept = tuning["size_agility"] ** 2, slowed
+                acceleration_variance, walk = tuning["growth"] ** 2, tuning["size_walk"] ** 2
+                ratio, kept = tuning["size_mode_ratio"] ** 2, slowed
             for mode in range(MODES):
                 if axis < 2 and track["misses"]:
                     modes[axis, mode, RATE] += returned * (track["drift"][axis] - modes[axis, mode, RATE])
@@ -146,66 +151,68 @@ def predict(tracks: Records, ticks: float, scenes: Records, tunings: Records) ->
                     kept**2 * modes[axis, mode, RATE_VARIANCE],
                 )
                 modes[axis, mode, VALUE] += ticks * modes[axis, mode, RATE]
-                modes[axis, mode, VARIANCE] += ticks * (2 * cross + ticks * (rates + push * ticks / 3) + walk)
-                modes[axis, mode, COVARIANCE] = cross + ticks * (rates + push * ticks / 2)
-                modes[axis, mode, RATE_VARIANCE] = rates + push * ticks
-                push, walk = push * ratio, walk * ratio
+                modes[axis, mode, VARIANCE] += ticks * (
+                    2 * cross + ticks * (rates + acceleration_variance * ticks / 3) + walk
+                )
+                modes[axis, mode, COVARIANCE] = cross + ticks * (rates + acceleration_variance * ticks / 2)
+                modes[axis, mode, RATE_VARIANCE] = rates + acceleration_variance * ticks
+                acceleration_variance, walk = acceleration_variance * ratio, walk * ratio
         track["lost"] += ticks
         combine(track)
 
 
 @compiled
 def _measure_jitter(track: Record, point: Array, score: float, scene: Record) -> None:
-    """Follow the median change of the sides between frames: real sizes change slowly, so it is noise."""
-    weak = min(score, track["score"]) < _WEAK_SCORE
+    """Track the median change of the sides between frames: real sizes change slowly, so it is noise."""
+    low_score = min(score, track["score"]) < _LOW_SCORE
     for axis in range(2):
-        expected = _MEDIAN_STEP * scene["jitter"][axis] * (scene["weak_jitter"] if weak else 1.0)
-        which = 2 if weak else axis
+        expected = _MEDIAN_STEP * scene["jitter"][axis] * (scene["low_score_jitter"] if low_score else 1.0)
+        which = 2 if low_score else axis
         scene["samples"][which] += 1
-        step = max((0.5 if weak else 2.5) / (scene["samples"][which] + 5), 0.01)
+        step = max((0.5 if low_score else 2.5) / (scene["samples"][which] + 5), 0.01)
         factor = math.exp(step if abs(point[2 + axis] - track["last"][2 + axis]) > expected else -step)
-        if weak:
-            scene["weak_jitter"] = min(max(scene["weak_jitter"] * factor, 1.0), 5.0)
+        if low_score:
+            scene["low_score_jitter"] = min(max(scene["low_score_jitter"] * factor, 1.0), 5.0)
         else:
             scene["jitter"][axis] = min(max(scene["jitter"][axis] * factor, 0.002), 0.5)
 
 
 @compiled
 def correct(
-    tracks: Records, partners: Indices, points: Array, scores: Array, scenes: Records, tunings: Records
+    tracks: Records, matches: Indices, points: Array, scores: Array, scenes: Records, tunings: Records
 ) -> None:
-    """Update each track that has a partner among the detections, whose four axes are `points`."""
+    """Update each track that is matched to one of the detections, whose four axes are `points`."""
     scene, tuning = scenes[0], tunings[0]
     for index in range(len(tracks)):
-        track, partner = tracks[index], partners[index]
-        if partner == UNMATCHED:
+        track, match = tracks[index], matches[index]
+        if match == UNMATCHED:
             continue
         if not track["misses"]:
-            _measure_jitter(track, points[partner], scores[partner], scene)
+            _measure_jitter(track, points[match], scores[match], scene)
         modes, weights = track["modes"], track["weights"]
         for axis in range(4):
-            error, total = noise(track, axis, scores[partner], scene, tuning), 0.0
-            jump = reshaped(track, axis, points[partner, 2 + axis], scene, tuning) if axis < 2 else 0.0
+            error, total = noise(track, axis, scores[match], scene, tuning), 0.0
+            jump = reshaped(track, axis, points[match, 2 + axis], scene, tuning) if axis < 2 else 0.0
             for mode in range(MODES):
                 own, cross = modes[axis, mode, VARIANCE] + jump, modes[axis, mode, COVARIANCE]
-                surprise, spread = points[partner, axis] - modes[axis, mode, VALUE], own + error
-                modes[axis, mode, VALUE] += own / spread * surprise
-                modes[axis, mode, RATE] += cross / spread * surprise
+                innovation, spread = points[match, axis] - modes[axis, mode, VALUE], own + error
+                modes[axis, mode, VALUE] += own / spread * innovation
+                modes[axis, mode, RATE] += cross / spread * innovation
                 modes[axis, mode, VARIANCE] = own * error / spread
                 modes[axis, mode, COVARIANCE] = cross * error / spread
                 modes[axis, mode, RATE_VARIANCE] -= cross * cross / spread
                 # Student's t with 15 degrees of freedom, which unlike a Gaussian never rounds to 0.
-                weights[axis // 2, mode] *= (1 + surprise**2 / spread / 15) ** -8 / math.sqrt(spread)
+                weights[axis // 2, mode] *= (1 + innovation**2 / spread / 15) ** -8 / math.sqrt(spread)
                 total += weights[axis // 2, mode]
             for mode in range(MODES):
                 weights[axis // 2, mode] = max(weights[axis // 2, mode] / total, 1e-30)
-            track["last"][axis] = points[partner, axis]
+            track["last"][axis] = points[match, axis]
         combine(track)
         for part in range(2):
-            rate = max(tuning["drift_rate"], 2 / (track["hits"] + 1)) * scores[partner]
+            rate = max(tuning["drift_rate"], 2 / (track["hits"] + 1)) * scores[match]
             track["drift"][part] += min(rate, 1.0) * (track["mean"][part, RATE] - track["drift"][part])
             for mode in range(MODES):
                 usual = 0.94 * weights[part, mode] + 0.06 / MODES
-                scene["usual_weights"][part, mode] += (
-                    0.05 / (len(tracks) + 2) * (usual - scene["usual_weights"][part, mode])
+                scene["prior_weights"][part, mode] += (
+                    0.05 / (len(tracks) + 2) * (usual - scene["prior_weights"][part, mode])
                 )

@@ -1,4 +1,4 @@
-"""When a track begins, earns an ID, is reported and ends."""
+"""Track management: initiation, confirmation, reporting and deletion."""
 
 import math
 
@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from zoo.ops.matching import UNMATCHED, Indices, compiled
 from zoo.structures.boxes import Array
-from zoo.tracking.multi.swarm.filter import combine, dropouts, noise, share_inside, unit
+from zoo.tracking.multi.swarm.filter import combine, dropouts, fraction_inside, noise, unit
 from zoo.tracking.multi.swarm.state import (
     COVARIANCE,
     MODES,
@@ -20,47 +20,48 @@ from zoo.tracking.multi.swarm.state import (
 )
 
 _SHORT_GAP = 10  # frames
-_FEWEST_MISSES = 3  # that end a track, however slow the frame rate
+_MIN_MISSES = 3  # that end a track, however slow the frame rate
 _NEIGHBOURS = 64
-_FASTEST_PIXELS = 4.0  # per tick: the least deviation of a first speed, since tiny objects are not slow
+_MIN_SPEED_DEVIATION = 4.0  # of an initial speed, in pixels per tick, since tiny objects are not slow
 
 
 @compiled
 def age(
     tracks: Records,
-    partners: Indices,
+    matches: Indices,
     scores: Array,
     classes: Indices,
     memory: float,
     scenes: Records,
     tunings: Records,
 ) -> int:
-    """Count hits and misses, move the tracks that live on to the front, and return how many they are."""
+    """Count hits and misses, move the surviving tracks to the front, and return their count."""
     scene, tuning, kept = scenes[0], tunings[0], 0
     for i in range(len(tracks)):
-        track, j = tracks[i], partners[i]
+        track, j = tracks[i], matches[i]
+        track["detection"] = j
         if j == UNMATCHED:
             track["misses"] += 1
-            track["unexplained"] += share_inside(track, scene) > 0.5
+            track["unexplained"] += fraction_inside(track, scene) > 0.5
             track["evidence"] -= tuning["miss_cost"]
         else:
             if track["id"]:
                 scene["gaps"] = 0.9998 * scene["gaps"] + (
                     0 < track["misses"] == track["unexplained"] <= _SHORT_GAP
                 )
-                scene["sightings"] = 0.9998 * scene["sightings"] + 1
+                scene["total_hits"] = 0.9998 * scene["total_hits"] + 1
             track["hits"] += 1
             track["misses"], track["unexplained"], track["lost"], track["score"] = 0, 0, 0.0, scores[j]
-            track["usual_score"] += max(0.2, 1 / track["hits"]) * (scores[j] - track["usual_score"])
+            track["mean_score"] += max(0.2, 1 / track["hits"]) * (scores[j] - track["mean_score"])
             track["evidence"] += scores[j] - tuning["neutral_score"]
-            # A majority vote (Boyer and Moore), capped so that a wrong class can be outlived.
+            # A majority vote (Boyer and Moore), capped so that a wrong class can be corrected.
             track["votes"] = min(
                 track["votes"] + (scores[j] if classes[j] == track["label"] else -scores[j]), 30.0
             )
             if track["votes"] < 0:
                 track["label"], track["votes"] = classes[j], -track["votes"]
         if (
-            (track["lost"] <= memory or track["misses"] < _FEWEST_MISSES)
+            (track["lost"] <= memory or track["misses"] < _MIN_MISSES)
             if track["id"]
             else track["evidence"] > 0
         ):
@@ -83,13 +84,13 @@ def _neighbours_velocity(tracks: Records, point: Array) -> tuple[float, float]:
 
 
 @compiled
-def begin(
+def initiate(
     tracks: Records,
     count: int,
     points: Array,
     scores: Array,
     classes: Indices,
-    partners: Indices,
+    matches: Indices,
     overlaps: tuple[Indices, Indices, Array],
     scenes: Records,
     tunings: Records,
@@ -97,12 +98,12 @@ def begin(
     """Add a track after the first `count` for each likely detection that has none; return the new count."""
     scene, tuning, old = scenes[0], tunings[0], tracks[:count]
     taken, covered = np.zeros(len(points)), np.zeros(len(points))
-    for i in range(len(partners)):
-        if partners[i] != UNMATCHED:
-            taken[partners[i]] = 1
+    for i in range(len(matches)):
+        if matches[i] != UNMATCHED:
+            taken[matches[i]] = 1
     rows, columns, ious = overlaps
     for pair in range(len(rows)):
-        # Detections come surest first.
+        # Detections are sorted by descending score.
         if taken[columns[pair]] or columns[pair] < rows[pair]:
             covered[rows[pair]] = max(covered[rows[pair]], ious[pair])
     for j in range(len(points)):
@@ -112,14 +113,15 @@ def begin(
         track, velocity = tracks[count], _neighbours_velocity(old, points[j])
         track["id"] = track["misses"] = track["unexplained"] = 0
         track["hits"], track["lost"], track["label"] = 1, 0.0, classes[j]
-        track["score"] = track["usual_score"] = track["votes"] = scores[j]
-        # In the first frame every object is new, so being new is no reason for doubt.
+        track["detection"] = j
+        track["score"] = track["mean_score"] = track["votes"] = scores[j]
+        # In the first frame every object is new, so a new track needs less evidence.
         track["evidence"] = evidence + (0.0 if scene["frames"] else 0.1)
         for part in range(2):
             track["sides"][part], track["drift"][part] = math.exp(points[j, 2 + part]), velocity[part]
             for mode in range(MODES):
-                track["weights"][part, mode] = scene["usual_weights"][part, mode]
-        speed = max(tuning["first_speed"] * unit(track, tuning), _FASTEST_PIXELS)
+                track["weights"][part, mode] = scene["prior_weights"][part, mode]
+        speed = max(tuning["first_speed"] * unit(track, tuning), _MIN_SPEED_DEVIATION)
         for axis in range(4):
             track["last"][axis] = points[j, axis]
             for mode in range(MODES):
@@ -133,25 +135,27 @@ def begin(
 
 
 @compiled
-def _still_there(track: Record, scene: Record, tuning: Record) -> bool:
+def _should_coast(track: Record, scene: Record, tuning: Record) -> bool:
     """Whether a missed object is more likely at its prediction than gone or elsewhere."""
-    blur = 0.0
+    uncertainty = 0.0
     for axis in range(2):
-        blur += (track["mean"][axis, VARIANCE] + scene["shift_variance"][axis]) / track["sides"][axis] ** 2
+        uncertainty += (track["mean"][axis, VARIANCE] + scene["shift_variance"][axis]) / track["sides"][
+            axis
+        ] ** 2
     odds = tuning["coast_gain"] + math.log(dropouts(track, scene)) - tuning["coast_decay"] * track["misses"]
-    odds -= tuning["coast_spread"] * math.sqrt(blur) + tuning["coast_youth"] / track["hits"]
-    odds -= tuning["coast_doubt"] * (1 - track["usual_score"])
-    return odds > 0 and share_inside(track, scene) >= tuning["coast_inside"]
+    odds -= tuning["coast_spread"] * math.sqrt(uncertainty) + tuning["coast_few_hits"] / track["hits"]
+    odds -= tuning["coast_low_score"] * (1 - track["mean_score"])
+    return odds > 0 and fraction_inside(track, scene) >= tuning["coast_inside"]
 
 
 @compiled
 def report(
     tracks: Records, coast: float, scenes: Records, tunings: Records
-) -> tuple[Indices, Array, Array, Indices, NDArray[np.bool_]]:
-    """Give IDs to the tracks that have earned one, and return the fields of `Tracks`."""
+) -> tuple[Indices, Array, Array, Indices, NDArray[np.bool_], Indices]:
+    """Confirm the tracks that have enough evidence, and return the fields of `Tracks`."""
     scene, tuning, count, n = scenes[0], tunings[0], len(tracks), 0
     ids, classes, seen = np.empty(count, np.int64), np.empty(count, np.int64), np.empty(count, np.bool_)
-    boxes, scores = np.empty((count, 4)), np.empty(count)
+    boxes, scores, detections = np.empty((count, 4)), np.empty(count), np.empty(count, np.int64)
     jitter = scene["jitter"][0] * scene["jitter"][1]
     exact = 1 / (1 + (jitter / tuning["exact_jitter"] ** 2) ** 2)
     for i in range(count):
@@ -159,9 +163,9 @@ def report(
         if not track["id"] and not track["misses"] and track["evidence"] >= tuning["confirming"]:
             scene["last_id"] += 1
             track["id"] = scene["last_id"]
-        if not track["id"] or track["usual_score"] < tuning["faint_score"]:
+        if not track["id"] or track["mean_score"] < tuning["faint_score"]:
             continue
-        if track["misses"] and not (track["lost"] < coast and _still_there(track, scene, tuning)):
+        if track["misses"] and not (track["lost"] < coast and _should_coast(track, scene, tuning)):
             continue
         for axis in range(3, -1, -1):
             value = track["mean"][axis, VALUE]
@@ -173,6 +177,7 @@ def report(
             track["label"],
             not track["misses"],
         )
+        detections[n] = track["detection"]
         n += 1
     scene["frames"] += 1
-    return ids[:n], boxes[:n], scores[:n], classes[:n], seen[:n]
+    return ids[:n], boxes[:n], scores[:n], classes[:n], seen[:n], detections[:n]

@@ -1,4 +1,4 @@
-"""Which detection continues which track: log-likelihood ratios against "it is new or false"."""
+"""Matching detections to tracks, by log-likelihood ratios against a new object or a false positive."""
 
 import math
 
@@ -10,34 +10,34 @@ from zoo.tracking.multi.swarm.filter import dropouts, noise, reshaped
 from zoo.tracking.multi.swarm.state import VALUE, VARIANCE, Record, Records, X, Y
 
 _WIDEST_GATE = 200.0  # squared standard deviations
-_RARE = 1e-3  # dropouts per sighting
+_RARE = 1e-3  # dropouts per match
 
 
 @compiled
 def spread(track: Record, axis: int, score: float, scene: Record, tuning: Record) -> float:
-    """The variance of a detection about its track's prediction, common motion apart."""
+    """The variance of a detection about its track's prediction, without common motion."""
     side, slack = track["sides"][axis % 2], tuning["slack"] if axis < 2 else tuning["size_slack"]
     for centre in (track["mean"][axis % 2, VALUE], track["last"][axis % 2]):
-        if min(centre, scene["picture"][axis % 2] - centre) < side / 2 + 1:
+        if min(centre, scene["image_size"][axis % 2] - centre) < side / 2 + 1:
             slack = max(slack, tuning["border_slack"])
     slack *= side if axis < 2 else 1.0
     return track["mean"][axis, VARIANCE] + noise(track, axis, score, scene, tuning) + slack**2
 
 
 @compiled
-def _expected(track: Record, scene: Record, tuning: Record) -> float:
-    """The gain for how surely this track will be detected now."""
+def _detection_gain(track: Record, scene: Record, tuning: Record) -> float:
+    """The gain for this track's probability of detection in this frame."""
     if track["unexplained"]:
         return -tuning["lost_cost"] * math.log1p(track["unexplained"])
-    return tuning["trust_gain"] / (1 + dropouts(track, scene) / _RARE)
+    return tuning["detection_gain"] / (1 + dropouts(track, scene) / _RARE)
 
 
 @compiled
 def peak_gain(track: Record, variances: float, scene: Record, tuning: Record) -> float:
-    """The gain of a sure detection right on the prediction, given the product of its x and y `variances`."""
+    """The gain of a detection of score 1 at the prediction. `variances` is x's times y's."""
     area = math.sqrt(variances) / (track["sides"][0] * track["sides"][1])
     gain = tuning["base_gain"] + tuning["score_gain"] / 2 - tuning["spread_weight"] * math.log(area)
-    gain += _expected(track, scene, tuning) - tuning["youth_cost"] / track["hits"]
+    gain += _detection_gain(track, scene, tuning) - tuning["few_hits_cost"] / track["hits"]
     return gain if track["id"] else gain - tuning["tentative_cost"]
 
 
@@ -54,7 +54,7 @@ def _tails(track: Record, tuning: Record) -> float:
 
 @compiled
 def gates(tracks: Records, common: Array, scenes: Records, tunings: Records) -> Array:
-    """`(tracks, 4)` windows that hold the detections worth weighing. For `common`, see `common_motion`."""
+    """`(tracks, 4)` gating windows around the predictions. For `common`, see `common_motion`."""
     scene, tuning = scenes[0], tunings[0]
     windows = np.empty((len(tracks), 4))
     for i in range(len(tracks)):
@@ -89,27 +89,31 @@ def gains(
         i, j = rows[pair], columns[pair]
         track, score = tracks[i], scores[j]
         mean = track["mean"]
-        area, far, unlike, loosely = 1.0, 0.0, 0.0, 0.0
+        area, distance, size_distance, outlier_distance = 1.0, 0.0, 0.0, 0.0
         for axis in range(2):
             variance = spread(track, axis, score, scene, tuning) + common[i, 2 + axis]
             variance += reshaped(track, axis, points[j, 2 + axis], scene, tuning)
             moved = (points[j, axis] - mean[axis, VALUE] - common[i, axis]) ** 2
             grown = (points[j, 2 + axis] - mean[2 + axis, VALUE]) ** 2
-            area, far = area * variance, far + moved / variance
-            unlike += grown / spread(track, 2 + axis, score, scene, tuning)
-            loosely += moved / (variance + (tuning["glitch_slack"] * track["sides"][axis]) ** 2)
-            loosely += grown / tuning["glitch_size_slack"] ** 2
-        gain = peak_gain(track, area, scene, tuning) - distance_cost(far, _tails(track, tuning))
-        gain -= tuning["size_weight"] * distance_cost(unlike, tuning["size_tails"])
+            area, distance = area * variance, distance + moved / variance
+            size_distance += grown / spread(track, 2 + axis, score, scene, tuning)
+            outlier_distance += moved / (variance + (tuning["outlier_slack"] * track["sides"][axis]) ** 2)
+            outlier_distance += grown / tuning["outlier_size_slack"] ** 2
+        gain = peak_gain(track, area, scene, tuning) - distance_cost(distance, _tails(track, tuning))
+        gain -= tuning["size_weight"] * distance_cost(size_distance, tuning["size_tails"])
         if track["id"]:
-            gain = max(gain, tuning["glitch_gain"] + _expected(track, scene, tuning) - loosely / 2)
-        gain -= (1 - score) * (tuning["score_gain"] + tuning["lost_doubt_cost"] * math.log1p(track["misses"]))
+            gain = max(
+                gain, tuning["outlier_gain"] + _detection_gain(track, scene, tuning) - outlier_distance / 2
+            )
+        gain -= (1 - score) * (
+            tuning["score_gain"] + tuning["lost_low_score_cost"] * math.log1p(track["misses"])
+        )
         found[pair] = gain if classes[j] == track["label"] else gain - tuning["class_cost"]
     return found
 
 
 @compiled
-def _partners(taken: Indices, columns: Indices, values: Array) -> tuple[Indices, float]:
+def _matches(taken: Indices, columns: Indices, values: Array) -> tuple[Indices, float]:
     total = 0.0
     for i in range(len(taken)):
         if taken[i] != UNMATCHED:
@@ -130,4 +134,4 @@ def pair(
     rows, columns = within(gates(tracks, common, scenes, tunings), points)
     values = gains(tracks, common, rows, columns, points, scores, classes, scenes, tunings)
     taken = assign(rows, columns, values, len(tracks), len(points))
-    return _partners(taken, columns, values)
+    return _matches(taken, columns, values)

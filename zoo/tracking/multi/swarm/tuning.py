@@ -14,37 +14,37 @@ class Tuning:
 
     # A track's own motion, in pixels for a 20 px object.
     size_power: float = 0.33  # how those pixels grow with size
-    acceleration: float = 0.015  # in the calmest mode
+    acceleration: float = 0.015  # in the mode with the least process noise
     walk: float = 0.015
-    agility: float = 4.9  # from each mode to the next
+    mode_ratio: float = 4.9  # of the process noise, from each mode to the next
     growth: float = 5.4e-05  # these three are the same for the logarithm of the sides
     size_walk: float = 0.0015
-    size_agility: float = 4.4
+    size_mode_ratio: float = 4.4
     growth_damping: float = 0.059
     switching: float = 0.034  # the rate at which modes change
     first_speed: float = 3.0
     first_growth: float = 0.0072
     drift_rate: float = 0.18
-    drift_return: float = 0.14  # how quickly a lost track falls back on its drift
+    drift_return: float = 0.14  # how quickly a lost track reverts to its mean velocity
 
     # The detector's noise, beyond what is measured.
     pixel_noise: float = 0.13
     centre_noise: float = 1.0  # as a multiple of the sides' jitter
-    doubt_noise: float = 0.13  # added as the score falls to 0
+    low_score_noise: float = 0.13  # added as the score falls to 0
     reshaping: float = 0.54  # how far a sudden change of a side moves the centre, in halves of that change
     exact_jitter: float = 0.034  # below it, detections are reported more than filtered boxes
 
     # Common motion.
-    sway_rate: float = 0.13
-    sway_floor: float = 0.1
+    motion_variance_rate: float = 0.13
+    shift_floor: float = 0.1
     slope_floor: float = 0.1
     clock_floor: float = 0.02
-    sway_tails: float = 2.8
+    motion_tails: float = 2.8
     carry_rate: float = 0.041
     slope_carry: float = 0.32
     jump_cost: float = 3.0
 
-    # Pairing.
+    # Matching.
     base_gain: float = 4.0
     score_gain: float = 7.5
     tails: float = 6.4  # Student's degrees of freedom
@@ -52,17 +52,17 @@ class Tuning:
     size_tails: float = 4.1
     size_weight: float = 0.71
     spread_weight: float = 1.0
-    slack: float = 0.047  # added to the gate, as a share of the sides
+    slack: float = 0.047  # added to the gate, as a fraction of the sides
     size_slack: float = 0.049
     border_slack: float = 0.28  # the same, for a box that the image's edge may have cut
-    glitch_gain: float = 4.7  # of a box that is cut, merged or misdrawn: no more than near and alike
-    glitch_slack: float = 0.21
-    glitch_size_slack: float = 0.36
-    trust_gain: float = 1.9  # for a detector that never drops an object
+    outlier_gain: float = 4.7  # of an outlier box (truncated or merged) with roughly the right place and size
+    outlier_slack: float = 0.21
+    outlier_size_slack: float = 0.36
+    detection_gain: float = 1.9  # for a detector that never drops an object
     lost_cost: float = 0.67
-    lost_doubt_cost: float = 1.1
+    lost_low_score_cost: float = 1.1
     tentative_cost: float = 1.1
-    youth_cost: float = 0.65
+    few_hits_cost: float = 0.65
     class_cost: float = 1.5
 
     # Births and reports.
@@ -74,9 +74,9 @@ class Tuning:
     coast_gain: float = 7.6
     coast_decay: float = 0.092
     coast_spread: float = 9.2
-    coast_youth: float = 4.2
-    coast_doubt: float = 1.9
-    coast_inside: float = 0.85  # the share of a predicted box that must lie in the image
+    coast_few_hits: float = 4.2
+    coast_low_score: float = 1.9
+    coast_inside: float = 0.85  # the fraction of a predicted box that must lie in the image
 
     def record(self) -> Records:
         """As an array of one record, for compiled code."""

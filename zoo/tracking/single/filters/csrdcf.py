@@ -14,7 +14,7 @@ from zoo.tracking.single.filters.features import CELL, features, kernel
 from zoo.tracking.single.filters.reliability import Segmentation
 from zoo.tracking.single.filters.scale import ScaleFilter
 from zoo.tracking.single.steering import Steerable, inside
-from zoo.validation import check_number
+from zoo.validation import check_integer, check_number
 
 CELLS, LABEL_SPREAD = 48, 1.0
 RIDGE, PENALTY, PENALTY_GROWTH, MAX_PENALTY = 0.01, 5.0, 3.0, 20.0
@@ -32,8 +32,10 @@ def _masking(mask: np.ndarray, dtype: np.dtype) -> Callable[[np.ndarray], np.nda
     across = (
         np.exp(-2j * np.pi / side * np.outer(columns, np.arange(half))).astype(dtype).view(down.real.dtype)
     )
-    twins = np.repeat(np.where(2 * np.arange(half) % side, 2, 1), 2)  # a real FFT leaves out mirrored terms
-    up, back = down.conj().T.copy(), (across * twins / side**2).T.astype(across.dtype)
+    multiplicity = np.repeat(
+        np.where(2 * np.arange(half) % side, 2, 1), 2
+    )  # a real FFT leaves out mirrored terms
+    up, back = down.conj().T.copy(), (across * multiplicity / side**2).T.astype(across.dtype)
     kept = mask[np.ix_(rows, columns)][:, None].astype(across.dtype)
 
     def masked(spectra: np.ndarray) -> np.ndarray:
@@ -46,29 +48,47 @@ def _masking(mask: np.ndarray, dtype: np.dtype) -> Callable[[np.ndarray], np.nda
 
 @kernel
 def _admm_round(
-    wanted: Any, power: Any, held: Any, free: Any, multiplier: Any, last: Any, penalty: Any
+    numerator: Any, power: Any, constrained: Any, unconstrained: Any, multiplier: Any, last: Any, penalty: Any
 ) -> Any:
-    """Update the multiplier by the `last` penalty, and `free`. The next `held` is the result, masked."""
-    out = np.empty_like(wanted)
-    for i in range(len(wanted)):
-        multiplier[i] += last * (free[i] - held[i])
-        free[i] = (wanted[i] + penalty * held[i] - multiplier[i]) * np.reciprocal(power[i] + penalty)
-        out[i] = (multiplier[i] + penalty * free[i]) * np.reciprocal(np.float32(RIDGE) + penalty)
+    """Update the multiplier by the `last` penalty, then `unconstrained`. The filter is the masked result."""
+    out = np.empty_like(numerator)
+    for i in range(len(numerator)):
+        multiplier[i] += last * (unconstrained[i] - constrained[i])
+        unconstrained[i] = (numerator[i] + penalty * constrained[i] - multiplier[i]) * np.reciprocal(
+            power[i] + penalty
+        )
+        out[i] = (multiplier[i] + penalty * unconstrained[i]) * np.reciprocal(np.float32(RIDGE) + penalty)
     return out
 
 
 def masked_filter(spectrum: np.ndarray, ideal: np.ndarray, mask: np.ndarray, rounds: int) -> np.ndarray:
     """For each channel, the ridge filter that is zero outside `mask`, by ADMM. Maps are real FFTs."""
     masked, spectrum = _masking(mask, spectrum.dtype), np.ascontiguousarray(spectrum.swapaxes(0, 1))
-    wanted, power = (spectrum * ideal.conj()[:, None]).ravel(), (spectrum.real**2 + spectrum.imag**2).ravel()
-    held = masked(wanted * (1 / (power + RIDGE)))
-    free, multiplier, last, penalty = np.zeros_like(held), np.zeros_like(held), 0.0, PENALTY
+    numerator, power = (
+        (spectrum * ideal.conj()[:, None]).ravel(),
+        (spectrum.real**2 + spectrum.imag**2).ravel(),
+    )
+    constrained = masked(numerator * (1 / (power + RIDGE)))
+    unconstrained, multiplier, last, penalty = (
+        np.zeros_like(constrained),
+        np.zeros_like(constrained),
+        0.0,
+        PENALTY,
+    )
     for _ in range(rounds):
-        held = masked(
-            _admm_round(wanted, power, held, free, multiplier, np.float32(last), np.float32(penalty))
+        constrained = masked(
+            _admm_round(
+                numerator,
+                power,
+                constrained,
+                unconstrained,
+                multiplier,
+                np.float32(last),
+                np.float32(penalty),
+            )
         )
         last, penalty = penalty, min(MAX_PENALTY, PENALTY_GROWTH * penalty)
-    return np.ascontiguousarray(held.reshape(spectrum.shape).swapaxes(0, 1))
+    return np.ascontiguousarray(constrained.reshape(spectrum.shape).swapaxes(0, 1))
 
 
 @kernel
@@ -91,37 +111,36 @@ def distinctness(responses: Any) -> Any:
 
 
 class CsrDcf(Steerable):
-    """Searches the box plus `padding` times its `√(w·h)`, and learns at `rate`, in `rounds` of ADMM.
+    """Searches the box plus `padding` times its `√(w·h)`, with learning `rate` and `rounds` ADMM iterations.
 
-    The confidence is the response's peak, as a share of the peak on the images that it learned from.
+    The confidence is the response's peak, as a fraction of the peak on the images that it learned from.
     """
 
-    def __init__(self, padding: float, rate: float, rounds: int) -> None:
+    def __init__(self, padding: float = 3.5, rate: float = 0.03, rounds: int = 4) -> None:
         check_number("tracker.padding", padding, 1, 6)
         check_number("tracker.rate", rate, 0, 0.5)
-        check_number("tracker.rounds", rounds, 0, 100)
-        self.padding, self.rate, self.rounds = padding, rate, int(rounds)
+        self.padding, self.rate, self.rounds = padding, rate, check_integer("tracker.rounds", rounds, 0, 100)
         self._taper, self._ideal = taper(CELLS), ideal_response(CELLS, LABEL_SPREAD)
 
     def begin(self, image: Image, box: Array) -> None:
         self._segmentation, self._scale = Segmentation(2 * self.rate), ScaleFilter(image, box)
-        self._filter, self._heights = self._train(image, box)
+        self._filter, self._peaks = self._train(image, box)
 
     def look(self, image: Image, expected: Array) -> Estimate:
         window, span = self._window(image, expected)
         responses = fft.irfft2(self._spectrum(window) * self._filter.conj(), (CELLS, CELLS))
-        weights = self._heights * distinctness(responses)
+        weights = self._peaks * distinctness(responses)
         response = np.tensordot(weights, responses, 1)
         shift, height = peak(response)
         box = from_centres(centres(expected) + shift[::-1] * span / CELLS, expected[2:])
         box = from_centres(centres(box), box[2:] * self._scale.growth(image, box))
-        confidence = (height - response.mean()) / (weights @ self._heights + 1e-9)
+        confidence = (height - response.mean()) / (weights @ self._peaks + 1e-9)
         return Estimate(inside(box, image), float(np.clip(confidence, 0, 1)))
 
     def learn(self, image: Image, box: Array) -> None:
-        learned, heights = self._train(image, box)
+        learned, peaks = self._train(image, box)
         self._filter += self.rate * (learned - self._filter)
-        self._heights += self.rate * (heights - self._heights)
+        self._peaks += self.rate * (peaks - self._peaks)
         self._scale.learn(image, box, self.rate)
 
     def _window(self, image: Image, box: Array) -> tuple[Image, Array]:

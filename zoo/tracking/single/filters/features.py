@@ -1,4 +1,4 @@
-"""What the correlation filters see: histograms of gradients, and colours, in cells of four pixels."""
+"""The correlation filters' features: histograms of gradients, and colours, in cells of four pixels."""
 
 from typing import Any
 
@@ -70,7 +70,7 @@ def gradients(image: Image) -> np.ndarray:
 
 
 def colours(image: Image) -> np.ndarray:
-    """`(11, rows, columns)`, each less its mean: Lab, and how far a cell is of six hues, dark and light.
+    """`(11, rows, columns)`, zero-mean: Lab, and a cell's membership of six hues, dark and light.
 
     The last eight stand in for the papers' learned table of colour names.
     """

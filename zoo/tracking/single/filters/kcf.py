@@ -27,17 +27,17 @@ def gaussian_correlation(x: np.ndarray, z: np.ndarray) -> np.ndarray:
 class Kcf(Steerable):
     """Searches `window` times the box's sides, and learns at `rate`. The box keeps its size."""
 
-    def __init__(self, window: float, rate: float) -> None:
+    def __init__(self, window: float = 2.5, rate: float = 0.02) -> None:
         check_number("tracker.window", window, 1.5, 6)
         check_number("tracker.rate", rate, 0, 1)
         self.window, self.rate = window, rate
         self._taper, self._ideal = taper(CELLS), ideal_response(CELLS, LABEL_SPREAD * CELLS / window)
 
     def begin(self, image: Image, box: Array) -> None:
-        self._look, self._dual = self._train(image, box)
+        self._template, self._dual = self._train(image, box)
 
     def look(self, image: Image, expected: Array) -> Estimate:
-        kernel = gaussian_correlation(self._look, self._spectrum(image, expected))
+        kernel = gaussian_correlation(self._template, self._spectrum(image, expected))
         response = fft.irfft2(self._dual * kernel, (CELLS, CELLS))
         shift, height = peak(response)
         centre = centres(expected) + shift[::-1] * self.window * expected[2:] / CELLS
@@ -45,8 +45,8 @@ class Kcf(Steerable):
         return Estimate(inside(from_centres(centre, expected[2:]), image), confidence)
 
     def learn(self, image: Image, box: Array) -> None:
-        look, dual = self._train(image, box)
-        self._look += self.rate * (look - self._look)
+        template, dual = self._train(image, box)
+        self._template += self.rate * (template - self._template)
         self._dual += self.rate * (dual - self._dual)
 
     def _spectrum(self, image: Image, box: Array) -> np.ndarray:
@@ -55,5 +55,5 @@ class Kcf(Steerable):
 
     def _train(self, image: Image, box: Array) -> tuple[np.ndarray, np.ndarray]:
         """Equation 17."""
-        look = self._spectrum(image, box)
-        return look, self._ideal / (gaussian_correlation(look, look).real + RIDGE)
+        template = self._spectrum(image, box)
+        return template, self._ideal / (gaussian_correlation(template, template).real + RIDGE)

@@ -33,7 +33,7 @@ class ScaleFilter:
         return float(STEP ** peak(fft.irfft(spectrum, SCALES))[0][0])
 
     def learn(self, image: Image, box: Array, rate: float) -> None:
-        """Mix in the subject's look at `box`."""
+        """Update the filter with the subject's appearance at `box`."""
         numerator, denominator = self._train(image, box)
         self._numerator += rate * (numerator - self._numerator)
         self._denominator += rate * (denominator - self._denominator)

@@ -1,0 +1,1 @@
+"""The factories behind `zoo.follower`, `zoo.tracker` and `zoo.detector`."""

@@ -1,0 +1,44 @@
+"""`zoo.tracker`."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from omegaconf import DictConfig
+
+from zoo.api.arguments import Parts, parse
+from zoo.api.names import Name
+from zoo.config import compose, explained, quoted
+from zoo.tracking.multi.tracker import Tracker
+
+
+def tracker(*overrides: Name, **keywords: Any) -> Tracker:
+    """Build a multi-object tracker from an optional name, then "key=value" overrides and keywords.
+
+    The name is an `association` node, or a GNMOT checkpoint. A keyword is `detector` or `association`, each
+    a name or an object; `classes`; or an argument of the association. Images are RGB uint8, and boxes are
+    `x, y, w, h` in pixels.
+
+    >>> import numpy as np, zoo
+    >>> image = np.zeros((96, 128, 3), np.uint8)  # RGB
+    >>> found = zoo.Detections.from_xyxy([[10, 20, 50, 80]], [0.9])
+    >>> tracks = zoo.tracker("bytetrack", detector="none").update(image, found)
+    >>> tracks.ids.tolist(), tracks.boxes.round().tolist()  # x, y, w, h
+    ([1], [[10.0, 20.0, 40.0, 60.0]])
+    """
+    return _assemble(parse(track_config, ["association", "detector"], overrides, keywords, ["classes"]))
+
+
+def track_config(overrides: Sequence[str]) -> DictConfig:
+    """`conf/track.yaml` with `overrides`, whose paths need no quoting."""
+    return compose("track", [quoted(one, "detector.weights", "association.weights") for one in overrides])
+
+
+def build_tracker(config: DictConfig) -> Tracker:
+    """From a composed config."""
+    return _assemble(Parts(config))
+
+
+def _assemble(parts: Parts) -> Tracker:
+    with explained():
+        association, classes = parts.build("association"), parts.settings.get("classes", parts.config.classes)
+        return Tracker(parts.build("detector"), association, classes)
