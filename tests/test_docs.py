@@ -33,9 +33,10 @@ RELEASED = yaml.safe_load((ROOT / "tests/data/released_docs.yaml").read_text("ut
 SCRIPTS = {"train.py": "train", "tools/export.py": "export", "tools/ablate.py": "ablate"}
 CLI = typer.main.get_command(app)
 ONLY_CHECKED = re.compile(
-    r"^(train|ablate|serve|setup-sophgo|demo)|bmodel|runs/NAME|halmstad|hit_uav|--start|--render|json runs"
+    r"^(train|ablate|serve|setup-sophgo|demo)|bmodel|runs/NAME|=RUN|halmstad|hit_uav|--start|--render"
+    r"|json runs"
 )
-"""What needs a data set, hardware or minutes. Other tests run those commands."""
+"""What needs a data set, a trained run, hardware or minutes. Other tests run those commands."""
 LINK = re.compile(r"\]\((?!http)([^)#]*)#?([^)]*)\)")
 MAX_IMAGE_BYTES = 150_000
 
