@@ -199,7 +199,7 @@ def test_every_form_of_a_map_gives_the_same_solid(boxes, tmp_path):
         (["starts=[1,2]"], "starts must be 3×3 numbers"),
         (["--drones", 0], "--drones must be a whole number from 1"),
         (["dropout.drone=0.5"], "dropout.drone must be a whole number"),
-        (["sampler.base=100.5"], "sampler.base must be a whole number"),
+        (["+sampler.base=100.5"], "sampler.base must be a whole number"),
         (["planner.optimiser.population=8.5"], "planner.optimiser.population must be a whole number"),
         (["link.loss=20"], "link.loss must be a number from 0 to 1"),
         (["limits.speed=fast"], "limits.speed must be a number"),

@@ -10,7 +10,7 @@ from safetensors.torch import save_file
 
 import zoo
 from zoo.datasets.sot.box_files import box_row, read_boxes
-from zoo.hub.checkpoints import locate, read_info
+from zoo.hub.checkpoints import find_checkpoint, read_info
 from zoo.layers.scan import scan_log_steps
 from zoo.scenes.walk import walk
 from zoo.structures.boxes import iou
@@ -206,7 +206,7 @@ def test_bad_input_gets_one_line_and_writes_nothing(aerozoo, sequence, tmp_path)
         ((video, "--box", "0.4,0.4,0.1,0.2"), "in pixels"),
         ((video, *box, "--start", 99), "cannot start at 99"),
         ((video, *box, "tracker=magic"), "unknown node tracker=magic"),
-        ((video, *box, "tracker.reach=-1"), "must be positive"),
+        ((video, *box, "tracker.reach=-1"), "tracker.reach must be a number above 0"),
         ((video, *box, "loop.sure=high"), "loop.sure must be a number"),
         ((video, *box, "loop.camera=off"), "null to turn it off"),
         ((video, *box, "loop=paper", "loop.score.weights=[1,1]"), "four shares"),
@@ -220,7 +220,7 @@ def test_bad_input_gets_one_line_and_writes_nothing(aerozoo, sequence, tmp_path)
 
 
 def test_a_wrong_checkpoint_gets_one_line(aerozoo, sequence, tmp_path):
-    metadata, tensors = read_info(locate("mamba_tracker")).to_metadata(), {"x": torch.zeros(1)}
+    metadata, tensors = read_info(find_checkpoint("mamba_tracker")).to_metadata(), {"x": torch.zeros(1)}
     for name, changes in {
         "unfit": {},
         "newer": {"format_version": "99"},

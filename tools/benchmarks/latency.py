@@ -14,6 +14,7 @@ import tempfile
 import time
 from contextlib import ExitStack
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
@@ -31,7 +32,7 @@ def _worker(kind: str, overrides: list[str]) -> None:
     """For each clip named on standard input, print its frame times and the peak memory so far."""
     one_core()
     if kind == "detect":
-        model = zoo.detector(*overrides)
+        model: Any = zoo.detector(*overrides)
     else:
         model = zoo.follower(*overrides) if "=" in overrides[0] else OpenLoop(OpenCvTracker(overrides[0]), 0)
     cv2.setNumThreads(1)

@@ -38,7 +38,13 @@ def simulate(
         overrides = [one for one in overrides if one not in tracking] + search_path_overrides(tracking)
         # Of two choices for one group, Hydra takes the last.
         follower = partial(zoo.follower, *TRACKER, *tracking)
-    options = {"drones": drones, "seed": seed, "follower": follower, "video": video, "overwrite": overwrite}
+    options: dict[str, Any] = {
+        "drones": drones,
+        "seed": seed,
+        "follower": follower,
+        "video": video,
+        "overwrite": overwrite,
+    }
     report = zoo.simulate(scene, route, out, *overrides, **options)
     notices.print_devices()
     print(f"{out / 'report.json'}: {summary(report)}")
