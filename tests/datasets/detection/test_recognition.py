@@ -52,6 +52,8 @@ def test_a_coco_export_with_one_split_opens_from_its_root(tmp_path, image, files
     [
         ("JPEGImages/a.jpg", "Annotations/a.xml", "Pascal VOC"),
         ("a.jpg", "a.xml", "Pascal VOC"),
+        ("images/a.jpg", "labelTxt/a.txt", "DOTA"),
+        ("a.jpg", "_annotations.txt", "Roboflow's Keras text"),
         ("a.jpg", "_annotations.csv", "Roboflow's CSV"),
         ("a.jpg", "_annotations.createml.json", "CreateML"),
     ],

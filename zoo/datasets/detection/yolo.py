@@ -195,6 +195,8 @@ def _refuse_other_formats(image: Path) -> None:
     for file, name in (
         (image.with_suffix(".xml"), "Pascal VOC"),
         (voc / f"{image.stem}.xml", "Pascal VOC"),
+        (image.parent.parent / "labelTxt" / f"{image.stem}.txt", "DOTA"),
+        (image.with_name("_annotations.txt"), "Roboflow's Keras text"),
         (image.with_name("_annotations.csv"), "Roboflow's CSV"),
         (image.with_name("_annotations.createml.json"), "CreateML"),
     ):

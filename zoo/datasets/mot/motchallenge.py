@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from zoo import notices
 from zoo.datasets.box_columns import (
     FRAME,
     ROTATION,
@@ -30,7 +31,8 @@ _COLUMNS = (
     ("w", "width", "bbwidth", "bboxwidth"),
     ("h", "height", "bbheight", "bboxheight"),
     (
-        *("score", "conf", "confidence", "confidencescore", "prob", "probability"),
+        *("score", "scores", "conf", "confs", "confidence", "confidences", "confidencescore"),
+        *("prob", "probability"),
         *("flag", "consider", "notignored", "active", "valid", "mark"),
     ),
     ("class", "classid", "cls", "clsid", "category", "categoryid", "objectcategory"),
@@ -56,6 +58,12 @@ def read_detections(path: str | Path, length: int | None = None) -> Rows:
     swapped = _whole(scores).all() and not _whole(classes).all() and ((classes >= 0) & (classes <= 1)).all()
     if swapped and not _named_columns(table.header) and len(table.rows[0]) == 8:
         raise table.error(0, "column 8 looks like the score; add the header frame,id,x,y,w,h,class,score")
+    used = _columns(table)
+    unread = [name for index, name in enumerate(table.header) if name and index not in used.values()]
+    if unread and 6 not in used:
+        notices.warn(
+            f"{path}: no column is named score, so every score is 1; not read: {','.join(unread)[:80]}"
+        )
     values[:, 1] = UNKNOWN
     if not (values[:, 6] != UNKNOWN).any():
         values[:, 6] = 1
@@ -103,8 +111,9 @@ def read_values(path: str | Path, image_numbers: Sequence[int] = ()) -> tuple[Ta
 def _require_standard_order(table: Table, values: Array) -> None:
     """Refuse a table without column names whose values do not fit `frame,id,x,y,w,h`."""
     frames, ids, lefts, heights, scores = values[:, [0, 1, 2, 5, 6]].T
-    if ((heights >= 0) & (heights <= 1)).all() and (ids != UNKNOWN).any():
-        raise table.error(0, f"column 6 is never over 1, so it is no height; {_ADD_HEADER}")
+    like_scores = ((heights >= 0) & (heights <= 1)).all() or ((heights > 0) & (heights < 1)).mean() >= 0.5
+    if like_scores and (ids != UNKNOWN).any():
+        raise table.error(0, f"column 6 is mostly 1 or less, so it is no height; {_ADD_HEADER}")
     if ((lefts > 0) & (lefts < 1)).all() and (scores > 1).all():
         raise table.error(0, f"column 3 looks like a score; {_ADD_HEADER}")
     if len(table.rows[0]) > 8 or not np.isfinite(values[:, :2]).all():

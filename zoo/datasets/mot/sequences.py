@@ -4,13 +4,15 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
+from zoo import notices
 from zoo.datasets.mot.motchallenge import MAX_FRAMES
-from zoo.errors import InputError
+from zoo.errors import InputError, file_errors
 from zoo.structures.frame import DEFAULT_RATE
 from zoo.video.files import Source, existing, frames, has_footage, list_files
 from zoo.video.seqinfo import read_seqinfo
 from zoo.video.stream import Stream
 
+_LABEL_FILES = ("gt/gt.txt", "gt.txt", "annotations.xml")
 _TABLES = {".txt", ".csv"}
 
 
@@ -42,18 +44,7 @@ def open_sequence(source: str | Path) -> MotSequence:
 
 def find_labelled(truth: Path) -> dict[str, Path]:
     """Label files by sequence name, from one file, one sequence folder, or a folder of either."""
-    if existing(truth).is_file():
-        files = [truth]
-    else:
-        patterns = ("gt/gt.txt", "gt.txt", "*/gt/gt.txt", "*/gt.txt", "*/annotations.xml")
-        nested = (sorted(truth.glob(pattern)) for pattern in patterns)
-        flat = list_files(
-            truth / "annotations" if (truth / "annotations").is_dir() else truth, _TABLES | {".xml"}
-        )
-        # UAVDT's regions, and the filtered copies that VisDrone's toolkit leaves, are no sequences.
-        copies = {f"{path.stem}_clean" for path in flat}
-        flat = [path for path in flat if not path.stem.endswith("_gt_ignore") and path.stem not in copies]
-        files = next(filter(None, nested), flat)
+    files = [truth] if existing(truth).is_file() else _nested_labels(truth) or _flat_labels(truth)
     if not files:
         raise InputError(f"{truth}: holds no labels; expected gt/gt.txt, NAME/gt/gt.txt or NAME.txt")
     found: dict[str, Path] = {}
@@ -62,6 +53,31 @@ def find_labelled(truth: Path) -> dict[str, Path]:
         exported = path.name == "annotations.xml" and truth not in (path, path.parent)
         found.setdefault(path.parent.name if exported else _name(path), path)
     return found
+
+
+def _nested_labels(root: Path) -> list[Path]:
+    """The label file of the sequence folder `root`, or that of each sequence folder in it."""
+    for name in _LABEL_FILES[:2]:
+        if (root / name).is_file():
+            return [root / name]
+    with file_errors():
+        folders = sorted(path for path in root.iterdir() if path.is_dir() and not path.name.startswith("."))
+        labels = {f: next((f / name for name in _LABEL_FILES if (f / name).is_file()), None) for f in folders}
+    files = [file for file in labels.values() if file]
+    if files and (unlabelled := [f.name for f, file in labels.items() if not file and has_footage(f)]):
+        notices.warn(
+            f"{root}: sequences without labels are left out: {len(unlabelled):,}, such as {unlabelled[0]}"
+        )
+    return files
+
+
+def _flat_labels(root: Path) -> list[Path]:
+    """`NAME.txt`, `.csv` or `.xml` in `root`, or in the folder where VisDrone or UAVDT keeps them."""
+    folders = (root / "annotations", root / "GT", root / "UAV-benchmark-MOTD_v1.0" / "GT")
+    files = list_files(next(filter(Path.is_dir, folders), root), _TABLES | {".xml"})
+    # UAVDT's regions, and the filtered copies that VisDrone's toolkit leaves, are not sequences.
+    copies = {f"{path.stem}_clean" for path in files}
+    return [path for path in files if not path.stem.endswith("_gt_ignore") and path.stem not in copies]
 
 
 def find_result(results: Path, name: str, only: bool, file: str = "tracks.txt") -> Path:
