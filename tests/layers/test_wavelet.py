@@ -36,7 +36,7 @@ def test_an_orthogonal_transforms_gradient_is_pywavelets_inverse(name):
     np.testing.assert_allclose(x.grad[0, 0], pywt.idwt2((low, details), name, mode="zero"), atol=1e-5)
 
 
-def test_dwrfem_keeps_odd_sizes_and_sees_as_far_as_its_widest_dilation():
+def test_dwrfem_keeps_odd_sizes_and_has_the_receptive_field_of_its_widest_dilation():
     torch.manual_seed(0)
     x = torch.randn(4, 16, 31, 29, requires_grad=True)
     y = DWRFEM(16)(x)

@@ -21,7 +21,7 @@ def test_shrinking_averages_fine_stripes():
 
 
 @given(st.floats(-1e4, 1e4), st.floats(-1e4, 1e4), st.floats(0.1, 1e5), st.integers(1, 40))
-def test_any_window_holds_only_picture_and_border(x, y, span, side):
+def test_any_window_holds_only_image_and_border(x, y, span, side):
     window = crop(np.full((side, 30, 3), 255, np.uint8), (x, y), span, 16)
     assert window.shape == (16, 16, 3)
     assert (window >= BORDER).all()

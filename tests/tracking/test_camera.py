@@ -33,14 +33,14 @@ def test_a_known_warp_is_recovered(x, y, degrees, zoom):
 
 def test_it_recovers_after_a_black_frame_and_another_resolution():
     camera, black = CameraMotion(), np.zeros((480, 640, 3), np.uint8)
-    pictures = [view(0), black, view(0, 401, 301), view(7, 401, 301), view(0, 3, 2), view(0, 2000, 1)]
-    warps = [camera(picture, NO_BOXES) for picture in pictures]
+    images = [view(0), black, view(0, 401, 301), view(7, 401, 301), view(0, 3, 2), view(0, 2000, 1)]
+    warps = [camera(image, NO_BOXES) for image in images]
     assert [warp is not None for warp in warps] == [False, False, False, True, False, False]
     assert warps[3][0, 2] == pytest.approx(-7, abs=0.2)
     tracker = zoo.tracker("detector=none")
-    for index, picture in enumerate(pictures[:3]):
+    for index, image in enumerate(images[:3]):
         tracks = tracker.update(
-            Frame(index, index / 30, picture), Detections(np.array([[50, 50, 20, 20.0]]), np.ones(1))
+            Frame(index, index / 30, image), Detections(np.array([[50, 50, 20, 20.0]]), np.ones(1))
         )
     assert tracks.ids.tolist() == [1]
 
@@ -50,11 +50,11 @@ def test_sensor_noise_is_no_background():
     assert [camera(rng.integers(120, 126, (480, 640, 3), np.uint8), NO_BOXES) for _ in range(2)] == [None] * 2
 
 
-def test_the_picture_tells_a_pan_where_the_boxes_cannot():
-    """The pan brings a newcomer to where the only object was."""
+def test_optical_flow_finds_a_pan_that_the_boxes_do_not_show():
+    """The pan brings a new object to where the only object was."""
 
-    def last_ids(*words):
-        tracker = zoo.tracker("detector=none", *words)
+    def last_ids(*overrides):
+        tracker = zoo.tracker("detector=none", *overrides)
         for index in range(11):
             lefts = [300] if index < 10 else [270, 300]
             boxes = np.array([[left, 200, 12, 12] for left in lefts], float)

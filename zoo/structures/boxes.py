@@ -39,7 +39,7 @@ def from_corners(corners: ArrayLike) -> Array:
 
 
 def enclose_rotated(boxes: ArrayLike, degrees: ArrayLike) -> Array:
-    """The axis-aligned boxes around `(..., 4)` boxes that are rotated about their centres by `(...)` degrees."""
+    """The axis-aligned boxes around `(..., 4)` boxes rotated about their centres by `(...)` degrees."""
     array, angles = np.asarray(boxes, dtype=float), np.radians(np.asarray(degrees, dtype=float))[..., None]
     sizes = array[..., 2:]
     # Rounding makes right angles exact.

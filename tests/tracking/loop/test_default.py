@@ -15,8 +15,8 @@ from zoo.structures.frame import Frame
 from zoo.tracking.single.base import Estimate
 
 
-def loop(detector, *words, tracker=None):
-    config = compose("follow", ["tracker=csrdcf", "embedder=colours", *words])
+def loop(detector, *overrides, tracker=None):
+    config = compose("follow", ["tracker=csrdcf", "embedder=colours", *overrides])
     parts = {"tracker": tracker or build(config.tracker), "embedder": build(config.embedder)}
     return build(config.loop, _partial_=True)(detector=detector, **parts)
 
@@ -30,19 +30,19 @@ def walk_on(follower, field, *others):
 @pytest.mark.parametrize("detects", [True, False])
 @pytest.mark.parametrize("tracker", ["csrdcf", "kcf", "goturn", "mamba"])
 def test_a_subject_that_leaves_is_lost_and_found_elsewhere(field, people, tracker, detects):
-    follower, stranger = (
+    follower, distractor = (
         loop(people if detects else NoDetector(), f"tracker={tracker}"),
         (260, 140, field.BLUE),
     )
-    assert {result.state for result in walk_on(follower, field, stranger)} == {"tracking"}
-    gone = [follower.update(field.frame(stranger)) for _ in range(30)]
+    assert {result.state for result in walk_on(follower, field, distractor)} == {"tracking"}
+    gone = [follower.update(field.frame(distractor)) for _ in range(30)]
     assert "tracking" not in {result.state for result in gone[2:]}
     assert [(result.state, result.box) for result in gone[4:]] == [("lost", None)] * 26
-    back = [follower.update(field.frame((520, 60, field.RED), stranger)) for _ in range(20)]
+    back = [follower.update(field.frame((520, 60, field.RED), distractor)) for _ in range(20)]
     assert back[-1].state == "tracking" and iou(back[-1].box, field.box(520, 60)) > 0.5
 
 
-def test_an_occluded_subject_coasts_on_its_course(field, people):
+def test_an_occluded_subject_coasts_on_its_motion_model(field, people):
     follower = loop(people, "loop.patience=1")
     walk_on(follower, field)
     hidden = [follower.update(field.frame()) for _ in range(6)]
@@ -50,18 +50,18 @@ def test_an_occluded_subject_coasts_on_its_course(field, people):
     assert iou(hidden[-1].box, field.box(178, 150)) > 0.7
 
 
-def test_a_stranger_who_takes_its_place_is_not_followed_or_learned(field, people):
+def test_a_distractor_in_its_place_is_not_followed_or_learned(field, people):
     follower = loop(people)
     walk_on(follower, field, (230, 150, field.BLUE))
-    memory = pickle.dumps((follower.tracker._filter, follower.identity.bank.looks))
+    memory = pickle.dumps((follower.tracker._filter, follower.identity.bank.embeddings))
     results = [follower.update(field.frame((x, 150, field.BLUE))) for x in range(163, 250, 3)]
     assert "tracking" not in {result.state for result in results}
-    assert pickle.dumps((follower.tracker._filter, follower.identity.bank.looks)) == memory
+    assert pickle.dumps((follower.tracker._filter, follower.identity.bank.embeddings)) == memory
 
 
-def test_a_sudden_pan_is_taken_out(field):
-    def after_the_pan(*words):
-        follower = loop(NoDetector(), *words)
+def test_a_sudden_pan_is_compensated(field):
+    def after_the_pan(*overrides):
+        follower = loop(NoDetector(), *overrides)
         twins = [(300, 150, field.RED), (355, 150, field.RED)]
         follower.start(field.frame(*twins), field.box(300, 150))
         for _ in range(5):
@@ -69,7 +69,7 @@ def test_a_sudden_pan_is_taken_out(field):
         return follower.update(field.frame(*[(x - 55, y, c) for x, y, c in twins], pan=55)).box
 
     assert iou(after_the_pan(), field.box(245, 150)) > 0.7
-    assert iou(after_the_pan("loop.camera=null"), field.box(300, 150)) > 0.7  # the twin
+    assert iou(after_the_pan("loop.camera=null"), field.box(300, 150)) > 0.7  # the identical distractor
 
 
 def test_a_follow_shot_survives_a_camera_estimate_that_comes_and_goes(field):
@@ -131,7 +131,7 @@ def test_a_second_start_forgets_the_first_subject(field, people):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", ["default", "paper"])
-def test_what_a_loop_holds_stops_growing(field, name, people):
+def test_a_loops_state_stops_growing(field, name, people):
     follower, sizes = loop(people, f"loop={name}", "tracker=kcf", "loop.bank.capacity=4"), []
     frames = [field.frame(*[(100 + x, 150, field.RED)][: x < 30], (170, 150, field.BLUE)) for x in range(40)]
     follower.start(frames[0], field.box(100, 150))

@@ -78,13 +78,13 @@ def test_constant_velocity_agrees_with_van_loans_discretisation(seed):
 
 
 @given(st.lists(st.floats(0, 1), max_size=60))
-def test_the_bank_keeps_its_first_look_and_admits_only_good_ones(scores):
+def test_the_bank_keeps_its_first_embedding_and_admits_only_good_ones(scores):
     bank = Bank(capacity=5, quality=0.6, ageing=0.98)
     bank.start(np.array([-1.0]))
     for score in scores:
         bank.offer(np.array([score]), score)
-    assert bank.looks[0] == -1 and (bank.looks[1:] > 0.6).all()
-    assert len(bank.looks) == min(5, 1 + sum(score > 0.6 for score in scores))
+    assert bank.embeddings[0] == -1 and (bank.embeddings[1:] > 0.6).all()
+    assert len(bank.embeddings) == min(5, 1 + sum(score > 0.6 for score in scores))
 
 
 def test_old_scores_age_so_that_a_full_bank_does_not_freeze():
@@ -92,10 +92,10 @@ def test_old_scores_age_so_that_a_full_bank_does_not_freeze():
     bank.start(np.array([0.0]))
     for score in [1, 1, 0.7]:
         bank.offer(np.array([score]), score)
-    assert bank.looks.ravel().tolist() == [0, 1, 1]
+    assert bank.embeddings.ravel().tolist() == [0, 1, 1]
     for _ in range(30):
         bank.offer(np.array([0.7]), 0.7)
-    assert bank.looks.ravel().tolist() == [0, 0.7, 0.7]
+    assert bank.embeddings.ravel().tolist() == [0, 0.7, 0.7]
 
 
 class Stuck:

@@ -4,6 +4,7 @@ import functools
 import hashlib
 import http.server
 import threading
+from dataclasses import replace
 
 import numpy as np
 import onnx
@@ -16,11 +17,11 @@ import zoo
 from zoo import notices
 from zoo.config import build, compose
 from zoo.errors import Unavailable
-from zoo.hub import downloads
+from zoo.hub.registry import WEIGHTS
 
 
 def convolutional_yolox():
-    """A raw 128 px model, of which each stride-8 cell sees an object as surely as it is bright."""
+    """A raw 128 px model, of which each stride-8 cell has its brightness as its object probability."""
     nodes, constants = [], {"shape": np.array([1, 6, -1]), "bias": np.float32([0.5, 0.5, 0, 0, 0, 1])}
     for stride in (8, 16, 32):
         constants[f"w{stride}"] = np.zeros((6, 3, stride, stride), np.float32)
@@ -51,7 +52,8 @@ def mirror(tmp_path, monkeypatch):
         monkeypatch.setenv("AEROZOO_MIRROR", f"http://127.0.0.1:{server.server_port}/")
         monkeypatch.setenv("AEROZOO_CACHE", str(tmp_path / "cache"))
         monkeypatch.setenv("no_proxy", "127.0.0.1")
-        monkeypatch.setitem(downloads.PUBLISHED, "yolox_nano", hashlib.sha256(path.read_bytes()).hexdigest())
+        digest = hashlib.sha256(path.read_bytes()).hexdigest()
+        monkeypatch.setitem(WEIGHTS, "yolox_nano", replace(WEIGHTS["yolox_nano"], sha256=digest))
         yield path
         server.shutdown()
 

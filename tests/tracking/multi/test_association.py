@@ -20,11 +20,13 @@ from zoo.structures.boxes import iou
 from zoo.structures.detections import Detections
 from zoo.structures.frame import Frame
 from zoo.structures.rows import Rows
+from zoo.structures.tracks import Tracks
+from zoo.tracking.multi.base import Association
 from zoo.tracking.multi.gaps import fill_gaps
 
 
-def method(name, *words):
-    return zoo.tracker("detector=none", f"association={name}", *words).association
+def method(name, *overrides):
+    return zoo.tracker("detector=none", f"association={name}", *overrides).association
 
 
 @pytest.fixture(scope="module", params=["swarm", "bytetrack", "gnmot"])
@@ -71,7 +73,7 @@ def test_the_scores_that_get_an_id_at_once(swarm):
     assert [len(play(swarm, [[], found(box, score)])[-1]) for score in (0.69, 0.71)] == [0, 1]
 
 
-def test_a_steady_weak_box_earns_an_id_and_a_single_one_does_not(swarm):
+def test_a_steady_low_score_box_is_confirmed_and_a_single_one_does_not(swarm):
     steady, once = [100, 100, 20, 20], [300, 100, 20, 20]
     results = ids(play(swarm, [found([steady] + [once] * (i == 5), 0.55) for i in range(12)]))
     assert results[0] == [] and results[4:] == [[1]] * 8
@@ -139,7 +141,7 @@ def test_an_occluded_object_is_found_again_until_memory_ends(swarm):
         assert ids(play(swarm, frames))[-1] == [expected]
 
 
-def test_an_object_that_a_pan_takes_out_of_the_picture_keeps_its_id(swarm):
+def test_an_object_that_a_pan_takes_out_of_the_image_keeps_its_id(swarm):
     boxes = np.array([[30, 100, 12, 10], [200, 60, 12, 10], [260, 150, 12, 10]], float)
     panned = [boxes - (90 * np.sin(np.pi * i / 50) ** 2, 0, 0, 0) for i in range(50)]
     results = play(swarm, [frame[frame[:, 0] > 0] for frame in panned], size=(320, 240))
@@ -150,7 +152,7 @@ def test_a_box_that_suddenly_halves_keeps_its_id(swarm):
     assert ids(play(swarm, [[100, 100, 60, 40]] * 30 + [[100, 100, 33, 30]] * 5)) == [[1]] * 35
 
 
-def test_only_a_flawed_detectors_misses_are_bridged(swarm):
+def test_only_an_unreliable_detectors_misses_are_bridged(swarm):
     frames = [[] if i == 30 else [50 + i, 80, 20, 20] for i in range(32)]
     bridged = play(swarm, [found(frame, 0.8) for frame in frames])[30]
     assert bridged.seen.tolist() == [False] and iou(bridged.boxes[0], [80, 80, 20, 20]) > 0.9
@@ -189,6 +191,41 @@ def test_order_and_degenerate_boxes_change_nothing(every):
         )
 
 
+def test_each_track_has_the_index_of_its_given_detection_and_the_class_names(every):
+    rng, frames = np.random.default_rng(0), []
+    for index in range(12):
+        boxes = [[100 * k + index, 50, 30, 30] for k in range(1, 4 + (index > 5))] + [
+            [5, 5, 0, 0],
+            [9, 300, 9, 9],
+        ]
+        scores = np.r_[rng.uniform(0.8, 1, len(boxes) - 1), 0.01]
+        detections = Detections(np.array(boxes, float), scores, np.zeros(len(boxes), int), ("drone",))
+        frames.append(detections[rng.permutation(len(boxes))])
+    results = play(every, frames)
+    assert len(results[0]) == 3 and len(results[-1]) == 4
+    for detections, tracks in zip(frames, results, strict=True):
+        matched = detections[tracks.detection_indices]
+        assert tracks.names == ("drone",) and (iou(matched.boxes, tracks.boxes) > 0.8).all()
+        np.testing.assert_array_equal(matched.scores, tracks.scores)
+
+
+@pytest.mark.parametrize("others", [[], [400, 300, 20, 20]])
+def test_a_predicted_track_has_no_detection_and_keeps_its_class_name(swarm, others):
+    frames = [Detections.from_xyxy([[50 + i, 80, 70 + i, 100]], [0.8], names=["drone"]) for i in range(30)]
+    tracks = play(swarm, [*frames, found(others, 0.3)])[-1]
+    assert tracks.detection_indices.tolist() == [-1] and tracks.names == ("drone",)
+
+
+def test_a_subclass_that_gives_no_detection_indices_gets_them_by_overlap():
+    class Shifted(Association):
+        def step(self, detections, elapsed, image, size):
+            seen = np.array([True, True, False])
+            return Tracks(np.arange(1, 4), detections.boxes + 1, detections.scores, detections.classes, seen)
+
+    given = Detections.from_xyxy([[0, 0, 20, 20], [50, 0, 70, 20], [90, 0, 110, 20]], [0.5, 0.2, 0.9])
+    assert Shifted().update(given, 0).detection_indices.tolist() == [2, 0, -1]
+
+
 def test_misuse_is_refused(swarm):
     with pytest.raises(InputError, match="reset"):
         play(swarm, [[], []], [1, 0])
@@ -200,7 +237,7 @@ def test_misuse_is_refused(swarm):
         method("swarm", "association.memory=-1")
 
 
-def test_bytetrack_keeps_a_track_on_weak_boxes_and_begins_none():
+def test_bytetrack_keeps_a_track_on_low_score_boxes_and_starts_none():
     kept, stray = [100, 100, 30, 60], [300, 100, 30, 60]
     assert ids(play(method("bytetrack"), [found(kept)] * 2 + [found([kept, stray], 0.3)] * 3)) == [[1]] * 5
 
@@ -214,12 +251,12 @@ def test_bytetracks_filter_is_the_full_kalman_filter():
         rates = [height * velocity] * 2 + [1e-5, height * velocity]
         return np.diag([height * position] * 2 + [aspect, height * position] + rates) ** 2
 
-    move, look = np.eye(8) + np.eye(8, k=4), np.eye(4, 8)
+    move, observe = np.eye(8) + np.eye(8, k=4), np.eye(4, 8)
     state, spread = np.r_[measured[0], np.zeros(4)], noise(measured[0, 3], 2 / 20, 1e-2, 10 / 160)
     for point in measured[1:]:
         state, spread = move @ state, move @ spread @ move.T + noise(state[3], 1 / 20, 1e-2, 1 / 160)
-        gain = spread @ look.T @ np.linalg.inv((spread + noise(state[3], 1 / 20, 1e-1))[:4, :4])
-        state, spread = state + gain @ (point - look @ state), spread - gain @ look @ spread
+        gain = spread @ observe.T @ np.linalg.inv((spread + noise(state[3], 1 / 20, 1e-1))[:4, :4])
+        state, spread = state + gain @ (point - observe @ state), spread - gain @ observe @ spread
     x, y, w, h = play(method("bytetrack"), boxes)[-1].boxes[0]
     np.testing.assert_allclose([x + w / 2, y + h / 2, w / h, h], state[:4])
 
@@ -228,9 +265,10 @@ def test_swarm_beats_bytetrack_on_a_shaken_scene():
     labels = SwarmScene(seed=7, drones=15, sizes=(9, 14), shake=6).labels
     ours, theirs = (
         count(
-            labels, track_rows(zoo.tracker("detector=none", word), MotSequence(), simulate_detections(labels))
+            labels,
+            track_rows(zoo.tracker("detector=none", override), MotSequence(), simulate_detections(labels)),
         )
-        for word in ("association=swarm", "association=bytetrack")
+        for override in ("association=swarm", "association=bytetrack")
     )
     assert ours.scores()["idf1"] > 0.85 > 0.6 > theirs.scores()["idf1"]
 

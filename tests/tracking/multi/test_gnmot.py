@@ -18,8 +18,8 @@ from zoo.structures.rows import join
 QUICK = ("task=gnmot", "data.steps=40", "trainer.max_epochs=1", "trainer.enable_progress_bar=false")
 
 
-def idf1(seeds, *words):
-    tracker, scores = zoo.tracker("detector=none", "association=gnmot", *words), []
+def idf1(seeds, *overrides):
+    tracker, scores = zoo.tracker("detector=none", "association=gnmot", *overrides), []
     for seed in seeds:
         scene = SwarmScene(seed, drones=6, length=40, width=320, height=256, speed=6, crossings=True)
         given, rows = simulate_detections(scene.labels, seed, jitter=0.04), []
@@ -46,9 +46,9 @@ def test_appearance_helps_on_crossings():
 @pytest.mark.slow
 def test_an_export_tracks_alike_and_without_torch(tmp_path):
     zoo.export_onnx("gnmot", tmp_path)
-    words = ("detector=none", "association=gnmot", f"association.weights='{tmp_path}'")
-    assert idf1([0], words[2]) == pytest.approx(idf1([0]))
-    code = f"import sys, zoo; zoo.tracker(*{words!r}); sys.exit('torch' in sys.modules)"
+    overrides = ("detector=none", "association=gnmot", f"association.weights='{tmp_path}'")
+    assert idf1([0], overrides[2]) == pytest.approx(idf1([0]))
+    code = f"import sys, zoo; zoo.tracker(*{overrides!r}); sys.exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 
 

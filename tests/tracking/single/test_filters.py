@@ -72,9 +72,9 @@ def test_gradients_agree_with_a_plain_numpy_hog():
     np.testing.assert_allclose(gradients(image), exact, atol=1e-5)
 
 
-def test_a_channel_with_a_rival_peak_is_less_distinct():
+def test_a_channel_with_a_second_peak_is_less_distinct():
     responses = np.zeros((4, 8, 8), np.float32)
-    responses[:3, 0, 0], responses[:3, 7, 0] = 1, 0.9  # a neighbour across the seam is no rival
+    responses[:3, 0, 0], responses[:3, 7, 0] = 1, 0.9  # a neighbour across the seam is no second peak
     responses[1:3, 4, 4] = 0.25, 0.8
     assert csrdcf.distinctness(responses).tolist() == [1, 0.75, 0.5, 0.5]
 

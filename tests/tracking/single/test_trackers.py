@@ -26,7 +26,7 @@ def scene():
 
 
 @pytest.mark.parametrize("name", TRACKERS)
-def test_it_follows_a_walker_and_doubts_a_blank(scene, name):
+def test_it_follows_a_walker_and_has_low_confidence_on_a_blank_frame(scene, name):
     one = tracker(name)
     one.start(*scene[0])
     found = [one.update(image) for image, _ in scene[1:]]
@@ -34,7 +34,7 @@ def test_it_follows_a_walker_and_doubts_a_blank(scene, name):
     assert 0 <= one.update(np.full_like(scene[0][0], 90)).confidence < 0.5 * found[-1].confidence <= 0.5
 
 
-def test_mamba_looks_near_first_and_wider_in_the_same_frame_if_the_subject_has_leapt(scene, monkeypatch):
+def test_mamba_searches_the_centre_first_and_the_whole_window_after_a_jump(scene, monkeypatch):
     one, (image, box), graphs = tracker("mamba"), scene[0], []
     run = one.network.run
     monkeypatch.setattr(
@@ -58,7 +58,7 @@ def test_a_filter_finds_a_shift_finer_than_its_cells(name):
 
 
 @pytest.mark.parametrize("name", TRACKERS)
-def test_looking_learns_nothing_and_goes_where_it_is_sent(scene, name):
+def test_a_steered_search_uses_the_given_box_and_updates_no_model(scene, name):
     (image, box), one = scene[0], tracker(name)
     one.start(image, box)
     for _ in range(8):
@@ -70,15 +70,15 @@ def test_looking_learns_nothing_and_goes_where_it_is_sent(scene, name):
 
 @pytest.mark.parametrize("loop", nodes()["loop"])
 @pytest.mark.parametrize("name", TRACKERS)
-def test_blank_frames_edges_and_tiny_boxes_give_finite_answers(scene, name, loop):
+def test_blank_frames_edges_and_tiny_boxes_give_finite_results(scene, name, loop):
     follower, image = zoo.follower(f"tracker={name}", f"loop={loop}", "embedder=colours"), scene[0][0]
     black, small = np.zeros_like(image), np.ascontiguousarray(image[:9, :13])
     boxes = [(300, 100, 4, 4), (-3, -3, 8, 8), (630, 340, 20, 40), (0, 0, 640, 360), (0, 170, 640, 1)]
     for number, box in enumerate(boxes):
         follower.start(Frame(0, 0, black if number == 2 else image), box)
-        for index, picture in enumerate([image, black, black + 255, small, image], 1):
-            result = follower.update(Frame(index, index / 3, picture))
+        for index, current in enumerate([image, black, black + 255, small, image], 1):
+            result = follower.update(Frame(index, index / 3, current))
             assert 0 <= result.confidence <= 1 and (result.box is None) == (result.state == "lost")
             if result.box is not None:
                 x, y, w, h = result.box
-                assert 0 <= x < x + w <= picture.shape[1] + 1e-9 and 0 <= y < y + h <= picture.shape[0] + 1e-9
+                assert 0 <= x < x + w <= current.shape[1] + 1e-9 and 0 <= y < y + h <= current.shape[0] + 1e-9
