@@ -112,7 +112,7 @@ def test_faster_rcnn_takes_the_shared_settings(tmp_path):
 
 
 def megvii_file(path, decoded, transposed=False):
-    """A 64 px model that sees class 1 at (20, 12), 16 × 8, with the first channel's brightness as its score."""
+    """A 64 px model that sees class 1 at (20, 12), 16 × 8, scored by the first channel's brightness."""
     places = [(x, y, s) for s in (8, 16, 32) for y in range(64 // s) for x in range(64 // s)]
     cells, gain = np.zeros((2, 1, len(places), 7), np.float32)
     cells[0, 10] = (0.5, 0.5, np.log(2), 0, 0, 0, 1)

@@ -46,8 +46,8 @@ def test_all_weights_that_a_config_names_are_shipped_or_registered():
 def test_timm_weights_are_requested_at_their_pinned_revision(load, monkeypatch):
     requests = []
 
-    def offline(repository, *_, revision, **__):
-        requests.append((HUB + repository, revision))
+    def offline(repo_id, *_, revision, **__):
+        requests.append((HUB + repo_id, revision))
         raise ConnectionError("offline")
 
     monkeypatch.setattr("timm.models._hub.hf_hub_download", offline)

@@ -13,6 +13,7 @@ from zoo.errors import InputError
 from zoo.structures.boxes import Image, clip, has_area
 from zoo.structures.checks import check_image
 from zoo.structures.detections import Detections
+from zoo.structures.frame import FrameLike, image_of
 from zoo.validation import check_array, check_choice, check_integer, check_number
 
 SMALLEST_TILE, OVERLAP = 64, 128
@@ -74,9 +75,9 @@ class BaseDetector(ABC):
     def predict(self, image: Image) -> Detections:
         """The objects in `image`, in its pixels and in any order."""
 
-    def __call__(self, image: Image) -> Detections:
-        """The objects in `image`, by descending score."""
-        image = check_image(image)
+    def __call__(self, image: FrameLike) -> Detections:
+        """The objects in a `Frame` or an RGB array, by descending score."""
+        image = image_of(image)
         if self.tile is None or np.less_equal(image.shape[1::-1], self.tile).all():
             return self._detect(image)
         return detect_tiled(self._detect, image, self.tile, self.overlap)[: self.limit]

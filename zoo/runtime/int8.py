@@ -25,8 +25,8 @@ def is_symmetric(model: onnx.ModelProto) -> bool:
 def for_cpu(serialised: bytes) -> bytes:
     """A symmetric INT8 export with the same ranges in unsigned activations. Any other model is unchanged.
 
-    ONNX Runtime's CPU provider runs a convolution in integers only if the QuantizeLinear after it can replace its
-    ReLU, which needs a range from zero. Without this, INT8 is slower there than floats.
+    ONNX Runtime's CPU provider runs a convolution in integers only if the QuantizeLinear after it can
+    replace its ReLU, which needs a range from zero. Without this, INT8 is slower there than floats.
     """
     model = onnx.load_from_string(serialised)
     properties = {entry.key: entry.value for entry in model.metadata_props}
