@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, partial
 from importlib.metadata import EntryPoints, entry_points
 from typing import Any
 
@@ -69,9 +69,17 @@ def _initialized() -> Iterator[None]:
 def nodes(overrides: Sequence[str] = ()) -> dict[str, list[str]]:
     """Every config group with its nodes' names, from the whole search path, which `overrides` may extend."""
     with _initialized():
-        loader, extra = GlobalHydra.instance().config_loader(), search_path_overrides(overrides)
-        names = set(loader.get_group_options("", ObjectType.GROUP, overrides=extra)) - {"hydra"}
-        groups = {name: sorted(loader.get_group_options(name, overrides=extra)) for name in sorted(names)}
+        loader: Any = GlobalHydra.instance().config_loader()
+        extra = search_path_overrides(overrides)
+        # The loader copies its repository at each call, which is slow, and needed only to extend the path.
+        options = (
+            partial(loader.get_group_options, overrides=extra)
+            if extra
+            else loader.repository.get_group_options
+        )
+        groups = {
+            name: sorted(options(name)) for name in sorted({*options("", ObjectType.GROUP)} - {"hydra"})
+        }
     return {name: members for name, members in groups.items() if members}
 
 

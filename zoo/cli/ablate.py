@@ -26,10 +26,8 @@ def ablate(overrides: Overrides = None) -> None:
 
     overrides = [quoted(override, *PATH_KEYS, "score") for override in overrides or []]
     ablation = [override for override in overrides if _group(override) in _ABLATION_KEYS]
-    training = [override for override in overrides if override not in ablation] + search_path_overrides(
-        ablation
-    )
-    plan = AblationPlan.of(compose("ablate", ablation), training)
+    training = [override for override in overrides if override not in ablation]
+    plan = AblationPlan.of(compose("ablate", ablation), training + search_path_overrides(ablation))
     with Output(plan.out, "ablate", FILES, True, [plan.score]).open(settings=overrides) as paths:
         _sweep(plan, ablation)
         table = write_report(plan, compose("train", next(iter(plan.runs.values())).overrides).logger, paths)
