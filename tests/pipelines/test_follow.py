@@ -209,7 +209,7 @@ def test_bad_input_gets_one_line_and_writes_nothing(aerozoo, sequence, tmp_path)
         ((video, *box, "tracker.reach=-1"), "tracker.reach must be a number above 0"),
         ((video, *box, "loop.sure=high"), "loop.sure must be a number"),
         ((video, *box, "loop.camera=off"), "null to turn it off"),
-        ((video, *box, "loop=paper", "loop.score.weights=[1,1]"), "four shares"),
+        ((video, *box, "loop=paper", "loop.score.weights=[1,1]"), "loop.score.weights must be 4 numbers"),
         ((video, *box, "detector.weights=typo.onnx"), "typo.onnx: no such file"),
         ((video, *box, "embedder.name=magic"), "timm has no model"),
         ((short,), "has 7 rows"),
