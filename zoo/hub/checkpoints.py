@@ -5,6 +5,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from importlib.resources import files
+from numbers import Real
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self
@@ -61,7 +62,7 @@ def shipped() -> dict[str, Path]:
 def find_checkpoint(checkpoint: str | Path) -> Path:
     """The file behind a shipped name, a path or a training run's folder."""
     known = shipped()
-    if not isinstance(checkpoint, str | PathLike | int):  # Hydra reads a folder named 2026 as a number
+    if not isinstance(checkpoint, str | PathLike | Real):  # Hydra reads a folder named 2026 as a number
         raise InputError(f"a checkpoint is a name or a path, not {type(checkpoint).__name__}")
     if checkpoint in known and any(Path(checkpoint, name).is_file() for name in _MAIN_FILES):
         notices.warn(

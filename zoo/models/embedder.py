@@ -34,9 +34,9 @@ class Embedder(nn.Module):
                 config: Any = timm.create_model(name).pretrained_cfg
         except RuntimeError as error:
             raise InputError(f"timm has no model {name!r}: {first_line(error)}") from None
-        arguments = timm_arguments(config) | (
-            {"img_size": self.size} if config.get("fixed_input_size") else {}
-        )
+        arguments = timm_arguments(config)
+        if config.get("fixed_input_size"):
+            arguments["img_size"] = self.size
         try:
             self.network = timm.create_model(name, pretrained=pretrained, num_classes=0, **arguments)
         except Exception as error:  # the hub's client and its HTTP library each fail in their own ways
