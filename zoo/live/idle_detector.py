@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 from zoo.detection import Detector
-from zoo.detection.pipeline import Pipeline
+from zoo.detection.base import BaseDetector
 from zoo.detection.poses import PoseModel
 from zoo.live.gesture import RaisedHandDetector
 from zoo.structures.boxes import Array
@@ -19,7 +19,7 @@ class IdleDetector:
     """Runs a detector at a reduced rate and, if a pose model is given, detects the start gesture."""
 
     def __init__(self, detector: Detector, poses: PoseModel | None = None) -> None:
-        self._detect = detector.detect_crop if isinstance(detector, Pipeline) else detector
+        self._detect = detector.detect_crop if isinstance(detector, BaseDetector) else detector
         self._names, self._poses, self._hand = detector.names, poses, RaisedHandDetector()
         self._time, self._found, self.detects_gestures = -math.inf, Detections(), poses is not None
 
