@@ -40,7 +40,7 @@ class WarmupEMA(WeightAveraging):
     def on_fit_start(self, trainer: Trainer, task: LightningModule) -> None:
         # Lightning makes the copy before the task is moved to its device and precision.
         assert self._average_model is not None
-        self._average_model.to(task.device, task.dtype)
+        self._average_model.to(next(task.parameters()))
 
     def on_validation_epoch_start(self, trainer: Trainer, task: LightningModule) -> None:
         super().on_validation_epoch_start(trainer, task)
