@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from zoo.datasets.mot.motchallenge import MAX_PER_FRAME
 from zoo.errors import InputError
-from zoo.ops.matching import UNMATCHED, assign, overlapping
+from zoo.ops.matching import UNMATCHED, assign, compiled, overlapping
 from zoo.structures.boxes import Array, Image
 from zoo.structures.checks import check_image, check_numbers
 from zoo.structures.detections import Detections
@@ -85,7 +85,17 @@ class Association(ABC):
 
 def trackable(boxes: Array, scores: Array) -> NDArray[np.bool_]:
     """Which detections have a finite score, and a box between `SMALLEST` and `LARGEST`."""
-    return (np.abs(boxes).max(axis=1) < LARGEST) & (boxes[:, 2:].min(axis=1) > SMALLEST) & np.isfinite(scores)
+    return _trackable(np.ascontiguousarray(boxes, float), np.ascontiguousarray(scores, float))
+
+
+@compiled
+def _trackable(boxes: Array, scores: Array) -> NDArray[np.bool_]:
+    """Compiled, since on a few boxes NumPy's reductions cost a twentieth of a whole update."""
+    kept = np.empty(len(scores), np.bool_)
+    for i in range(len(scores)):
+        bounded = abs(boxes[i, 0]) < LARGEST and abs(boxes[i, 1]) < LARGEST and math.isfinite(scores[i])
+        kept[i] = bounded and SMALLEST < boxes[i, 2] < LARGEST and SMALLEST < boxes[i, 3] < LARGEST
+    return kept
 
 
 def _detection_indices(tracks: Tracks, usable: Detections, rows: Integers) -> Integers:

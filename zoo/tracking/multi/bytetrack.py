@@ -84,7 +84,7 @@ class ByteTrack(Association):
         births = np.flatnonzero(free & high & (scores >= self._birth))
         born = _initiate(detections[births])
         self._tracks = tracks = np.concatenate([tracks[alive], born], dtype=_TRACK)
-        confirmed = np.flatnonzero(np.r_[~has_id[alive], np.full(len(born), self._first)])
+        confirmed = np.flatnonzero(np.concatenate([~has_id[alive], np.full(len(born), self._first)]))
         tracks["id"][confirmed] = self._last_id + 1 + np.arange(len(confirmed))
         self._last_id, self._first = self._last_id + len(confirmed), False
         rows = np.flatnonzero((tracks["id"] > 0) & (tracks["misses"] == 0))
