@@ -47,7 +47,7 @@ def finite_numbers(table: Table, indices: Sequence[int]) -> Array:
     return values
 
 
-def rising(table: Table, times: Array) -> Array:
+def increasing(table: Table, times: Array) -> Array:
     """`times`, which must be strictly increasing."""
     for row in np.flatnonzero(np.diff(times) <= 0)[:1] + 1:
         raise table.error(row, f"time {times[row]} does not come after {times[row - 1]}")

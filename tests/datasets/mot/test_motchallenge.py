@@ -5,7 +5,7 @@ import pytest
 import zoo
 from zoo.datasets.mot.labels import read_labels
 from zoo.datasets.mot.motchallenge import format_rows, read_detections, read_tracks
-from zoo.datasets.mot.sequences import open_sequence
+from zoo.datasets.mot.sequences import find_labelled, open_sequence
 from zoo.errors import InputError
 
 ROWS = "1,4,10.50,20.00,30.00,40.00,0.2500,2,-1,-1\n2,4,11.50,20.00,30.00,40.00,0.7500,2,-1,-1\n"
@@ -85,3 +85,16 @@ def test_an_xml_class_has_one_number_in_all_sequences(tmp_path):
     saved(tmp_path / "results/b.txt", "1,1,0,0,10,10,1,2\n1,2,20,0,10,10,1,1\n")
     classes = zoo.evaluate_mot(tmp_path / "truth", tmp_path / "results", per_class=True).scores()["classes"]
     assert {name: scores["hota"] for name, scores in classes.items()} == {"car": 1, "bicycle": 1}
+
+
+@pytest.mark.parametrize(("name", "protocol"), [("mine", "plain"), ("uav0000086_00000_v", "visdrone")])
+def test_padding_in_the_last_columns_does_not_make_labels_visdrones(tmp_path, name, protocol):
+    (tmp_path / f"{name}.txt").write_text("1,1,5,5,20,20,1,2,0,0\n1,2,50,5,20,20,1,3,0,0\n")
+    assert read_labels(tmp_path / f"{name}.txt").protocol == protocol
+
+
+def test_a_second_label_file_for_one_sequence_is_reported(tmp_path, caplog):
+    for suffix in ("csv", "txt"):
+        (tmp_path / f"a.{suffix}").write_text("1,1,5,5,20,20,1,1,1\n")
+    assert find_labelled(tmp_path) == {"a": tmp_path / "a.csv"}
+    assert "a.txt: is not read" in caplog.text

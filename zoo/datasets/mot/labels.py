@@ -33,6 +33,7 @@ VISDRONE_NAMES = (
     *("pedestrian", "people", "bicycle", "car", "van"),
     *("truck", "tricycle", "awning-tricycle", "bus", "motor"),
 )
+_VISDRONE_FILE = re.compile(r"uav\d+_\d+_[sv]", re.IGNORECASE)
 _UAVDT_FILE = re.compile(r"(.+)_gt(_whole)?", re.IGNORECASE)
 
 
@@ -154,7 +155,10 @@ def _recognise(path: Path, values: Array, own_classes: bool) -> str:
     if not flags.any():
         return "mdmt"
     graded = np.isin(values[:, 8], (0, 1)).all() and np.isin(values[:, 9], (0, 1, 2)).all()
-    if graded and np.isin(classes, range(12)).all() and not flags[classes == 0].any():
+    # Constant columns 9 and 10 may be any writer's padding, and that protocol would drop most classes.
+    in_layout = _VISDRONE_FILE.fullmatch(sequence) or path.absolute().parent.name == "annotations"
+    marked = in_layout or np.ptp(values[:, 8:], axis=0).any() or (classes == 0).any()
+    if graded and marked and np.isin(classes, range(12)).all() and not flags[classes == 0].any():
         return "visdrone"
     if (classes[flags != 0] == 1).all() and np.isin(classes, _DISTRACTORS["mot17"]).any():
         return "mot17"

@@ -51,7 +51,9 @@ def find_labelled(truth: Path) -> dict[str, Path]:
     for path in files:
         # UAVDT's NAME_gt.txt sorts before its NAME_gt_whole.txt, and is the one for tracking.
         exported = path.name == "annotations.xml" and truth not in (path, path.parent)
-        found.setdefault(path.parent.name if exported else _name(path), path)
+        first = found.setdefault(path.parent.name if exported else _name(path), path)
+        if first != path and first.stem == path.stem:
+            notices.warn(f"{path}: is not read, since {first.name} labels the same sequence")
     return found
 
 

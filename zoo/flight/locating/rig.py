@@ -11,7 +11,7 @@ from scipy.spatial.transform import Rotation
 
 from zoo.errors import InputError
 from zoo.flight.cameras import Camera, CameraPoses, Intrinsics, attitude
-from zoo.io.series import finite_numbers, read_columns, rising
+from zoo.io.series import finite_numbers, increasing, read_columns
 from zoo.io.tables import read_text
 from zoo.validation import check_array, check_number
 
@@ -89,5 +89,5 @@ def read_poses(path: Path) -> CameraPoses:
     for row in np.flatnonzero(too_large)[:1]:
         raise table.error(row, f"the angles {values[row, 4:].tolist()} are too large to be in radians")
     return CameraPoses(
-        rising(table, values[:, 0]), values[:, 1:4], Rotation.from_matrix(attitude(*values[:, 4:].T))
+        increasing(table, values[:, 0]), values[:, 1:4], Rotation.from_matrix(attitude(*values[:, 4:].T))
     )

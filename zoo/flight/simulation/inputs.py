@@ -10,7 +10,7 @@ import trimesh
 from zoo.errors import InputError, file_errors, first_line
 from zoo.flight.obstacles import Obstacles
 from zoo.flight.simulation.route import Route
-from zoo.io.series import finite_numbers, read_columns, rising
+from zoo.io.series import finite_numbers, increasing, read_columns
 from zoo.io.tables import MAX_BYTES, read_text
 
 MAX_TRIANGLES = 1_000_000
@@ -24,7 +24,7 @@ def read_route(path: Path) -> Route:
     """A table of `time,x,y,z`."""
     table, columns = read_columns(path, ("time", "x", "y", "z"))
     values = finite_numbers(table, columns)
-    times, points = rising(table, values[:, 0]), values[:, 1:]
+    times, points = increasing(table, values[:, 0]), values[:, 1:]
     if not 2 <= len(times) <= MAX_ROWS:
         raise InputError(f"{path}: a route needs from 2 to {MAX_ROWS:,} rows, and has {len(times):,}")
     if times[-1] - times[0] > MAX_SECONDS:
