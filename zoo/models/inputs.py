@@ -11,7 +11,7 @@ import numpy as np
 
 from zoo.models.metadata import Preprocessing
 from zoo.ops.crops import BORDER, as_batch, crop
-from zoo.structures.boxes import Array, Image, units
+from zoo.structures.boxes import Array, Image, mean_sides
 
 Feed = dict[str, np.ndarray]
 """A graph's inputs or outputs, by name."""
@@ -68,7 +68,7 @@ def template_and_search_sample(
 ) -> Sample:
     """A sample for `TEMPLATE_AND_SEARCH`. `encode` runs the template graph."""
     centre, size = random_box(image, rng)
-    zoom = settings["search_size"] / (settings["search_factor"] * units([0, 0, *size]))
+    zoom = settings["search_size"] / (settings["search_factor"] * mean_sides([0, 0, *size]))
 
     def window(at: Array, side: int, scale: float = 1) -> np.ndarray:
         return as_batch(crop(image, at, scale * side / zoom, side))

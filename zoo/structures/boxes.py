@@ -20,8 +20,8 @@ def from_centres(centre: ArrayLike, size: ArrayLike) -> Array:
     return np.concatenate([np.asarray(centre) - extent / 2, extent], axis=-1)
 
 
-def units(boxes: ArrayLike) -> Array:
-    """`√(w·h)` of `(..., 4)` boxes: the size that normalises motion and search windows."""
+def mean_sides(boxes: ArrayLike) -> Array:
+    """The geometric mean `√(w·h)` of `(..., 4)` boxes, which normalises motion and search windows."""
     array = np.asarray(boxes, dtype=float)
     return np.sqrt(array[..., 2] * array[..., 3])
 

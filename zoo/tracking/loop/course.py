@@ -4,7 +4,7 @@ import copy
 
 import numpy as np
 
-from zoo.structures.boxes import Array, Image, centres, from_centres, units
+from zoo.structures.boxes import Array, Image, centres, from_centres, mean_sides
 from zoo.tracking.camera import CameraMotion
 from zoo.tracking.loop.motion import Motion
 from zoo.tracking.single.steering import image_size, inside
@@ -67,7 +67,7 @@ class Course:
         """
         places = np.clip([centres(self.expected), self._held, self._anchored], 0, self._picture)
         spreads = STEP_SPREAD + WANDER * np.minimum([self.doubt, self.doubt, self._adrift], LONGEST_COAST)
-        apart = np.linalg.norm(centres(boxes)[:, None] - places, axis=2) / units(self.expected)
+        apart = np.linalg.norm(centres(boxes)[:, None] - places, axis=2) / mean_sides(self.expected)
         distance = np.minimum(np.log1p(np.square(apart / spreads)), MOST_SURPRISE)
         vagueness = np.log(spreads / STEP_SPREAD)
         kindest = (distance + vagueness).argmin(axis=1)
@@ -80,7 +80,7 @@ class Course:
     def strays(self, box: Array) -> bool:
         """Whether `box` is too far, from `expected` and from the last box, to go on with the same track."""
         apart = np.linalg.norm(centres(box) - [centres(self.expected), self._held], axis=1)
-        return bool(apart.min() > STRIDE * units(self.expected))
+        return bool(apart.min() > STRIDE * mean_sides(self.expected))
 
     def anchor(self) -> None:
         """The subject was recognised: remember its course up to here."""

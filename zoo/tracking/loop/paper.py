@@ -8,7 +8,7 @@ from scipy.special import expit
 
 from zoo.detection.base import Detector, NoDetector
 from zoo.errors import InputError
-from zoo.structures.boxes import Array, Image, centres, iou, units
+from zoo.structures.boxes import Array, Image, centres, iou, mean_sides
 from zoo.structures.detections import Detections
 from zoo.tracking.loop.bank import Bank
 from zoo.tracking.loop.base import Loop
@@ -66,7 +66,7 @@ class Score:
             expit(self.steepness * (found.scores - 0.5)),
             similarity,
             iou(found.boxes, confirmed) * math.exp(-age / self.decay),
-            1 / (1 + distances / (self.spread * units(confirmed))),
+            1 / (1 + distances / (self.spread * mean_sides(confirmed))),
         )
         return np.asarray(self.weights) @ np.stack(terms)
 

@@ -6,7 +6,7 @@ import numpy as np
 from zoo.detection import Detector
 from zoo.detection.base import BaseDetector
 from zoo.ops.crops import crop
-from zoo.structures.boxes import Array, Image, centres, from_centres, units
+from zoo.structures.boxes import Array, Image, centres, from_centres, mean_sides
 from zoo.structures.detections import Detections
 from zoo.tracking.single.steering import image_size
 
@@ -46,7 +46,7 @@ class Search:
 
     def remember(self, image: Image, box: Array) -> None:
         """The subject is at `box`."""
-        size = np.clip(box[2:] / units(box) * SIMILAR[1] * 1.2, 2, 64).round().astype(int)
+        size = np.clip(box[2:] / mean_sides(box) * SIMILAR[1] * 1.2, 2, 64).round().astype(int)
         patch = crop(image, centres(box), 1.2 * box[2:], int(size.max()))
         self._latest = _lab(np.asarray(cv2.resize(patch, size.tolist(), interpolation=cv2.INTER_AREA)))
 
@@ -72,13 +72,13 @@ class Search:
     def _detections(self, image: Image, centre: Array, box: Array, side: int, unit: int) -> Detections:
         if not self._has_detector:
             return Detections()
-        step = max(float(units(box)) / unit, 1.3 * box[2:].max() / side)
+        step = max(float(mean_sides(box)) / unit, 1.3 * box[2:].max() / side)
         view, corner = _view(image, centre, step, side)
         found = self._detect(view)
         return found[found.scores > FAINTEST].moved((step, step), corner.tolist())
 
     def _similar(self, image: Image, centre: Array, box: Array, patch: np.ndarray) -> Array:
-        step = float(units(box)) / SIMILAR[1]
+        step = float(mean_sides(box)) / SIMILAR[1]
         view, corner = _view(image, centre, step, SIMILAR[0])
         height, width = patch.shape[:2]
         if view.shape[0] < height or view.shape[1] < width:

@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 import numpy as np
 
 from zoo.ops.crops import crop
-from zoo.structures.boxes import Array, Image, centres, from_centres, iou, units
+from zoo.structures.boxes import Array, Image, centres, from_centres, iou, mean_sides
 from zoo.structures.checks import check_image, check_numbers
 from zoo.tracking.single.base import Estimate, ShortTermTracker
 
@@ -88,7 +88,7 @@ class Steered(Steerable):
         if self._dirty:
             known, box = self._known
             # A very thin box is shown thicker, so that it fits the canvas and still has pixels across.
-            shape = np.clip(box[2:] / units(box), 1 / 3, 3)
+            shape = np.clip(box[2:] / mean_sides(box), 1 / 3, 3)
             self._inner = from_centres(np.full(2, self.side / 2), self.unit * shape)
             self.tracker.start(self._canvas(known, box)[0], self._inner.copy())
         canvas, corner, scale = self._canvas(image, expected)

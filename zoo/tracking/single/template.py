@@ -7,7 +7,7 @@ import numpy as np
 
 from zoo.ops.crops import as_batch, crop
 from zoo.runtime import load_network
-from zoo.structures.boxes import Array, Image, centres, from_centres, units
+from zoo.structures.boxes import Array, Image, centres, from_centres, mean_sides
 from zoo.tracking.single.base import Estimate
 from zoo.tracking.single.steering import Steerable, inside
 from zoo.validation import check_number
@@ -82,7 +82,7 @@ class TemplateMatcher(Steerable):
 
     def _zoom(self, box: Array) -> float:
         """Network pixels per image pixel."""
-        return float(self._search_size / (self._factor * units(box)))
+        return float(self._search_size / (self._factor * mean_sides(box)))
 
     def _window(self, image: Image, box: Array, side: int) -> np.ndarray:
         return as_batch(crop(image, centres(box), side / self._zoom(box), side))
@@ -109,7 +109,7 @@ class TemplateMatcher(Steerable):
         return bool(farthest * self._zoom(expected) < self._near_size / 2)
 
     def _search(self, graph: str, side: int, image: Image, expected: Array, reach: float) -> Estimate:
-        search, unit, zoom = self._window(image, expected, side), units(expected), self._zoom(expected)
+        search, unit, zoom = self._window(image, expected, side), mean_sides(expected), self._zoom(expected)
         scores, boxes = (output[0] for output in self.network.run(graph, search, *self._template))
         probabilities = scores[:-1].astype(float) + 1e-12
         offsets = (centres(boxes) - side / 2) / zoom

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import fft
 
 from zoo.ops.crops import crop
-from zoo.structures.boxes import Array, Image, centres, from_centres, units
+from zoo.structures.boxes import Array, Image, centres, from_centres, mean_sides
 from zoo.tracking.single.base import Estimate
 from zoo.tracking.single.filters.correlation import ideal_response, peak, taper
 from zoo.tracking.single.filters.features import CELL, features, kernel
@@ -144,7 +144,7 @@ class CsrDcf(Steerable):
         self._scale.learn(image, box, self.rate)
 
     def _window(self, image: Image, box: Array) -> tuple[Image, Array]:
-        span = box[2:] + self.padding * units(box)
+        span = box[2:] + self.padding * mean_sides(box)
         return crop(image, centres(box), span, CELLS * CELL), span
 
     def _spectrum(self, window: Image) -> np.ndarray:
