@@ -1,12 +1,14 @@
 """The interfaces of short-term trackers and of followers, and their results."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
 from numpy.typing import ArrayLike
 
 from zoo.structures.boxes import Array, Image
+from zoo.structures.detections import Detections
 from zoo.structures.frame import FrameLike
+from zoo.structures.masks import Mask
 
 
 @dataclass(frozen=True)
@@ -15,6 +17,9 @@ class Estimate:
 
     box: Array
     confidence: float
+    mask: Mask | None = None
+    peaks: Detections = field(default_factory=Detections)
+    """The secondary peaks of its response: other places in the search window that resemble the subject."""
 
 
 class ShortTermTracker(Protocol):
@@ -34,6 +39,8 @@ class Result:
     state: Literal["tracking", "occluded", "lost", "waiting"]
     box: Array | None
     confidence: float
+    mask: Mask | None = None
+    """The subject's pixels while `tracking`, from a tracker that segments."""
 
 
 class Follower(Protocol):

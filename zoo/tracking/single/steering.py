@@ -1,6 +1,7 @@
 """Short-term trackers that a loop can steer: it sets their search region, and decides when they update."""
 
 from abc import ABC, abstractmethod
+from dataclasses import replace
 
 import numpy as np
 
@@ -48,7 +49,7 @@ class Steerable(ABC):
         size = image_size(check_image(image))
         found, self._last = self.step(image, self._last * (size / self._image_size)[[0, 1, 0, 1]])
         self._image_size = size
-        return Estimate(visible_part(found.box, image), found.confidence)
+        return replace(found, box=visible_part(found.box, image))
 
     def step(self, image: Image, last: Array) -> tuple[Estimate, Array]:
         """One frame without a loop: the estimate, and the next frame's starting box."""
@@ -93,7 +94,7 @@ class Steered(Steerable):
             self.tracker.start(self._canvas(known, box)[0], self._inner.copy())
         canvas, corner, scale = self._canvas(image, expected)
         found = self.tracker.update(canvas)
-        self._inner, self._dirty = inside(found.box, canvas), True
+        self._inner, self._dirty = inside(np.asarray(found.box, float), canvas), True
         self._found = inside(self._inner * np.tile(scale, 2) + [*corner, 0, 0], image)
         return Estimate(self._found, found.confidence)
 
