@@ -1,0 +1,1 @@
+"""Picking a subject: the box under a click, and a loose box tightened to its object."""
