@@ -114,3 +114,10 @@ def test_ultralytics_round_trips(monkeypatch, tmp_path):
     assert not len(Detections.from_ultralytics(Detections().to_ultralytics(IMAGE)))
     with pytest.raises(InputError, match=r"\[0\]"):
         Detections.from_ultralytics([theirs])
+
+
+def test_classes_default_to_0_and_a_tracks_score_to_1():
+    found, tracks = Detections(FOUND.boxes, FOUND.scores), Tracks(TRACKS.ids, TRACKS.boxes)
+    assert Detections.joined([found, FOUND]).classes.tolist() == [0, 0, 2, 0]
+    rows = tracks[tracks.seen].rows(1)
+    assert rows.scores.tolist() == [1, 1] and rows.classes.tolist() == [0, 0]

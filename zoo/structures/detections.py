@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from operator import length_hint
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -27,20 +28,22 @@ class Detections:
     scores: Array = field(default_factory=lambda: np.zeros(0))
     """`(n,)`, from 0 to 1."""
     classes: NDArray[np.int64] = field(default_factory=lambda: np.zeros(0, np.int64))
-    """`(n,)` indices into `names`."""
+    """`(n,)` indices into `names`; 0 if left out."""
     names: tuple[str, ...] = ()
     """The class names, or empty if they are unknown."""
 
     def __post_init__(self) -> None:
         if not isinstance(self.names, tuple):
             object.__setattr__(self, "names", tuple(self.names))
+        # Unlike `len`, `length_hint` accepts malformed columns, which the tracker refuses with a clear error.
+        if not length_hint(self.classes, 1) and (count := length_hint(self.scores)):
+            object.__setattr__(self, "classes", np.zeros(count, np.int64))
 
     def __len__(self) -> int:
         return len(self.scores)
 
     def __getitem__(self, rows: NDArray[np.bool_] | NDArray[np.integer] | slice) -> "Detections":
-        classes = self.classes[rows] if len(self.classes) else self.classes
-        return Detections(self.boxes[rows], self.scores[rows], classes, self.names)
+        return Detections(self.boxes[rows], self.scores[rows], self.classes[rows], self.names)
 
     @property
     def xyxy(self) -> Array:

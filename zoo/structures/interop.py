@@ -51,7 +51,7 @@ def build_supervision(
     """A `supervision.Detections` with its own copies of the arrays."""
     with importing("supervision", "to_supervision", "pip install supervision"):
         import supervision
-    classes = _classes(classes, len(xyxy))
+    classes = np.array(classes)
     if names:
         labels = _labels(names, classes)
         data["class_name"] = np.array([labels[index] for index in classes.tolist()], str)
@@ -76,13 +76,9 @@ def build_ultralytics(
     bgr = image_of(frame)[..., ::-1].copy()
     with importing("ultralytics", "to_ultralytics", "pip install 'aerozoo[ultralytics]'"):
         from ultralytics.engine.results import Results
-    classes = _classes(classes, len(xyxy))
+    classes = np.asarray(classes)
     rows: Any = np.column_stack([xyxy, *([] if ids is None else [ids]), scores, classes]).astype(np.float32)
     return Results(bgr, path="", names=_labels(names, classes), boxes=rows).to("cpu")
-
-
-def _classes(classes: Integers, count: int) -> Integers:
-    return np.array(classes) if len(classes) else np.zeros(count, np.int64)
 
 
 def _names(by_index: dict[Any, Any]) -> tuple[str, ...]:

@@ -30,9 +30,9 @@ class Tracks:
     boxes: Array = field(default_factory=lambda: np.zeros((0, 4)))
     """`(n, 4)`: `x, y, w, h` in pixels."""
     scores: Array = field(default_factory=lambda: np.zeros(0))
-    """The score of each track's latest detection."""
+    """The score of each track's latest detection; 1 if left out."""
     classes: Integers = field(default_factory=lambda: np.zeros(0, np.int64))
-    """Indices into `names`."""
+    """Indices into `names`; 0 if left out."""
     seen: NDArray[np.bool_] = field(default_factory=lambda: np.zeros(0, bool))
     """False where the detector missed the object, and the box is a prediction."""
     detection_indices: Integers = field(default_factory=lambda: np.zeros(0, np.int64))
@@ -42,6 +42,10 @@ class Tracks:
 
     def __post_init__(self) -> None:
         if count := len(self.ids):
+            if not len(self.scores):
+                object.__setattr__(self, "scores", np.ones(count))
+            if not len(self.classes):
+                object.__setattr__(self, "classes", np.zeros(count, np.int64))
             if not len(self.seen):
                 object.__setattr__(self, "seen", np.ones(count, bool))
             if not len(self.detection_indices):

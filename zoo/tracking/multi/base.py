@@ -126,8 +126,6 @@ def _usable(detections: Detections) -> tuple[Detections, Integers]:
     classes, count = np.asarray(detections.classes, np.int64), scores.size
     if not count and not boxes.size:
         return Detections(names=detections.names), np.zeros(0, np.int64)
-    if classes.size == 0:
-        classes = np.zeros(count, np.int64)
     if (boxes.shape, scores.shape, classes.shape) != ((count, 4), (count,), (count,)):
         raise InputError(
             f"detections need boxes (n, 4), scores (n,) and classes (n,), "
