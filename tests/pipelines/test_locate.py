@@ -8,6 +8,7 @@ import pytest
 
 import zoo
 from zoo.flight.cameras import attitude, bearing
+from zoo.pipelines.locate import FILES
 
 MATRIX, DISTORTION = np.array([[900.0, 0, 640], [0, 900, 360], [0, 0, 1]]), np.array([-0.2, 0.05, 0, 0, 0])
 INTRINSICS = {"resolution": [1280, 720], "camera_matrix": MATRIX.tolist(), "distortion": DISTORTION.tolist()}
@@ -140,7 +141,7 @@ def test_a_bad_camera_is_named(aerozoo, rig, tmp_path, old, new, cause):
 
 def test_one_view_throughout_is_an_error_that_says_so(aerozoo, rig, tmp_path):
     rig[1].write_text("\n".join(rig[1].read_text().split()[:50]))
-    assert aerozoo("locate", *rig, "--out", tmp_path).refused("no position", "one view: 49")
+    assert aerozoo("locate", *rig, "--out", tmp_path).refused("no position", "skipped: 49 (one view)")
 
 
 @pytest.mark.slow
@@ -161,3 +162,9 @@ def test_the_real_flight(data, tmp_path, outliers, max_error):
         covered.mean() >= 0.9
         and np.linalg.norm(nearest[:, 1:4] - truth[:, 1:], axis=1)[covered].mean() <= max_error
     )
+
+
+def test_the_summary_names_the_positions_whatever_the_order_of_files(aerozoo, rig, tmp_path, monkeypatch):
+    monkeypatch.setattr("zoo.pipelines.locate.FILES", FILES[::-1])
+    summary = aerozoo("locate", *rig, "--out", tmp_path).out
+    assert summary.startswith(f"{tmp_path / 'positions.csv'}: located {len(positions(tmp_path)[0])} of ")

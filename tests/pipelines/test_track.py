@@ -11,6 +11,7 @@ from zoo.cli.demo_swarm import swarm_demo
 from zoo.datasets.detection.layouts import read_set
 from zoo.datasets.mot.labels import read_labels
 from zoo.datasets.mot.motchallenge import format_rows, read_detections, read_tracks
+from zoo.pipelines.track import FILES
 from zoo.scenes.swarm import SwarmScene, simulate_detections
 from zoo.structures.boxes import iou
 from zoo.structures.detections import Detections
@@ -134,7 +135,7 @@ def test_empty_unsorted_and_degenerate_detections(aerozoo, tmp_path, caplog):
 
     rows = [f"{frame},-1,{10 + frame},10,20,20,0.9\n" for frame in (1, 2, 3, 9_000_000)]
     tidy, spoiled = track("".join(rows)), track("2,-1,nan,1,5,5,1\n2,-1,1,1,0,5,1\n" + "".join(rows[::-1]))
-    assert tidy[0] == spoiled[0] and "9000000,2," in tidy[0] and "passed over 2" in spoiled[1]
+    assert tidy[0] == spoiled[0] and "9000000,2," in tidy[0] and "skipped 2" in spoiled[1]
     assert track("") == ("", "")
 
 
@@ -143,8 +144,8 @@ def test_empty_unsorted_and_degenerate_detections(aerozoo, tmp_path, caplog):
     [
         ("10,10,20,20,0.9", ""),
         ("10,10,20,20,35", "3 scores are outside 0 to 1"),
-        ("10,10,20,20,0.2", "none of the 3 detections became a track to report; the best scores 0.2"),
-        ("10,10,0.004,0.004,0.9", "passed over 3"),
+        ("10,10,20,20,0.2", "none of the 3 detections became a track to report; the highest score is 0.2"),
+        ("10,10,0.004,0.004,0.9", "skipped 3"),
     ],
 )
 def test_detections_on_another_scale_get_a_warning(aerozoo, tmp_path, caplog, row, warning):
@@ -227,3 +228,18 @@ def test_the_defaults_follow_both_drones_of_a_real_clip(aerozoo, data, tmp_path)
         for box in truth.at(frame).boxes:
             hits.update(found.ids[iou(box, found.boxes) > 0.3].tolist())
     assert [count > 0.9 * len(frames) for count in hits.values()] == [True, True]
+
+
+def test_result_files_are_chosen_by_name(aerozoo, sequence, tmp_path, monkeypatch):
+    monkeypatch.setattr("zoo.pipelines.track.FILES", FILES[::-1])
+    out = tmp_path / "out"
+    assert aerozoo("track", sequence, "--detections", sequence / "det/det.txt", "--out", out).status == 0
+    assert sorted(path.name for path in out.iterdir()) == ["detections.txt", "run.json", "tracks.txt"]
+    assert read_tracks(out / "tracks.txt").ids.min() == 1
+
+
+def test_a_detector_need_not_give_classes(aerozoo, video, scripted, tmp_path, monkeypatch):
+    found = Detections(np.array([[20, 20, 20, 20.0]]), np.ones(1))
+    monkeypatch.setattr(Scripted, "__call__", lambda *_: found)
+    assert aerozoo("track", video, "--out", tmp_path, "--no-video", *scripted).status == 0
+    assert read_detections(tmp_path / "detections.txt").classes.tolist() == [0] * SCENE.length

@@ -24,4 +24,4 @@ def locate(
     from zoo.pipelines import locate as run
 
     track = run.locate(cameras, observations, out, *overrides or [], overwrite=overwrite)
-    print(f"{out / run.FILES[0]}: {run.summary(track)}")
+    print(f"{out / 'positions.csv'}: {run.summary(track)}")

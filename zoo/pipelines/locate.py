@@ -67,10 +67,17 @@ def locate(
 
 def summary(trajectory: Trajectory) -> str:
     """How many timestamps had each outcome, and how many observations were rejected."""
-    counts = Counter(trajectory.fixes.outcomes.tolist()).most_common()
-    text = ", ".join(f"{outcome}: {count}" for outcome, count in counts) or "no usable observation"
-    ignored = ", ".join(f"{count} of {name}" for name, count in trajectory.ignored.items() if count)
-    return f"{text}; observations that jump, or have no pose or ray: {ignored}" if ignored else text
+    outcomes, located = trajectory.fixes.outcomes, trajectory.fixes.located
+    parts = [
+        f"located {located.sum()} of {len(located)} timestamps" if len(located) else "no usable observation"
+    ]
+    if skipped := Counter(outcomes[~located].tolist()).most_common():
+        parts.append("skipped: " + ", ".join(f"{count} ({outcome})" for outcome, count in skipped))
+    if rejected := [f"{count} from {name}" for name, count in trajectory.ignored.items() if count]:
+        parts.append(
+            "observations rejected as outliers, or for lack of a pose or ray: " + ", ".join(rejected)
+        )
+    return "; ".join(parts)
 
 
 def _plot(table: dict[str, np.ndarray], rig: dict[str, Camera], path: Path) -> None:

@@ -56,13 +56,13 @@ class TrackingSummary:
     def warnings(self) -> Iterator[str]:
         """Warnings about the detections, for the user."""
         if self.skipped:
-            yield f"passed over {self.skipped} detections that are empty or not finite"
+            yield f"skipped {self.skipped} detections with an empty box or a non-finite value"
         if self.clipped:
             yield f"{self.clipped} scores are outside 0 to 1, and were taken as 0 or 1; rescale them"
         if self.detections and not self.classes:
             yield (
                 f"none of the {self.detections} detections became a track to report; "
-                f"the best scores {self.best_score:.2g}"
+                f"the highest score is {self.best_score:.2g}"
             )
 
 
@@ -102,7 +102,8 @@ def track_rows(tracker: Tracker, sequence: MotSequence, given: Rows | None = Non
 
 def output(out: Path, video: bool, overwrite: bool, inputs: Iterable[Path] = ()) -> Output:
     """The result folder that `write_results` writes."""
-    return Output(out, "track", FILES if video else FILES[:2], overwrite, list(inputs), keep_partial=True)
+    names = [name for name in FILES if video or name != "video.mp4"]
+    return Output(out, "track", names, overwrite, list(inputs), keep_partial=True)
 
 
 def write_results(
@@ -126,7 +127,8 @@ def write_results(
     with output(out, footage is not None, overwrite, inputs).open(**details) as paths, ExitStack() as files:
         # Line-buffered, so that a killed process loses no frame.
         tracks, detections = (
-            files.enter_context(paths[name].open("w", buffering=1, encoding="utf-8")) for name in FILES[:2]
+            files.enter_context(paths[name].open("w", buffering=1, encoding="utf-8"))
+            for name in ("tracks.txt", "detections.txt")
         )
         writer = files.enter_context(VideoWriter(paths["video.mp4"], sequence.rate)) if footage else None
         background = files.enter_context(BackgroundWriter())

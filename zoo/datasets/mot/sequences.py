@@ -59,8 +59,9 @@ def find_labelled(truth: Path) -> dict[str, Path]:
 
 def _nested_labels(root: Path) -> list[Path]:
     """The label file of the sequence folder `root`, or that of each sequence folder in it."""
-    for name in _LABEL_FILES[:2]:
-        if (root / name).is_file():
+    for name in _LABEL_FILES:
+        # XML directly in `root` may be one of several label files, which `_flat_labels` lists.
+        if not name.endswith(".xml") and (root / name).is_file():
             return [root / name]
     with file_errors():
         folders = sorted(path for path in root.iterdir() if path.is_dir() and not path.name.startswith("."))
