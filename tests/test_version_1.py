@@ -45,7 +45,7 @@ def test_results_are_recognised_as_a_runs_and_can_be_overwritten(aerozoo, versio
 
 def test_a_users_video_beside_results_is_not_treated_as_a_result(aerozoo, version_1, data):
     shutil.copyfile(data / "sot_davis/parkour/video.mp4", "follow/video.mp4")
-    assert aerozoo(*FOLLOW.split(), "--overwrite").refused("video.mp4", "no run wrote")
+    assert aerozoo(*FOLLOW.split(), "--overwrite").refused("video.mp4", "not written by aerozoo")
     assert aerozoo(*FOLLOW.split(), "--overwrite", "--no-video").status == 0
     assert Path("follow/video.mp4").read_bytes() == (data / "sot_davis/parkour/video.mp4").read_bytes()
 

@@ -76,7 +76,7 @@ def test_a_users_file_of_a_results_name_is_never_replaced(tmp_path, name):
 def test_a_result_that_a_user_edited_is_not_replaced(tmp_path):
     write(tmp_path, "old", ["a.txt", "b.txt"])
     (tmp_path / "b.txt").write_text("own")
-    with pytest.raises(InputError, match="no run wrote it as it is now"):
+    with pytest.raises(InputError, match="has been edited since"):
         write(tmp_path, "new", ["a.txt", "b.txt"], overwrite=True)
     write(tmp_path, "new", overwrite=True)
     assert contents(tmp_path) == {"a.txt": "new", "b.txt": "own"}
@@ -95,7 +95,7 @@ def test_a_file_that_appears_during_a_run_is_kept_and_so_is_the_result(tmp_path)
 def test_links_are_not_written_through(tmp_path):
     (tmp_path / "out").mkdir()
     (tmp_path / "out/a.partial.txt").symlink_to(tmp_path / "elsewhere")
-    with pytest.raises(InputError, match="no run wrote"):
+    with pytest.raises(InputError, match="not written by aerozoo"):
         write(tmp_path / "out", "new", overwrite=True)
 
 
@@ -133,3 +133,9 @@ def test_the_record_holds_the_models_notices_and_only_its_own_warnings(tmp_path)
 def test_a_full_disk_is_one_line(tmp_path):
     with pytest.raises(InputError, match=f"{tmp_path.name}: No space"), Output(tmp_path, "eval", []).open():
         raise OSError(errno.ENOSPC, "No space left on device")
+
+
+@pytest.mark.parametrize("name", ["labels", "a.tar.gz", "a.partially.txt"])
+def test_a_result_gets_exactly_its_name(tmp_path, name):
+    write(tmp_path, "new", [name])
+    assert contents(tmp_path) == {name: "new"} and list(record(tmp_path)["files"]) == [name]

@@ -82,8 +82,8 @@ class Ownership:
         for name in names:
             if os.path.lexists(self.folder / name) and self.owner(name) is None:
                 raise InputError(
-                    f"{self.folder / name} exists, and no run wrote it as it is now, so it is never "
-                    "replaced; move it, or choose another output folder"
+                    f"{self.folder / name} was not written by aerozoo, or has been edited since, so it is "
+                    "never replaced; move it, or choose another output folder"
                 )
 
     def remove(self, names: Iterable[str]) -> None:

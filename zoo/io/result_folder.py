@@ -3,6 +3,7 @@
 To add a result file to a command, list its name in the command's `Output` and write to `files[name]`.
 """
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -155,4 +156,4 @@ def _partial(name: str) -> str:
 
 
 def _final(name: str) -> str:
-    return name.replace(".partial.", ".")
+    return re.sub(r"\.partial(?=\.|$)", "", name)
