@@ -6,6 +6,7 @@ from typing import Any
 
 from lightning import Callback, LightningModule, Trainer
 
+from zoo import notices
 from zoo.callbacks.weight_average import WarmupEMA
 from zoo.hub.checkpoints import RUN_WEIGHTS, ModelInfo
 from zoo.models.weights import LIGHTNING_KEY, save_model
@@ -32,12 +33,18 @@ class SaveModel(Callback):
             self._save(trainer, task)
 
     def on_train_end(self, trainer: Trainer, task: LightningModule) -> None:
+        assert isinstance(task, Task)
         self.save_unvalidated(trainer, task)
+        if self.best == -math.inf and task.monitor in trainer.callback_metrics and trainer.is_global_zero:
+            notices.warn(
+                f"{task.monitor} was NaN at every validation, so the last weights were saved; "
+                "check the validation labels, and whether the loss diverged"
+            )
 
     def save_unvalidated(self, trainer: Trainer, task: LightningModule) -> None:
-        """Write the current weights, if validation is off or has not run yet."""
+        """Write the current weights, unless a validation has given a score that is not NaN."""
         assert isinstance(task, Task)
-        if task.monitor not in trainer.callback_metrics and self.best == -math.inf:
+        if self.best == -math.inf:
             self._save(trainer, task)
 
     def _save(self, trainer: Trainer, task: Task) -> None:

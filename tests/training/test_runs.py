@@ -1,4 +1,5 @@
 import csv
+import json
 import os
 import subprocess
 import sys
@@ -199,3 +200,13 @@ def test_bad_settings_get_one_line_and_write_nothing(aerozoo, tmp_path, monkeypa
     monkeypatch.chdir(tmp_path)
     assert aerozoo("train", *arguments, "trainer.max_steps=1").refused(message)
     assert [path for path in tmp_path.rglob("*") if path.is_file()] == []
+
+
+def test_a_score_that_is_always_nan_saves_the_last_weights_and_warns(aerozoo, brief, tmp_path, monkeypatch):
+    monkeypatch.setattr(
+        "zoo.tasks.sot.SotTask.validation_step", lambda task, _: task.log("val/iou", torch.nan, batch_size=1)
+    )
+    assert aerozoo("train", *brief, "trainer.max_steps=1", f"out={tmp_path}").status == 0
+    assert torch.equal(weights(tmp_path)["marker"], last(tmp_path)["state_dict"]["model.marker"])
+    (warning,) = json.loads((tmp_path / "run.json").read_text())["warnings"]
+    assert "val/iou was NaN" in warning
