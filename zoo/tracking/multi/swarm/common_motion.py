@@ -13,7 +13,7 @@ import numpy as np
 from zoo.ops.matching import UNMATCHED, Indices, compiled
 from zoo.structures.boxes import Array
 from zoo.tracking.multi.swarm.filter import noise, shift_state
-from zoo.tracking.multi.swarm.pairing import distance_cost, peak_gain, spread
+from zoo.tracking.multi.swarm.pairing import distance_cost, innovation_variance, peak_gain
 from zoo.tracking.multi.swarm.state import (
     CLOCK,
     HEIGHT,
@@ -95,10 +95,11 @@ def _voting_candidates(
             continue
         mean, reach = track["mean"], _LONGEST_JUMP + 4 * track["sides"][0]
         for axis in range(2):
-            voters[voter, axis] = spread(track, axis, 1.0, scene, tuning)
+            voters[voter, axis] = innovation_variance(track, axis, 1.0, scene, tuning)
             voters[voter, 3 + axis] = mean[axis, RATE] * ticks
         voters[voter, 2] = peak_gain(track, voters[voter, 0] * voters[voter, 1], scene, tuning)
-        wide, high = spread(track, WIDTH, 1.0, scene, tuning), spread(track, HEIGHT, 1.0, scene, tuning)
+        wide = innovation_variance(track, WIDTH, 1.0, scene, tuning)
+        high = innovation_variance(track, HEIGHT, 1.0, scene, tuning)
         for j in range(len(points)):
             x, y = points[j, 0] - mean[0, VALUE], points[j, 1] - mean[1, VALUE]
             if x * x + y * y > reach * reach:

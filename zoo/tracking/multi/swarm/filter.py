@@ -22,7 +22,7 @@ _MAX_LOG_SIDE = 17.0
 
 
 @compiled
-def unit(track: Record, tuning: Record) -> float:
+def motion_scale(track: Record, tuning: Record) -> float:
     """The scale of a track's own motion: 1 for a 20 px object."""
     return (track["sides"][0] * track["sides"][1] / 400) ** (tuning["size_power"] / 2)
 
@@ -131,7 +131,7 @@ def predict(tracks: Records, ticks: float, scenes: Records, tunings: Records) ->
     for index in range(len(tracks)):
         track = tracks[index]
         _mix(track, switched, scene)
-        modes, scale = track["modes"], unit(track, tuning)
+        modes, scale = track["modes"], motion_scale(track, tuning)
         for axis in range(4):
             if axis < 2:
                 acceleration_variance, walk = (

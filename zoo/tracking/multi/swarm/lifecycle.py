@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from zoo.ops.matching import UNMATCHED, Indices, compiled
 from zoo.structures.boxes import Array
-from zoo.tracking.multi.swarm.filter import combine, dropouts, fraction_inside, noise, unit
+from zoo.tracking.multi.swarm.filter import combine, dropouts, fraction_inside, motion_scale, noise
 from zoo.tracking.multi.swarm.state import (
     COVARIANCE,
     MODES,
@@ -121,7 +121,7 @@ def initiate(
             track["sides"][part], track["drift"][part] = math.exp(points[j, 2 + part]), velocity[part]
             for mode in range(MODES):
                 track["weights"][part, mode] = scene["prior_weights"][part, mode]
-        speed = max(tuning["first_speed"] * unit(track, tuning), _MIN_SPEED_DEVIATION)
+        speed = max(tuning["first_speed"] * motion_scale(track, tuning), _MIN_SPEED_DEVIATION)
         for axis in range(4):
             track["last"][axis] = points[j, axis]
             for mode in range(MODES):

@@ -14,7 +14,7 @@ _RARE = 1e-3  # dropouts per match
 
 
 @compiled
-def spread(track: Record, axis: int, score: float, scene: Record, tuning: Record) -> float:
+def innovation_variance(track: Record, axis: int, score: float, scene: Record, tuning: Record) -> float:
     """The variance of a detection about its track's prediction, without common motion."""
     side, slack = track["sides"][axis % 2], tuning["slack"] if axis < 2 else tuning["size_slack"]
     for centre in (track["mean"][axis % 2, VALUE], track["last"][axis % 2]):
@@ -59,8 +59,8 @@ def gates(tracks: Records, common: Array, scenes: Records, tunings: Records) -> 
     windows = np.empty((len(tracks), 4))
     for i in range(len(tracks)):
         track, tails = tracks[i], _tails(tracks[i], tuning)
-        across = spread(track, X, 1.0, scene, tuning) + common[i, 2]
-        down = spread(track, Y, 1.0, scene, tuning) + common[i, 3]
+        across = innovation_variance(track, X, 1.0, scene, tuning) + common[i, 2]
+        down = innovation_variance(track, Y, 1.0, scene, tuning) + common[i, 3]
         gain = max(peak_gain(track, across * down, scene, tuning), 0.0)
         squared = min(tails * math.expm1(2 * gain / (tails + 2)), _WIDEST_GATE)
         for axis in range(2):
@@ -71,7 +71,7 @@ def gates(tracks: Records, common: Array, scenes: Records, tunings: Records) -> 
 
 
 @compiled
-def gains(
+def match_scores(
     tracks: Records,
     common: Array,
     rows: Indices,
@@ -82,7 +82,7 @@ def gains(
     scenes: Records,
     tunings: Records,
 ) -> Array:
-    """The gain of each pair of a track in `rows` and a detection in `columns`."""
+    """The gain (log-likelihood ratio) of each pair of a track in `rows` and a detection in `columns`."""
     scene, tuning = scenes[0], tunings[0]
     found = np.empty(len(rows))
     for pair in range(len(rows)):
@@ -91,12 +91,12 @@ def gains(
         mean = track["mean"]
         area, distance, size_distance, outlier_distance = 1.0, 0.0, 0.0, 0.0
         for axis in range(2):
-            variance = spread(track, axis, score, scene, tuning) + common[i, 2 + axis]
+            variance = innovation_variance(track, axis, score, scene, tuning) + common[i, 2 + axis]
             variance += reshaped(track, axis, points[j, 2 + axis], scene, tuning)
             moved = (points[j, axis] - mean[axis, VALUE] - common[i, axis]) ** 2
             grown = (points[j, 2 + axis] - mean[2 + axis, VALUE]) ** 2
             area, distance = area * variance, distance + moved / variance
-            size_distance += grown / spread(track, 2 + axis, score, scene, tuning)
+            size_distance += grown / innovation_variance(track, 2 + axis, score, scene, tuning)
             outlier_distance += moved / (variance + (tuning["outlier_slack"] * track["sides"][axis]) ** 2)
             outlier_distance += grown / tuning["outlier_size_slack"] ** 2
         gain = peak_gain(track, area, scene, tuning) - distance_cost(distance, _tails(track, tuning))
@@ -132,6 +132,6 @@ def pair(
 ) -> tuple[Indices, float]:
     """For each track, its detection or `UNMATCHED`; and the pairs' total gain."""
     rows, columns = within(gates(tracks, common, scenes, tunings), points)
-    values = gains(tracks, common, rows, columns, points, scores, classes, scenes, tunings)
+    values = match_scores(tracks, common, rows, columns, points, scores, classes, scenes, tunings)
     taken = assign(rows, columns, values, len(tracks), len(points))
     return _matches(taken, columns, values)
