@@ -23,6 +23,7 @@ from zoo.structures.rows import Rows
 from zoo.structures.tracks import Tracks
 from zoo.tracking.multi.base import Association
 from zoo.tracking.multi.gaps import fill_gaps
+from zoo.tracking.multi.swarm import SwarmTracker, Tuning
 
 
 def method(name, *overrides):
@@ -312,3 +313,13 @@ def test_hota_floors(data, folder, kind, name, floor):
 def test_bytetrack_reproduces_its_authors_mot17_scores(data):
     scores = scores_on(data / "mot/mot17/val", "det", "bytetrack")
     assert (scores["mota"], scores["idf1"]) == pytest.approx((0.766, 0.793), abs=0.015)
+
+
+def test_costs_and_score_thresholds_may_be_zero_and_noises_may_not():
+    costs = [name for name in vars(Tuning()) if name.endswith("_cost")]
+    zeros = dict.fromkeys([*costs, "coast_decay", "neutral_score", "confirming", "faint_score"], 0)
+    frames = [found([10 + step, 10, 20, 20], score=0.2) for step in range(5)]
+    assert ids(play(SwarmTracker(tuning=Tuning(**zeros)), frames)) == [[1]] * 5
+    for wrong in ({"pixel_noise": 0}, {"class_cost": -1}):
+        with pytest.raises(InputError, match=next(iter(wrong))):
+            SwarmTracker(tuning=Tuning(**wrong))
