@@ -1,6 +1,5 @@
 """Tracks drawn on frames: a box, an ID and a trail in each one's colour."""
 
-import colorsys
 from collections import deque
 from collections.abc import Sequence
 
@@ -13,7 +12,18 @@ from zoo.structures.rows import Rows
 from zoo.viz.drawing import Colour, draw_box, line_width
 
 _TRAIL_SECONDS = 1.0
-_GOLDEN = 0.618034  # golden-ratio hue steps keep successive IDs distinct
+_PALETTE: tuple[Colour, ...] = (
+    (255, 50, 30),
+    (255, 200, 0),
+    (255, 40, 220),
+    (130, 255, 0),
+    (255, 130, 0),
+    (170, 50, 255),
+    (0, 255, 170),
+    (255, 130, 170),
+    (200, 0, 70),
+)
+"""By ID, from 1. Warm hues come first, since they show on both sky and ground, and there is no blue."""
 
 
 class Trails:
@@ -39,5 +49,4 @@ class Trails:
 
 
 def _colour(identity: int) -> Colour:
-    red, green, blue = (round(255 * part) for part in colorsys.hsv_to_rgb(identity * _GOLDEN % 1, 0.85, 1))
-    return red, green, blue
+    return _PALETTE[(identity - 1) % len(_PALETTE)]
