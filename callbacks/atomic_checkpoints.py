@@ -1,4 +1,4 @@
-"""Lightning checkpoints that a kill cannot cut."""
+"""Atomic checkpoint writes, so that a killed process never leaves a truncated file."""
 
 import os
 from pathlib import Path
@@ -11,7 +11,11 @@ from zoo.io.ownership import partial_path
 
 
 class AtomicCheckpoints(TorchCheckpointIO):
-    """Lightning stages a file in the temporary folder, and from another disk copies it over the old one."""
+    """Writes a checkpoint beside its target, then renames it.
+
+    Lightning's default writes to the system's temporary folder first. If that is on another file system, the
+    move becomes a copy over the old checkpoint, which is not atomic.
+    """
 
     def save_checkpoint(
         self, checkpoint: dict[str, Any], path: str | os.PathLike[str], storage_options: Any = None

@@ -57,10 +57,10 @@ class WarmupEMA(WeightAveraging):
 
 
 def migrate_version_1(checkpoint: dict[str, Any]) -> None:
-    """Convert a detector's checkpoint of format version 1 to `WarmupEMA`'s layout, in place.
+    """Convert a detector's `last.ckpt` from the older checkpoint format to `WarmupEMA`'s, in place.
 
-    It has the average under `model.` and the raw weights under `learner.`. The optimiser's state needs no
-    change, since its parameters are in the same order.
+    The older one has the average under `model.` and the raw weights under `learner.`. The optimiser's state
+    needs no change, since its parameters are in the same order.
     """
     state, steps = checkpoint["state_dict"], checkpoint["global_step"]
     if raw := [name for name in state if name.startswith("learner.")]:

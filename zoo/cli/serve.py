@@ -20,9 +20,10 @@ def serve(
     ] = None,
     overrides: Overrides = None,
     host: Annotated[
-        str, typer.Option(help="Any but loopback needs a secret in AEROZOO_TOKEN.")
+        str,
+        typer.Option(help="The address to listen on. A non-loopback one needs a secret in AEROZOO_TOKEN."),
     ] = "127.0.0.1",
-    port: Annotated[int, typer.Option(help="0 takes a free one.")] = 8765,
+    port: Annotated[int, typer.Option(help="The port to listen on; 0 picks a free one.")] = 8765,
     mavlink: Annotated[
         str | None,
         typer.Option(

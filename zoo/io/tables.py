@@ -111,7 +111,8 @@ def _first_data_line(text: list[str], filled: dict[int, list[str]], comments: se
             first = number
             break
         above.append(number)
-    # A row with much text is data too, if it has numbers and is below a header or is as wide as the data.
+    # Data rows with text cells, such as camera names, can pass for headings. Take back those that lie below
+    # a header with the same separator, or that have several numbers and are as wide as the data.
     textual = [number for number in above if number in comments or not _count_numbers(filled[number])]
     header = filled[textual[-1]] if textual else []
     width = len(filled.get(first, header))
