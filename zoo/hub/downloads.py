@@ -43,8 +43,12 @@ def download(name: str) -> Path:
 
 
 def download_timm(name: str) -> Path:
-    """The safetensors file of timm's `name`. A cached one is used without a request, so it works offline."""
-    repository, file_name = f"timm/{name}", "model.safetensors"
+    """The safetensors file of timm's `name`."""
+    return download_from_hub(f"timm/{name}", "model.safetensors")
+
+
+def download_from_hub(repository: str, file_name: str) -> Path:
+    """A file from the Hugging Face hub. A cached one is used without a request, so it works offline."""
     revision = hub_revision(repository)
     try:
         from huggingface_hub import hf_hub_download, try_to_load_from_cache
@@ -54,7 +58,7 @@ def download_timm(name: str) -> Path:
             cached if isinstance(cached, str) else hf_hub_download(repository, file_name, revision=revision)
         )
     except Exception as error:  # the hub's client and its HTTP library each fail in their own ways
-        raise unavailable(name, error) from None
+        raise unavailable(repository.removeprefix("timm/"), error) from None
 
 
 def unavailable(name: str, error: Exception) -> Unavailable:
