@@ -39,7 +39,7 @@ def test_the_constructors_defaults_are_the_yamls(group, name):
     for key, value in node.items():
         if key != "_target_" and target_of(value) is None:
             assert parameters[key].default == value, key
-    if "name" in parameters:  # it would download its weights
+    if "name" in parameters or name == "sam2":  # it would download its weights
         return
     required = {"tracker": Kcf()} if group == "loop" else {}
     helpers = {"detector": NoDetector(), "embedder": ColourEmbedder()} if "detector" in parameters else {}

@@ -40,6 +40,12 @@ DETR = Weights(
     "Apache-2.0",
     revision="1d5f47bd3bdd2c4bbfa585418ffe6da5028b4c0b",
 )
+SAM2 = Weights(
+    "facebook/sam2.1-hiera-tiny",
+    f"{HUB}facebook/sam2.1-hiera-tiny",
+    "Apache-2.0",
+    revision="de431c4043854a71d8101e17995dfe596bf101a5",
+)
 # Ultralytics downloads these itself, from the release that its installed version names, so they have no hash.
 YOLO11N = Weights("yolo11n.pt", _ULTRALYTICS, "AGPL-3.0")
 YOLO11N_POSE = Weights("yolo11n-pose.pt", _ULTRALYTICS, "AGPL-3.0")
@@ -55,6 +61,7 @@ WEIGHTS: dict[str, Weights] = {
         _timm("resnet18.a1_in1k", "491b427b45c94c7fb0e78b5474cc919aff584bbf"),
         _timm("resnet50.a1_in1k", "767268603ca0cb0bfe326fa87277f19c419566ef"),
         DETR,
+        SAM2,
         YOLO11N,
         YOLO11N_POSE,
     )

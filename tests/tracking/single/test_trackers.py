@@ -12,7 +12,7 @@ from zoo.scenes.walk import walk
 from zoo.structures.boxes import centres, iou
 from zoo.structures.frame import Frame
 
-TRACKERS = nodes()["tracker"]
+TRACKERS = [name for name in nodes()["tracker"] if name != "sam2"]  # test_sam2.py converts it, once
 
 
 @functools.cache
