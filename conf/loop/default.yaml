@@ -7,18 +7,13 @@ interval: 3
 sure: 0.93
 found_above: 0.7
 lost_below: 0.3
-patience: 0.19
-judge:
-  _target_: zoo.tracking.loop.judge.Judge
-  identity: 0.52
-  tracker: 0.9
-  detected: 0.8
-  undetected: -1.2
-  distance: -1.0
-  vagueness: -1.0
-  resize: -0.7
-  unbroken: 0.3
-  bias: 4.3
+patience: 0.39
+tighten: true  # shrink a clearly loose first box to its object
+judge:  # the fitted weights; replace one with, for example, +loop.judge.candidate.bias=2
+  _target_: zoo.tracking.loop.calibration.Calibration
+  file: null  # from tools/fit_loop.py; null is the shipped one for the embedder
+tuning:  # any field of the class, as in +loop.tuning.confirm_frames=5
+  _target_: zoo.tracking.loop.tuning.Tuning
 bank:
   _target_: zoo.tracking.loop.bank.Bank
   capacity: 20

@@ -1,14 +1,18 @@
 """The base class of loops, and `loop=none`."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 
 from numpy.typing import ArrayLike
 
+from zoo.detection.base import Detector, NoDetector
 from zoo.errors import InputError
 from zoo.structures.boxes import Array, Image
-from zoo.structures.checks import check_box
+from zoo.structures.checks import check_box, check_numbers
 from zoo.structures.frame import DEFAULT_RATE, FrameLike, image_of, time_of
 from zoo.tracking.cuts import SceneCuts, Thumbnail
+from zoo.tracking.loop.presence import Presence
+from zoo.tracking.selection import box_at_point
 from zoo.tracking.single.base import Result, ShortTermTracker
 from zoo.validation import check_number
 
@@ -19,12 +23,14 @@ class Loop(ABC):
     After a scene cut, `reidentify` takes the place of `step` until it finds the subject or the shot returns.
     """
 
+    detector: Detector = NoDetector()
     _time: float | None = None
 
     def start(self, frame: FrameLike, box: ArrayLike, *, time: float | None = None) -> Result:
-        """Initialise on the subject at `box`, as `x, y, w, h`, in a `Frame` or an RGB array."""
+        """Initialise on the subject at `box` in a `Frame` or an RGB array: `x, y, w, h`, or an `x, y` click."""
         image, time = image_of(frame), time_of(frame, time, None)
-        checked = check_box(box, image)
+        numbers = check_numbers("a box's x, y, w, h", box)
+        checked = self.select(image, numbers if numbers.shape == (2,) else check_box(box, image))
         self.begin(image, checked)
         # This frame is not compared with the next: it may be an older one that only shows the subject.
         self._time, self._cuts = time, SceneCuts()
@@ -50,6 +56,10 @@ class Loop(ABC):
             self._left_shot = None
         return result
 
+    def select(self, image: Image, prompt: Array) -> Array:
+        """The subject's box, from the user's box or click."""
+        return box_at_point(image, prompt, self.detector) if len(prompt) == 2 else prompt
+
     def reidentify(self, image: Image, elapsed: float) -> Result:
         """The subject in another shot, where its last position says nothing. By default it is not found."""
         return Result("lost", None, 0.0)
@@ -64,16 +74,24 @@ class Loop(ABC):
 
 
 class OpenLoop(Loop):
-    """The tracker alone. The subject counts as lost while its confidence is under `lost_below`."""
+    """The tracker alone. The subject is lost while the probability that it is in the box is under `lost_below`.
 
-    def __init__(self, tracker: ShortTermTracker, lost_below: float = 0.02) -> None:
+    `presence` replaces, by name, the fitted weights of that probability.
+    """
+
+    def __init__(
+        self, tracker: ShortTermTracker, lost_below: float = 0.3, presence: Mapping[str, float] | None = None
+    ) -> None:
         self.tracker, self.lost_below = tracker, check_number("loop.lost_below", lost_below, 0)
+        self.presence = Presence(presence or {})
 
     def begin(self, image: Image, box: Array) -> None:
         self.tracker.start(image, box)
+        self.presence.start(image, box)
 
     def step(self, image: Image, elapsed: float) -> Result:
         estimate = self.tracker.update(image)
-        if estimate.confidence < self.lost_below:
-            return Result("lost", None, estimate.confidence)
-        return Result("tracking", estimate.box, estimate.confidence)
+        probability = self.presence(image, estimate)
+        if probability < self.lost_below:
+            return Result("lost", None, probability)
+        return Result("tracking", estimate.box, probability, estimate.mask)

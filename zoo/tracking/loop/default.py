@@ -1,77 +1,42 @@
-"""`loop=default`: it knows when the subject is gone, and finds the same one again."""
+"""`loop=default`: it follows the subject among its neighbours, says when it is gone, and finds it again."""
 
-from dataclasses import dataclass, field
+from dataclasses import replace
 
 import numpy as np
-from scipy.special import expit
+from scipy.special import expit, logit
 
 from zoo.detection.base import Detector, NoDetector
-from zoo.structures.boxes import Array, Image, centres, iou
-from zoo.structures.detections import Detections
+from zoo.structures.boxes import Array, Image, centres, from_centres, intersection, iou
+from zoo.tracking import selection
 from zoo.tracking.camera import CameraMotion, CameraSetting, check_camera
+from zoo.tracking.loop.appearance import AppearanceModel
 from zoo.tracking.loop.bank import Bank
 from zoo.tracking.loop.base import Loop
-from zoo.tracking.loop.course import LONGEST_COAST, Course
+from zoo.tracking.loop.calibration import Calibration
+from zoo.tracking.loop.candidates import Candidate, CandidateScorer
 from zoo.tracking.loop.embedding import ColourEmbedder, Embed
-from zoo.tracking.loop.framing import Framing
-from zoo.tracking.loop.identity import Identity
-from zoo.tracking.loop.judge import Judge
 from zoo.tracking.loop.motion import ConstantVelocity, Motion
+from zoo.tracking.loop.neighbours import Neighbours
+from zoo.tracking.loop.prior import MotionPrior
+from zoo.tracking.loop.proposals import Proposer
 from zoo.tracking.loop.search import Search
-from zoo.tracking.loop.witnesses import Witnesses
+from zoo.tracking.loop.states import Measurement, Phase, StateMachine
+from zoo.tracking.loop.subject import SubjectModel
+from zoo.tracking.loop.tuning import Tuning
 from zoo.tracking.single.base import Estimate, Result, ShortTermTracker
 from zoo.tracking.single.steering import Steerable, Steered, inside, visible_part
-from zoo.validation import check_number
+from zoo.validation import check_bool, check_number
 
-FALLEN = 0.7
-"""The tracker's confidence has fallen if it is under this share of its usual one."""
-USUAL_RATE, FAINT = 0.1, 0.05
-KNOWN, WELL_KNOWN = 0.25, 0.55
-"""The `Framing.strength` from which the detector helps in a search, and from which it can lead one."""
-SURVEY, RETRY = 24, 3
-"""Frames between wide searches: for strangers while the subject is sure, and for it while it is not."""
-ROAM_AFTER = 1.0
-"""Seconds of doubt after which the search sweeps the whole image."""
-SWITCH = 1.0
-"""The log odds by which another box must beat an unbroken track."""
-PROBATION = 3
-"""After a break, this many sure frames come before anything is learned."""
-RECOGNISED, POSSIBLE, STRANGER_GAP = 0.0, -4.0, 2.0
-"""Log odds by looks: of the subject, of a new side to it, and by how much a stranger must fall short."""
-REIDENTIFIED = RECOGNISED + STRANGER_GAP
-"""The log odds by appearance that a box needs in another shot."""
-APART, NOTABLE = 0.15, 0.2
-"""A stranger overlaps the subject by less than this IoU. Near the subject, it needs this score."""
-NOWHERE = np.zeros((0, 4))
-
-
-@dataclass(frozen=True)
-class Sighting:
-    """A box that may be the subject. It has a `look` if it was checked, and not just carried on."""
-
-    box: Array
-    logit: float
-    estimate: Estimate
-    leapt: bool = False
-    """Whether it breaks with the last frame's box."""
-    look: np.ndarray | None = None
-    identity: float = 0.0
-    around: Detections = field(default_factory=Detections)
-    backed: bool = True
-    """False if the memory does not recognise it and a detector that should see it does not."""
-
-    @property
-    def chance(self) -> float:
-        return float(expit(self.logit))
+MAX_LOGIT, MAX_RESUMPTIONS = 8, 5
 
 
 class DefaultLoop(Loop):
-    """Checks the tracker every `interval` frames, and at once if its confidence falls or colours change.
+    """Verifies the tracker at least every `interval` frames, and at once if anything about it changes.
 
-    A track goes on while its chance is over `lost_below`, and is taken up again at `found_above`. It is
-    learned from at `sure`, which a box also needs if neither the memory nor the detector backs it.
-    A subject that is not seen is `occluded` for `patience` seconds, and then `lost`.
-    Without a `detector` there are no detections, and without an `embedder` it uses colour histograms.
+    A track continues while its probability is at least `lost_below`, and resumes at `found_above`. Models are
+    updated from `sure`. A subject that is not seen is `occluded` for `patience` seconds, and then `lost`.
+    With `tighten`, a clearly loose first box is shrunk to its object.
+    Without a `detector` there are no detections, and without an `embedder` it uses colour histograms alone.
     """
 
     def __init__(
@@ -82,147 +47,207 @@ class DefaultLoop(Loop):
         bank: Bank | None = None,
         motion: Motion | None = None,
         camera: CameraSetting = "auto",
-        judge: Judge | None = None,
+        judge: Calibration | None = None,
+        tuning: Tuning | None = None,
         interval: int = 3,
         sure: float = 0.93,
         found_above: float = 0.7,
         lost_below: float = 0.3,
-        patience: float = 0.19,
+        patience: float = 0.39,
+        tighten: bool = True,
     ) -> None:
-        for name, chance in (("sure", sure), ("found_above", found_above), ("lost_below", lost_below)):
-            check_number(f"loop.{name}", chance, 0, 1)
-        check_number("loop.interval", interval, 1, 1e6)
+        for name, threshold in (("sure", sure), ("found_above", found_above), ("lost_below", lost_below)):
+            check_number(f"loop.{name}", threshold, 0, 1)
+        self.interval = check_number("loop.interval", interval, 1, 1e6)
         check_number("loop.patience", patience, 0, 1e6)
+        self.tighten = check_bool("loop.tighten", tighten)
         camera = check_camera("loop.camera", camera, CameraMotion(side=320, corners=60))
-        detector = NoDetector() if detector is None else detector
-        embedder = ColourEmbedder() if embedder is None else embedder
-        bank, motion, judge = bank or Bank(quality=0.0), motion or ConstantVelocity(), judge or Judge()
+        self.tuning = tuning = tuning or Tuning()
         self.tracker = tracker if isinstance(tracker, Steerable) else Steered(tracker)
-        self.identity, self.course, self.framing = Identity(embedder, bank), Course(motion, camera), Framing()
-        self.search = Search(detector)
-        self.witnesses = Witnesses(self.identity, self.course, self.framing, judge)
-        self.interval, self.patience = interval, patience
-        self.sure, self.found_above, self.lost_below = sure, found_above, lost_below
+        self.detector = NoDetector() if detector is None else detector
+        embedder = ColourEmbedder() if embedder is None else embedder
+        appearance = AppearanceModel(embedder, bank or Bank(quality=0.0), tuning)
+        self.prior = MotionPrior(motion or ConstantVelocity(), camera, tuning)
+        self.subject = SubjectModel(self.tracker, appearance, self.prior, Search(self.detector), tuning)
+        self.neighbours, self.proposer = Neighbours(tuning), Proposer(self.subject)
+        models = (judge or Calibration()).models(appearance.embedder)
+        self.scorer = CandidateScorer(self.subject, self.neighbours, models)
+        self.machine = StateMachine(lost_below, found_above, sure, patience, tuning)
+
+    def select(self, image: Image, prompt: Array) -> Array:
+        if len(prompt) == 4 and self.tighten:
+            return selection.tighten(image, prompt, self.detector)
+        return super().select(image, prompt)
 
     def begin(self, image: Image, box: Array) -> None:
         box = inside(box, image)
-        for part in (self.tracker, self.identity, self.search, self.course):
-            part.start(image, box)
-        self.framing.start(self.search.near(image, box), box)
-        self._last: Sighting | None = Sighting(box, np.inf, Estimate(box, 1.0))
-        self._usual: float | None = None
-        self._clock = self._hidden = 0.0
-        self._frame, self._checked, self._surveyed, self._probation = 0, -self.interval, 0, 0
-        if others := self.witnesses.leads(image, *self._wider(image), box):
-            self.identity.reject(others.looks[iou(others.boxes, box) < APART])
+        self.subject.start(image, box)
+        for part in (self.machine, self.neighbours, self.proposer):
+            part.start()
+        self._best: Candidate | None = None
+        self._verified, self._unverified, self._shift, self._resize = 0.0, np.inf, np.zeros(2), np.ones(2)
+        own, *others = self.scorer.associate(
+            image, self.proposer.around(image, Estimate(box, 1), True), box, 1
+        )
+        self.neighbours.remove(own.track)
+        self._note_distractors(image, box, others, at_start=True)
 
     def reidentify(self, image: Image, elapsed: float) -> Result:
-        self._last, self._hidden = None, max(self._hidden, self.patience)
-        self.course.doubt = max(self.course.doubt, LONGEST_COAST)
-        return self.step(image, elapsed, REIDENTIFIED)
+        if not self.machine.is_lost:
+            self.neighbours.start()
+        self.machine.lose()
+        self.prior.forget_position()
+        return self.step(image, elapsed, self.tuning.cut_identity)
 
-    def step(self, image: Image, elapsed: float, least_identity: float = -np.inf) -> Result:
-        self._frame, self._clock = self._frame + 1, self._clock + elapsed
-        self.course.advance(image, elapsed)
-        seen = self._find(image)
-        if seen and seen.identity < least_identity:
-            seen = None
-        chance = seen.chance if seen else 0.0
-        if seen is None or chance < self._bar(seen):
-            self._last, self._hidden = None, self._hidden + elapsed
-            self.identity.retract()
-            self.course.missed()
-            if self._hidden < self.patience and self.course.in_view:
-                return Result("occluded", visible_part(self.course.expected, image), chance)
-            return Result("lost", None, chance)
-        self._last, self._hidden = seen, 0.0
-        self.course.seen(seen.box, chance * seen.backed, seen.leapt)
-        if seen.leapt:
-            self.identity.retract()
-            self._probation = PROBATION
-        if chance >= self.sure and seen.backed:
-            self._probation = max(0, self._probation - 1)
-            if not self._probation:
-                self._learn(image, seen)
-        return Result("tracking", visible_part(seen.box, image), chance)
+    def step(self, image: Image, elapsed: float, min_identity: float = -np.inf) -> Result:
+        machine, self.scorer.shortlist = self.machine, []
+        self.subject.advance(image, elapsed)
+        self.neighbours.advance(self.prior.warp, elapsed, machine.phase is Phase.TRACKING)
+        due = self.subject.clock - self._verified >= self.tuning.verify_period
+        if machine.phase is Phase.LOST and not due:
+            machine.update(
+                Measurement(machine.probability * (machine.probability < machine.found_above)), elapsed
+            )
+            return Result("lost", None, machine.probability)
+        estimate = self._track(image)
+        if estimate and not due and self._is_steady(image, estimate):
+            return self._carry_on(image, estimate)
+        interval, self._verified, self._unverified = (
+            self.subject.clock - self._verified,
+            self.subject.clock,
+            0,
+        )
+        candidates = self._candidates(image, estimate)
+        best, probability = self.scorer.choose(image, candidates, estimate)
+        if best and best.evidence["identity"] < min_identity:
+            best, probability = None, 0.0
+        was_lost = machine.is_lost
+        phase = machine.update(self._measurement(best, probability), elapsed)
+        self._best = best
+        if best and best.estimate and phase is Phase.TRACKING:
+            box = self._accept(image, best, best.estimate, interval)
+            self._watch_neighbours(image, box, best, candidates)
+            return self._tracking(image, box, best.estimate)
+        self.scorer.check_exchange(image, candidates, 1.0)
+        self.subject.appearance.retract()
+        self.prior.missed(not was_lost)
+        occluded = phase is Phase.OCCLUDED and not self.prior.exited
+        self.neighbours.touch(self.prior.expected if occluded else None)
+        if occluded:
+            return Result("occluded", visible_part(self.prior.expected, image), probability)
+        return Result("lost", None, probability)
 
-    def _bar(self, seen: Sighting) -> float:
-        """The chance that `seen` needs to be reported."""
-        return self.sure if not seen.backed else self.found_above if seen.leapt else self.lost_below
+    def track_evidence(self) -> dict[str, float]:
+        """The inputs of the reported confidence. A frame's probability assumes that all earlier ones were right."""
+        return {
+            "logit": float(np.clip(logit(self.machine.probability), -MAX_LOGIT, MAX_LOGIT)),
+            "resumptions": float(np.log1p(min(self.machine.resumptions, MAX_RESUMPTIONS))),
+            "crowd": float(np.log1p(self.neighbours.crowd)),
+        }
 
-    def _find(self, image: Image) -> Sighting | None:
-        """The best sighting: where it is expected, then among the detections near that, then farther off."""
-        lost = self._hidden > self.patience
-        if lost and (self._frame % 2 or self.framing.strength > WELL_KNOWN):
-            return self._best(image, None, *self._wider(image))
-        seen = self._examine(image, self.course.expected, leapt=self._last is None)
-        if seen.look is None:
-            return seen
-        unsure, unrecognised = seen.chance < self.sure, seen.identity < RECOGNISED
-        pause = RETRY if unsure else SURVEY // 2 if unrecognised else SURVEY
-        if self._frame - self._surveyed >= pause or seen.chance < self._bar(seen):
-            found, similar = self._wider(image, detect=not lost)
-            return self._best(image, seen, Detections.joined([seen.around, found]), similar)
-        return self._best(image, seen, seen.around[seen.around.scores > NOTABLE], NOWHERE)
+    def _track(self, image: Image) -> Estimate | None:
+        """The short-term tracker's result at the likeliest place, if there is one."""
+        if not self.machine.is_lost:
+            estimate = self.tracker.look(image, self.prior.expected)
+            return replace(estimate, box=self.subject.anchor.limit(estimate.box))
+        if self.machine.phase is Phase.CONFIRMING and self._best:
+            return self.tracker.look(image, inside(self._best.track.box, image))
+        return self.tracker.look(image, self.prior.expected) if self.proposer.needs_tracker else None
 
-    def _examine(self, image: Image, place: Array, leapt: bool, lead: bool = False) -> Sighting:
-        """What the tracker finds at `place`, checked by the detector and the memory if that is due."""
-        estimate, last = self.tracker.look(image, place), self._last
-        usual = self._usual or max(estimate.confidence, 0.5)
-        if lead and iou(estimate.box, place) < 0.3:  # the tracker does not see it, which is not the last word
-            estimate = Estimate(place, 0.2 * usual)
-        leapt = leapt or self.course.strays(estimate.box)
-        share, unbroken = (estimate.confidence + FAINT) / (usual + FAINT), not (leapt or self._probation)
-        calm = unbroken and share > FALLEN and self._frame - self._checked < self.interval
-        calm = calm and self.identity.by_colour(image, estimate.box[None])[0] > POSSIBLE / 2
-        if calm and last and last.chance >= self.sure and last.backed:
-            correction = centres(last.box) - centres(last.estimate.box)
-            return Sighting(inside(estimate.box + np.append(correction, (0, 0)), image), last.logit, estimate)
-        self._checked = self._frame
-        around = self.search.near(image, estimate.box)
-        fused, score = self.framing.fuse(around, estimate.box, leapt)
-        box, tracker = inside(fused, image), np.log(min(share, 1))
-        heard = self.witnesses.hear(image, box[None], np.array([score]), tracker=tracker, unbroken=unbroken)
-        backed = heard.identity[0] > RECOGNISED or score > 0 or self.framing.strength < KNOWN
-        return Sighting(
-            box, heard.logits[0], estimate, leapt, heard.looks[0], heard.identity[0], around, backed
+    def _is_steady(self, image: Image, estimate: Estimate) -> bool:
+        """Whether the tracker's box needs no verification."""
+        return (
+            self.machine.may_learn
+            and not self.subject.recognition.pending
+            and self._unverified + 1 < self.interval
+            and self.subject.relative_confidence(estimate) >= self.tuning.confidence_drop
+            and bool(self.prior.is_near(estimate.box[None])[0])
+            and self.neighbours.cover(estimate.box[None])[0] <= self.tuning.max_overlap
+            and self.scorer.colour_identity(image, estimate.box) > self.tuning.steady_identity
         )
 
-    def _wider(self, image: Image, detect: bool = True) -> tuple[Detections, Array]:
-        self._surveyed, detect = self._frame, detect and self.framing.strength > KNOWN
-        return self.search.wider(image, self.course.expected, detect, self.course.doubt > ROAM_AFTER)
+    def _carry_on(self, image: Image, estimate: Estimate) -> Result:
+        self._unverified += 1
+        size = estimate.box[2:] * self._resize
+        box = inside(from_centres(centres(estimate.box) + self._shift, size), image)
+        self.prior.seen(box, True)
+        self.tracker.learn(image, box)
+        return self._tracking(image, box, estimate)
 
-    def _best(
-        self, image: Image, seen: Sighting | None, found: Detections, similar: Array
-    ) -> Sighting | None:
-        """`seen`, unless a lead proves better. Beside a recognised subject, leads are noted as strangers."""
-        leads = self.witnesses.leads(image, found, similar, seen.box if seen else None)
-        if leads is None:
-            return seen
-        bar = -np.inf if seen is None else seen.logit + SWITCH * (not seen.leapt)
-        if leads.logits.max() > max(bar, 0):
-            other = self._examine(
-                image, inside(leads.boxes[leads.logits.argmax()], image), leapt=True, lead=True
-            )
-            if other.logit > bar and other.chance >= self.found_above:
-                return other
-        if seen and seen.identity > RECOGNISED and not (seen.leapt or self._probation):
-            unlike = leads.identity < min(seen.identity - STRANGER_GAP, RECOGNISED + STRANGER_GAP)
-            self.identity.reject(leads.looks[unlike & (iou(leads.boxes, seen.box) < APART)])
-        return seen
+    def _tracking(self, image: Image, box: Array, estimate: Estimate) -> Result:
+        confidence = float(expit(self.scorer.models["confidence"](self.track_evidence())))
+        return Result("tracking", visible_part(box, image), confidence, estimate.mask)
 
-    def _learn(self, image: Image, seen: Sighting) -> None:
-        usual = self._usual or seen.estimate.confidence
-        self._usual = usual + USUAL_RATE * (seen.estimate.confidence - usual)
-        self.tracker.learn(image, seen.box)
-        if seen.look is None:
-            return
-        recognised = seen.identity > RECOGNISED
-        self.course.trust(seen.box)
-        if recognised or self.framing.strength > KNOWN:
-            self.framing.learn(seen.around, seen.estimate.box)
-        if seen.identity > POSSIBLE:
-            self.identity.confirm(seen.look, seen.chance, self._clock, recognised)
-        if recognised:
-            self.course.anchor()
-            self.search.remember(image, seen.box)
+    def _candidates(self, image: Image, estimate: Estimate | None) -> list[Candidate]:
+        machine = self.machine
+        if estimate and machine.phase is not Phase.LOST:
+            crowded = self.neighbours.nearest(estimate.box) < self.tuning.crowd_radius
+            proposals = self.proposer.around(image, estimate, crowded or not machine.may_learn)
+        else:
+            promising = self._best if machine.probability > self.tuning.hint_probability else None
+            hint = inside(promising.track.box, image) if promising else None
+            proposals = self.proposer.anywhere(image, estimate, hint, machine.missing)
+        tracked = estimate.box if estimate and not machine.is_lost else None
+        return self.scorer.associate(
+            image, proposals, tracked, machine.probability * (machine.phase is Phase.TRACKING)
+        )
+
+    def _measurement(self, best: Candidate | None, probability: float) -> Measurement:
+        covered = self.neighbours.cover(self.prior.expected[None])[0] > 2 * self.tuning.max_overlap
+        if best is None:
+            return Measurement(covered=covered, exited=self.prior.exited)
+        again = self.machine.is_lost and self._best is not None and self._best.track is best.track
+        out_of_reach = bool(best.evidence["out_of_reach"])
+        return Measurement(probability, best.continues or again, out_of_reach, covered, self.prior.exited)
+
+    def _accept(self, image: Image, best: Candidate, estimate: Estimate, elapsed: float) -> Array:
+        """`best` is the subject. Returns its box."""
+        subject, box, identity = self.subject, inside(best.box, image), best.evidence["identity"]
+        covered = best.evidence["covered"] > self.tuning.max_overlap
+        contested = any(
+            one.score and one.logit > best.logit - 2 and iou(one.box, box) < 0.4
+            for one in self.scorer.shortlist
+        )
+        subject.recognition.update(identity, covered or contested or not best.continues, elapsed)
+        if not best.continues:
+            subject.appearance.retract()
+            if best.score:
+                subject.anchor.start(box)
+        box = subject.anchor.check(image, box, best.score > 0)
+        self._shift = centres(box) - centres(estimate.box)
+        self._resize = (box[2:] / estimate.box[2:]) ** self.tuning.size_carry
+        self.prior.seen(box, best.continues, self.tuning.covered_trust if covered else 1)
+        self.prior.learn_size(box, covered)
+        self.neighbours.remove(best.track)
+        self.neighbours.touch(box)
+        if self.machine.may_learn and not subject.recognition.pending:
+            subject.learn(image, box, estimate, self.proposer.found)
+            subject.learn_appearance(image, box, best.descriptor, identity)
+        return box
+
+    def _watch_neighbours(
+        self, image: Image, box: Array, best: Candidate, candidates: list[Candidate]
+    ) -> None:
+        """Note the objects beside the subject at `box`, but for those that may yet prove to be the subject."""
+        identity, pending = best.evidence["identity"], self.subject.recognition.pending
+        others = [one for one in candidates if one.track is not best.track]
+        if pending:
+            self.scorer.check_exchange(image, others, identity)
+            others = [one for one in others if not one.track.has_crossed]
+        if self.machine.is_settled:
+            limit = max(identity + self.tuning.rival_margin, 0)
+            self._note_distractors(image, box, [one for one in others if one.evidence["identity"] < limit])
+
+    def _note_distractors(
+        self, image: Image, box: Array, others: list[Candidate], at_start: bool = False
+    ) -> None:
+        """Count the `others` that lie apart from the subject's `box`, and store the appearance of some."""
+        shared = [intersection(one.box, box) / min(one.box[2:].prod(), box[2:].prod()) for one in others]
+        apart = [one for one, share in zip(others, shared, strict=True) if share < self.tuning.apart_overlap]
+        for one in apart:
+            one.track.apart += self.tuning.neighbour_hits if at_start else 1
+        due = [one for one in apart if self.neighbours.is_distractor(one.track) and one.track.is_due]
+        due.sort(key=lambda one: (one.track.stored > -np.inf, -one.evidence["identity"]))
+        for one in due if at_start else due[:1]:
+            self.subject.appearance.add_distractor(image, one.box, one.descriptor)
+            one.track.stored = one.track.age

@@ -1,4 +1,4 @@
-"""Places where the subject may be: a detector's boxes on crops, and patches that resemble it."""
+"""Proposals of where the subject and its neighbours are: detections on crops, and patches that resemble it."""
 
 import cv2
 import numpy as np
@@ -10,19 +10,21 @@ from zoo.structures.boxes import Array, Image, centres, from_centres, mean_sides
 from zoo.structures.detections import Detections
 from zoo.tracking.single.steering import image_size
 
-NEAR, WIDE, SIMILAR = (192, 52), (352, 34), (320, 11)
+Window = tuple[int, int]
+NEAR, WIDE, SWEEP, SIMILAR = (192, 52), (320, 38), (384, 34), (320, 11)
 """For each search: the side of its window and the subject's `√(w·h)`, in the pixels that it works on."""
-FAINTEST, PEAKS = 0.1, 6
-ZOOMS = (1, 0.7, 1, 1.4)
-GOLDEN = np.array([0.7548776662466927, 0.5698402909980532])
-"""Multiples of this pair, modulo 1, fill a square evenly, however many are taken."""
+MAX_ZOOM = 2.5
+"""A window that the image cuts short is magnified to the same number of pixels, by this factor at most."""
+MIN_SCORE, PEAKS = 0.1, 6
+SWEEP_SCALES = (1, 0.7, 1, 1.4)
+R2 = np.array([0.7548776662466927, 0.5698402909980532])
+"""Multiples of this pair, modulo 1, are a low-discrepancy sequence: they fill a square evenly."""
 
 
-def _view(image: Image, centre: Array, step: float, side: int) -> tuple[Image, Array]:
-    """Up to `side` pixels square, each `step` of the image's, moved to lie within it; and its corner."""
-    picture = image_size(image)
-    pixels = np.clip(np.ceil(picture / step), 1, side).astype(int)
-    corner = np.clip(centre - pixels * step / 2, 0, np.maximum(picture - pixels * step, 0))
+def _view(image: Image, centre: Array, span: Array, step: float) -> tuple[Image, Array]:
+    """A window of `span`, moved to lie within the image, in pixels of `step`; and its corner."""
+    pixels = np.maximum(np.ceil(span / step - 1e-6), 1).astype(int)
+    corner = np.clip(centre - pixels * step / 2, 0, np.maximum(image_size(image) - pixels * step, 0))
     view = crop(image, corner + step * pixels.max() / 2, step * pixels.max(), int(pixels.max()))
     return view[: pixels[1], : pixels[0]], corner
 
@@ -40,53 +42,48 @@ class Search:
 
     def start(self, image: Image, box: Array) -> None:
         """Forget any earlier subject."""
-        self._sweeps = 0
-        self.remember(image, box)
+        self._sweeps = self._matches = 0
+        self.learn(image, box)
         self._first = self._latest
 
-    def remember(self, image: Image, box: Array) -> None:
+    def learn(self, image: Image, box: Array) -> None:
         """The subject is at `box`."""
         size = np.clip(box[2:] / mean_sides(box) * SIMILAR[1] * 1.2, 2, 64).round().astype(int)
         patch = crop(image, centres(box), 1.2 * box[2:], int(size.max()))
         self._latest = _lab(np.asarray(cv2.resize(patch, size.tolist(), interpolation=cv2.INTER_AREA)))
 
-    def near(self, image: Image, box: Array) -> Detections:
-        """The detections right around `box`."""
-        return self._detections(image, centres(box), box, *NEAR)
-
-    def wider(self, image: Image, expected: Array, detect: bool, roam: bool) -> tuple[Detections, Array]:
-        """Detections and similar patches around the `expected` box.
-
-        With `roam`, every other call looks at another part of the image, and some for another size.
-        """
+    def sweep(self, image: Image, expected: Array) -> Array:
+        """The next box to search around: every other one is elsewhere, and some have another size."""
         self._sweeps += 1
-        centre, turn = centres(expected), self._sweeps // 2
-        if roam and self._sweeps % 2:
-            centre = turn * GOLDEN % 1 * image_size(image)
-        if roam:
-            expected = from_centres(centre, expected[2:] * ZOOMS[turn % len(ZOOMS)])
-        found = self._detections(image, centre, expected, *WIDE) if detect else Detections()
-        patch = self._first if self._sweeps % 3 == 0 else self._latest
-        return found, self._similar(image, centre, expected, patch)
+        turn = self._sweeps // 2
+        centre = turn * R2 % 1 * image_size(image) if self._sweeps % 2 else centres(expected)
+        return from_centres(centre, expected[2:] * SWEEP_SCALES[turn % len(SWEEP_SCALES)])
 
-    def _detections(self, image: Image, centre: Array, box: Array, side: int, unit: int) -> Detections:
+    def detect(self, image: Image, box: Array, window: Window) -> Detections:
+        """The detections in a `window` around `box`."""
         if not self._has_detector:
             return Detections()
+        side, unit = window
         step = max(float(mean_sides(box)) / unit, 1.3 * box[2:].max() / side)
-        view, corner = _view(image, centre, step, side)
+        span = np.minimum(side * step, image_size(image))
+        step = max(float(np.sqrt(span.prod())) / side, step / MAX_ZOOM)
+        view, corner = _view(image, centres(box), span, step)
         found = self._detect(view)
-        return found[found.scores > FAINTEST].moved((step, step), corner.tolist())
+        return found[found.scores > MIN_SCORE].moved((step, step), corner.tolist())
 
-    def _similar(self, image: Image, centre: Array, box: Array, patch: np.ndarray) -> Array:
+    def similar(self, image: Image, box: Array) -> Array:
+        """Boxes of the size of `box`, around it, that match the subject's latest or first patch best."""
+        self._matches += 1
+        patch = self._latest if self._matches % 3 else self._first
         step = float(mean_sides(box)) / SIMILAR[1]
-        view, corner = _view(image, centre, step, SIMILAR[0])
+        view, corner = _view(image, centres(box), np.minimum(SIMILAR[0] * step, image_size(image)), step)
         height, width = patch.shape[:2]
         if view.shape[0] < height or view.shape[1] < width:
             return np.zeros((0, 4))
-        misfit, places = cv2.matchTemplate(_lab(view), patch, cv2.TM_SQDIFF), []
-        for _ in range(min(PEAKS, misfit.size)):
-            x, y = cv2.minMaxLoc(misfit)[2]
+        errors, places = cv2.matchTemplate(_lab(view), patch, cv2.TM_SQDIFF), []
+        for _ in range(min(PEAKS, errors.size)):
+            x, y = cv2.minMaxLoc(errors)[2]
             places.append((x + width / 2, y + height / 2))
             top, left = max(0, y - height // 2), max(0, x - width // 2)
-            misfit[top : y + height // 2 + 1, left : x + width // 2 + 1] = 1e30
+            errors[top : y + height // 2 + 1, left : x + width // 2 + 1] = 1e30
         return from_centres(corner + step * np.array(places), np.tile(box[2:], (len(places), 1)))

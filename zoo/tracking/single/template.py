@@ -1,13 +1,15 @@
-"""The stateful tracker around the template network."""
+"""`tracker=mamba`: the stateful tracker around the template network."""
 
 import math
 from pathlib import Path
 
 import numpy as np
 
+from zoo.detection.cells import suppress
 from zoo.ops.crops import as_batch, crop
 from zoo.runtime import load_network
-from zoo.structures.boxes import Array, Image, centres, from_centres, mean_sides
+from zoo.structures.boxes import Array, Image, centres, from_centres, iou, mean_sides
+from zoo.structures.detections import Detections
 from zoo.tracking.single.base import Estimate
 from zoo.tracking.single.steering import Steerable, inside
 from zoo.validation import check_number
@@ -16,6 +18,7 @@ STEERED_REACH = 0.6
 """A loop predicts the subject's position better, so `reach` is scaled by this."""
 UPDATE_CONFIDENCE, UPDATE_INTERVAL = 0.8, 5
 """The template is updated above this confidence, and at most once in this many frames."""
+PEAK_THRESHOLD, PEAK_IOU, MAX_PEAKS = 0.2, 0.15, 4
 
 
 class TemplateMatcher(Steerable):
@@ -119,4 +122,20 @@ class TemplateMatcher(Steerable):
         total = float(votes.sum())
         offset, size, confidence = votes @ offsets / total, votes @ boxes[:, 2:] / total, min(1.0, total)
         size = expected[2:] * (size / zoom / expected[2:]) ** (self.size_rate * confidence)
-        return Estimate(inside(from_centres(centres(expected) + offset, size), image), confidence)
+        box = inside(from_centres(centres(expected) + offset, size), image)
+        found = from_centres(centres(expected) + offsets, boxes[:, 2:] / zoom)
+        return Estimate(box, confidence, peaks=_secondary_peaks(found, probabilities, float(scores[-1]), box))
+
+
+def _secondary_peaks(boxes: Array, probabilities: Array, absent: float, box: Array) -> Detections:
+    """The cells away from `box`, each with the probability that it would have if it were the only one."""
+    alone = probabilities / (probabilities + absent)
+    likely = np.flatnonzero(alone > PEAK_THRESHOLD)
+    likely = likely[iou(boxes[likely], box) < PEAK_IOU]
+    if not len(likely):
+        return Detections()
+    return suppress(
+        Detections(boxes[likely], alone[likely], np.zeros(len(likely), np.int64)).ranked(),
+        PEAK_IOU,
+        MAX_PEAKS,
+    )

@@ -1,0 +1,38 @@
+"""After a crossing or a break, the track may be on another object until its appearance is recognised again."""
+
+from zoo.tracking.loop.tuning import Tuning
+
+USUAL_RATE, RECENT_RATE, INITIAL_IDENTITY = 0.1, 0.4, 3.0
+
+
+class Recognition:
+    """Compares the identity score since such an event with the usual one before it.
+
+    While it is `pending`, the loop updates no template, so the comparison is with what was known beforehand.
+    """
+
+    def __init__(self, tuning: Tuning) -> None:
+        self.tuning = tuning
+        self.start()
+
+    def start(self) -> None:
+        self.pending, self._usual, self._recent, self._clear = False, INITIAL_IDENTITY, INITIAL_IDENTITY, 0.0
+
+    @property
+    def shortfall(self) -> float:
+        """How far the identity score has stayed under its usual one, weighted by the time in clear view."""
+        return max(self._usual - self._recent, 0) * min(self._clear, 1) * self.pending
+
+    def update(self, identity: float, ambiguous: bool, elapsed: float) -> None:
+        """The tracked box has this `identity`. It is `ambiguous` if it overlaps another object, or has jumped."""
+        if ambiguous:
+            self.pending, self._recent, self._clear = True, identity, 0.0
+        elif self.pending:
+            self._recent += RECENT_RATE * (identity - self._recent)
+            self._clear += elapsed
+            recognised = self._recent > self._usual - self.tuning.recognition_margin
+            # A subject may come out of an occlusion with another side to the camera.
+            overdue = self._clear > self.tuning.recognition_time and self._recent > self.tuning.min_identity
+            self.pending = not (recognised or overdue)
+        else:
+            self._usual += USUAL_RATE * (identity - self._usual)

@@ -1,0 +1,109 @@
+"""The default loop's thresholds and rates. `tools/fit_loop.py compare` scores any change to them."""
+
+from dataclasses import dataclass
+
+from zoo.validation import check_number
+
+
+@dataclass(frozen=True)
+class Tuning:
+    """Lengths are in units of the subject's `√(w·h)`, times in seconds, and costs in nats."""
+
+    verify_period: float = 0.08
+    """The longest time between verifications."""
+    survey_period: float = 0.5
+    """The longest time between searches of the wide window."""
+    confidence_drop: float = 0.7
+    """A tracker's confidence under this share of its running mean is verified at once."""
+    confirm_frames: float = 3
+    """A lost subject is reported again once one candidate has passed in this many consecutive frames."""
+    probation_frames: float = 3
+    """After a re-detection, the frames that pass before any model is updated."""
+    occluded_patience: float = 1.5
+    """How long the subject stays `occluded` while a neighbour covers its predicted box."""
+    hint_probability: float = 0.2
+    """A search for a lost subject returns to a candidate that was this likely."""
+    sweep_after: float = 1.0
+    """How long the subject is lost before the search sweeps the whole image."""
+
+    position_std: float = 0.3
+    """The error of the motion model's prediction for one frame."""
+    position_drift: float = 1.5
+    """Its growth in each second without the subject."""
+    max_coast: float = 3.0
+    """After this time without the subject, its last velocity is dropped."""
+    max_step: float = 0.8
+    """The longest move from the prediction that continues a track."""
+    max_jump: float = 1.3
+    max_speed: float = 3.0
+    """An unseen subject's reach is `max_jump`, and grows by `max_speed` on top of its last speed."""
+
+    link_std: float = 0.15
+    """The error of a neighbour's predicted position."""
+    link_drift: float = 0.7
+    """Its growth in each second since the neighbour was observed."""
+    link_size: float = 2.0
+    """The cost of each unit of log size ratio."""
+    link_colour: float = 2.0
+    """The cost of each unit of log colour distance."""
+    link_tracker: float = 1.5
+    """The subject's discount for the box that the short-term tracker chose."""
+    link_gate: float = 6.0
+    """The highest cost at which an observation continues a neighbour's track."""
+    link_veto: float = 0.4
+    """A neighbour cannot take an observation whose log colour distance to the subject is this much lower."""
+    neighbour_hits: float = 2
+    """An object is a distractor once it was observed apart from the subject this many times."""
+    neighbour_age: float = 2.0
+    """A neighbour's track ends after this time without an observation."""
+    apart_overlap: float = 0.2
+    """Two boxes are apart if they share less than this part of the smaller."""
+    crowd_radius: float = 2.5
+    """With a distractor this near, every verification searches the wide window."""
+    max_overlap: float = 0.15
+    """No model is updated while a distractor overlaps the subject by more than this IoU."""
+
+    min_identity: float = -3.0
+    steady_identity: float = -1.0
+    cut_identity: float = 2.0
+    """The log odds by appearance that a box needs: to be learned, to go unverified, and after a scene cut."""
+    rival_margin: float = 2.0
+    """An object whose log odds by appearance beat the tracked box's by this much is no distractor."""
+    recognition_margin: float = 1.5
+    recognition_time: float = 2.0
+    """After a crossing, learning waits for an identity score within this margin of the usual, or for this time."""
+    exchange_evidence: float = 5.0
+    """A neighbour that crossed the subject is a candidate again once its identity scores lead by this sum."""
+    covered_trust: float = 0.5
+    """The weight in the motion model of a box that overlaps a distractor."""
+    bank_delay: float = 0.6
+    """An embedding enters the template bank after this much unbroken tracking, so no occluder is learned."""
+    bank_spacing: float = 0.3
+    """The shortest time between two templates."""
+
+    match_iou: float = 0.37
+    """The IoU from which a detection and a tracker's box show one object."""
+    centre_gain: float = 0.75
+    size_gain: float = 0.65
+    """These two are the weights of a detection against the tracker's box, times its root score and reliability."""
+    size_carry: float = 0.5
+    """The share of the last correction in size that also applies to the unverified frames after it."""
+    redetection_gain: float = 1.6
+    mask_gain: float = 0.5
+    """These two are their factors at a new place, and with a tracker that segments."""
+    covered_decay: float = 1.0
+    """Beside a distractor, they decay at this rate with the detection's log size change."""
+    covered_hold: float = 0.1
+    """There, the box is also drawn by this share toward its last size in full view."""
+    offset_gain: float = 0.6
+    """The share of the first difference between the user's box and the detector's that is kept."""
+    weak_detector: float = 0.25
+    strong_detector: float = 0.55
+    """The detector's reliability from which it helps a search, and from which it searches alone."""
+    max_growth: float = 1.5
+    """The most by which a side of the box may differ from the last verified size."""
+
+    def __post_init__(self) -> None:
+        for name, value in vars(self).items():
+            low = -1e6 if name.endswith("_identity") else 1 if name == "max_growth" else 0
+            check_number(f"loop.tuning.{name}", value, low, 1e6, strict=name.endswith("_std"))
