@@ -49,12 +49,14 @@ CUES = {"distance": -1, "novelty": -1, "first": -1, "margin": 1, "regression": 1
 CANDIDATE = dict.fromkeys(
     ["identity", "identity_anew", "tracker", "tracker_alone", "detected", "continues"], 1
 )
-CANDIDATE |= dict.fromkeys(["undetected", "other_class", "innovation", "first_innovation", "uncertainty"], -1)
 CANDIDATE |= dict.fromkeys(
-    ["out_of_reach", "exited", "size_change", "covered", "contested", "seen_apart"], -1
+    ["undetected", "innovation", "first_innovation", "uncertainty", "out_of_reach"], -1
 )
-CANDIDATE |= {"crowd": -1, "last_doubt": -1, "shortfall": -1, "history": 1}
-CONFIDENCE = {"logit": 1, "resumptions": -1, "crowd": -1}
+CANDIDATE |= dict.fromkeys(
+    ["exited", "size_change", "track_covered", "contested", "seen_apart", "last_doubt"], -1
+)
+CANDIDATE |= {"first_uncertainty": -1, "crossed": -1, "identity_crossed": 1, "identity_drop": -1}
+CONFIDENCE = {"logit": 1, "undetectable": -1, "resumptions": -1, "crowd": -1}
 PRESENCE = {"tracker": 1, "distance": -1, "novelty": -1, "last_doubt": -1}
 
 
@@ -105,6 +107,8 @@ def calibration(runs: list[Run], embedder: Any, latest: list[Run]) -> dict[str, 
     tracked = [index for index, row in enumerate(rows) if "tracker" in row]
     scored = [with_identity(rows[index], float(Logistic(appearance)(rows[index]))) for index in tracked]
     candidate = regression(scored, [right[i] for i in tracked], CANDIDATE, [clips[i] for i in tracked])
+    # The synthetic crowd's exact doubles would make it too pessimistic.
+    latest = [run for run in latest if not run.clip.crowd]
     frames = [(run, i) for run in latest for i in np.flatnonzero(run.states == "tracking")[1:]]
     on_subject = [iou(run.boxes[i], run.clip.labels[i]) >= WRONG_IOU for run, i in frames]
     confidence = regression([run.probes[i][1] for run, i in frames], on_subject, CONFIDENCE)
@@ -120,8 +124,10 @@ def calibration(runs: list[Run], embedder: Any, latest: list[Run]) -> dict[str, 
 
 def presence(runs: list[Run]) -> dict[str, Any]:
     frames = [(run, index) for run in runs for index in range(1, len(run.boxes))]
-    right = [iou(run.probes[i][0], run.clip.labels[i]) >= WRONG_IOU for run, i in frames]
-    return {"presence": regression([run.probes[i][1] for run, i in frames], right, PRESENCE)}
+    overlaps = [iou(run.probes[i][0], run.clip.labels[i]) for run, i in frames]
+    clear = [index for index, overlap in enumerate(overlaps) if not WRONG_IOU <= overlap < RIGHT_IOU]
+    rows = [run.probes[i][1] for run, i in (frames[index] for index in clear)]
+    return {"presence": regression(rows, [overlaps[index] >= RIGHT_IOU for index in clear], PRESENCE)}
 
 
 def _probe(loop: Any) -> Any:
@@ -221,7 +227,7 @@ def main() -> None:
     else:
         trackers = ("mamba", "csrdcf", "kcf", "goturn")
         settings = {
-            f", {n}": ([f"tracker={n}", "loop=none", *given.overrides], ["painted"]) for n in trackers
+            f", {n}": ([f"tracker={n}", "loop=none", *given.overrides], ["painted", "late"]) for n in trackers
         }
         weights = presence([run for runs in run_all(settings).values() for run in runs])
     given.out.write_text("{\n" + ",\n".join(f' "{k}": {json.dumps(v)}' for k, v in weights.items()) + "\n}\n")

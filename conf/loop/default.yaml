@@ -4,8 +4,8 @@ defaults:
 
 _target_: zoo.tracking.loop.default.DefaultLoop
 interval: 3
-sure: 0.93
-found_above: 0.7
+sure: 0.85
+found_above: 0.45
 lost_below: 0.3
 patience: 0.39
 tighten: true  # shrink a clearly loose first box to its object

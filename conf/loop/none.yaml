@@ -1,3 +1,3 @@
 # The tracker alone.
 _target_: zoo.tracking.loop.base.OpenLoop
-lost_below: 0.3
+lost_below: 0.5

@@ -19,7 +19,7 @@ _FALLBACKS = {
     "detector": (NoDetector, "following by appearance alone; detector.weights=FILE names a copy"),
     "embedder": (ColourEmbedder, "telling subjects apart by colour alone"),
 }
-PATH_KEYS = ("tracker.weights", "detector.weights", "embedder.weights")
+PATH_KEYS = ("tracker.weights", "detector.weights", "embedder.weights", "loop.judge.file")
 
 
 def follower(*overrides: Name, **keywords: Any) -> Follower:

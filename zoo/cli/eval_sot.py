@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from zoo.cli.options import Json, Overwrite, PlotFolder
+from zoo.cli.options import EpisodeProtocol, Json, Overwrite, PlotFolder
 
 _HEADINGS = ("Sequence", "AUC", "Precision", "AP", "Mean overlap", "Failure rate", "Frames")
 _LONG_TERM = (
@@ -18,6 +18,11 @@ _LONG_TERM = (
     "Frames to reacquire",
     "Reacquired",
 )
+_TRUST = {
+    "wrong_subject_rate": "Wrong subject",
+    "followed_while_absent": "Followed while absent",
+    "calibration_error": "Calibration error",
+}
 _PLOTS = ("success", "precision")
 
 
@@ -27,27 +32,31 @@ def sot(
     visible_only: Annotated[
         bool, typer.Option("--visible-only", help="Score only the frames that show the subject.")
     ] = False,
+    protocol: EpisodeProtocol = None,
     as_json: Json = False,
     out: PlotFolder = None,
     overwrite: Overwrite = False,
 ) -> None:
-    """Score single-object results: success, precision, overlap and long-term scores, by sequence."""
+    """Score single-object results: success, precision, overlap, long-term scores and wrong subjects, by sequence."""
     from zoo.cli.tables import print_table
     from zoo.evaluation.sot import PROTOCOLS, evaluate_sot
 
-    report = evaluate_sot(truth, results, visible_only)
+    report = evaluate_sot(truth, results, visible_only, protocol)
     scores = report.scores()
     text = json.dumps(scores, indent=2)
     if out is not None:
         from zoo.io.result_folder import Output
-        from zoo.viz.sot_plots import plot_curves
+        from zoo.viz.sot_plots import plot_curves, plot_reliability
 
         names = ["scores.json", *(f"{kind}.png" for kind in _PLOTS)]
+        names += ["reliability.png"] * (scores["calibration_error"] is not None)
         output = Output(out, "eval", names, overwrite, [truth, results])
         with output.open(settings={"protocol": report.protocol}) as paths:
             paths["scores.json"].write_text(text + "\n", "utf-8")
             for kind in _PLOTS:
                 plot_curves(report, kind, paths[f"{kind}.png"])
+            if "reliability.png" in names:
+                plot_reliability(report, paths["reliability.png"])
     if as_json:
         print(text)
         return
@@ -59,13 +68,22 @@ def sot(
     print_table(_HEADINGS, rows)
     print(f"Protocol {report.protocol}: {PROTOCOLS[report.protocol]}.")
     print_table(_LONG_TERM, [_long_term(*row) for row in (*scores["sequences"].items(), ("Mean", scores))])
+    pooled = (*scores["sequences"].items(), ("All frames", scores))
+    print_table(
+        ("While tracking", *_TRUST.values()),
+        [[name, *(_cell(one[key]) for key in _TRUST)] for name, one in pooled],
+    )
+
+
+def _cell(value: float | None) -> str:
+    return "-" if value is None else f"{value:.3f}"
 
 
 def _long_term(name: str, scores: dict[str, Any]) -> list[str]:
     fractions = (
         scores[key] for key in ("tracking_precision", "tracking_recall", "f_score", "false_presence")
     )
-    row = [name, *("-" if value is None else f"{value:.3f}" for value in fractions)]
+    row = [name, *map(_cell, fractions)]
     if not scores["returns"]:
         return [*row, "-", "-"]
     return [*row, f"{scores['frames_to_reacquire']:.1f}", f"{scores['reacquired']} of {scores['returns']}"]

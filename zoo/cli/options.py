@@ -13,3 +13,7 @@ PlotFolder = Annotated[Path | None, typer.Option("--out", help="A folder for plo
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace an existing result.")]
 Video = Annotated[bool, typer.Option("--video/--no-video", help="Write an annotated video.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object instead of the table.")]
+EpisodeProtocol = Annotated[
+    str | None,
+    typer.Option("--protocol", help="A harder way to run a data set: loose, late, click, painted or ids."),
+]

@@ -5,13 +5,16 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from zoo.datasets.sot import frame_logs
 from zoo.datasets.sot.box_files import frame_rows, read_box_file
 from zoo.datasets.sot.layouts import LABEL_SUFFIXES, find_sequences
 from zoo.errors import InputError
+from zoo.evaluation.sot_protocols import EPISODE_PROTOCOLS, episodes
 from zoo.metrics.long_term import LongTerm
 from zoo.metrics.sot import SotCurves, compare
+from zoo.metrics.trust import Trust
 from zoo.progress import progress
-from zoo.structures.boxes import has_area
+from zoo.structures.boxes import Array, has_area
 from zoo.validation import check_bool, check_path
 from zoo.video.files import existing, list_files
 
@@ -19,7 +22,7 @@ PROTOCOLS = {
     "benchmark": "every frame counts; a missing box repeats the last one; "
     "a frame without a label is a miss for success and a hit for precision",
     "visible-only": "frames with a visible subject count; a missing box is a miss",
-}
+} | {name: f"{text}; scored as visible-only" for name, text in EPISODE_PROTOCOLS.items()}
 
 
 @dataclass(frozen=True)
@@ -30,6 +33,7 @@ class SotReport:
     sequences: dict[str, SotCurves]
     attributes: dict[str, SotCurves]
     long_term: dict[str, LongTerm]
+    trust: dict[str, Trust]
 
     @property
     def total(self) -> SotCurves:
@@ -41,18 +45,26 @@ class SotReport:
         return {
             **self.total.scores(),
             **LongTerm.mean(list(self.long_term.values())).scores(),
+            **Trust.total(list(self.trust.values())).scores(),
             "protocol": self.protocol,
-            "sequences": {n: c.scores() | self.long_term[n].scores() for n, c in self.sequences.items()},
+            "sequences": {
+                name: curves.scores() | self.long_term[name].scores() | self.trust[name].scores()
+                for name, curves in self.sequences.items()
+            },
             "attributes": {n: {**c.scores(), "sequences": c.sequences} for n, c in self.attributes.items()},
         }
 
 
 def evaluate_sot(
-    truth: str | PathLike[str], results: str | PathLike[str], visible_only: bool = False
+    truth: str | PathLike[str],
+    results: str | PathLike[str],
+    visible_only: bool = False,
+    protocol: str | None = None,
 ) -> SotReport:
     r"""Score a result file against a label file, or a folder of each. Every sequence needs a result.
 
     Both hold one `x, y, w, h` box for each frame. `visible_only` skips frames without a labelled box.
+    `protocol` names the one that `aerozoo follow --protocol` ran.
 
     >>> import pathlib, tempfile, zoo
     >>> with tempfile.TemporaryDirectory() as folder:
@@ -64,11 +76,15 @@ def evaluate_sot(
     """
     truth, results = check_path("truth", truth), check_path("results", results)
     check_bool("visible_only", visible_only)
-    labelled = find_sequences(truth)
+    labelled = (
+        find_sequences(truth) if protocol is None else [one.sequence for one in episodes(truth, protocol)]
+    )
+    visible_only = visible_only or protocol is not None
     files = _result_files(results, [sequence.name for sequence in labelled])
     sequences: dict[str, SotCurves] = {}
     attributes: dict[str, list[SotCurves]] = {}
     long_term: dict[str, LongTerm] = {}
+    trust: dict[str, Trust] = {}
     for raw, path in progress(list(zip(labelled, files, strict=True)), "Scoring"):
         result = read_box_file(path)
         sequence = raw.fitted(len(result.boxes))
@@ -85,11 +101,25 @@ def evaluate_sot(
         if curves is None or not has_area(sequence.boxes).any():
             raise InputError(f"{sequence.path}: holds no box with an area")
         sequences[sequence.name], long_term[sequence.name] = curves, LongTerm.of(sequence.boxes, boxes)
+        trust[sequence.name] = _trust(sequence.boxes, boxes, path, len(result.boxes))
         for name, frames in sequence.subsets.items():
             if part := SotCurves.of(comparison, frames):
                 attributes.setdefault(name, []).append(part)
     by_attribute = {name: SotCurves.mean(parts) for name, parts in sorted(attributes.items())}
-    return SotReport("visible-only" if visible_only else "benchmark", sequences, by_attribute, long_term)
+    protocol = protocol or ("visible-only" if visible_only else "benchmark")
+    return SotReport(protocol, sequences, by_attribute, long_term, trust)
+
+
+def _trust(labels: Array, boxes: Array, path: Path, rows: int) -> Trust:
+    """Without the states that `follow` writes beside `path`, every frame with a box counts as `tracking`."""
+    beside = path.with_name(frame_logs.NAME)
+    if path.name != "boxes.txt" or not beside.is_file():
+        return Trust.of(labels, boxes, has_area(boxes), None)
+    log = frame_logs.read_frame_log(beside)
+    if len(log.tracking) not in (rows, len(boxes)):
+        raise InputError(f"{beside}: has {len(log.tracking)} frames, but {path.name} has {rows}")
+    tracking = log.tracking[-len(boxes) :] & has_area(boxes)
+    return Trust.of(labels, boxes, tracking, log.confidences[-len(boxes) :])
 
 
 def _result_files(results: Path, names: list[str]) -> list[Path]:

@@ -5,37 +5,47 @@ import json
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 
+from zoo import notices
+from zoo.datasets.sot import frame_logs
 from zoo.datasets.sot.box_files import box_row
 from zoo.datasets.sot.labels import SotSequence
 from zoo.errors import InputError
+from zoo.evaluation.sot_protocols import Episode
 from zoo.io.result_folder import Output
 from zoo.progress import progress
 from zoo.structures.boxes import Array, has_area
-from zoo.structures.checks import check_box
+from zoo.structures.checks import check_prompt
 from zoo.structures.frame import Frame
 from zoo.tracking.single.base import Follower, Result
 from zoo.video.background import BackgroundWriter, prefetch
 from zoo.video.encoding import VideoWriter
 from zoo.video.files import Source, frames
 from zoo.video.stream import Stream
-from zoo.viz.drawing import AMBER, GREEN, draw_box, draw_caption
+from zoo.viz.drawing import AMBER, GREEN, draw_box, draw_caption, draw_mask
 
-FILES = ("boxes.txt", "frames.jsonl", "video.mp4")
+BOXES, LOG, VIDEO = "boxes.txt", frame_logs.NAME, "video.mp4"
 
 
 @dataclass(frozen=True)
 class FollowJob:
-    """Follow the subject that is at `box` in frame `start` of `footage`. Frames count from 0."""
+    """Follow the subject that is at `box`, or at an `x, y` click, in frame `start` of `footage`, counted from 0."""
 
     footage: Source | Stream
     box: Array
     start: int = 0
+    episode: Episode | None = None
+    """The evaluation protocol's episode, which may alter the frames."""
+
+    @classmethod
+    def of_episode(cls, episode: Episode) -> Self:
+        """A job for exactly the episode's frames."""
+        return replace(cls.of(episode.sequence), box=episode.start, episode=episode)
 
     @classmethod
     def of(cls, sequence: SotSequence) -> Self:
@@ -59,8 +69,19 @@ class FollowJob:
 def results(follower: Follower, job: FollowJob) -> Iterator[tuple[Frame, Result]]:
     """Run the follower, and yield each frame with its result."""
     if isinstance(job.footage, Source):
-        _check_start(job.footage, job.box, job.start)
+        first = _check_start(job.footage, job.box, job.start)
+        try:
+            if len(job.box) == 2:  # a click on nothing is refused before any frame is written
+                follower.start(first, job.box)
+        except InputError as error:
+            if job.episode is None:
+                raise InputError(f"{job.footage.path}, frame {job.start + 1}: {error}") from None
+            notices.warn(f"{job.episode.sequence.name} counts as lost: {error}")
+            yield from ((frame, Result("lost", None, 0.0)) for frame in job.footage)
+            return
     for frame in prefetch(job.footage):
+        if job.episode:
+            frame = replace(frame, image=job.episode.image(frame.index, frame.image))
         if frame.index < job.start:
             yield frame, Result("waiting", None, 0.0)
         elif frame.index == job.start:
@@ -69,50 +90,57 @@ def results(follower: Follower, job: FollowJob) -> Iterator[tuple[Frame, Result]
             yield frame, follower.update(frame)
 
 
-def _check_start(footage: Source, box: Array, start: int) -> None:
-    """Validate the start frame and box before the frames that precede it are written."""
+def _check_start(footage: Source, box: Array, start: int) -> Frame:
+    """The start frame. It and the box are validated before the frames that precede it are written."""
     first = next(itertools.islice(footage, start, None), None)
     if first is None:
         raise InputError(f"{footage.path}: has too few frames, so it cannot start at {start + 1}")
     try:
-        check_box(box, first.image)
+        check_prompt(box, first.image)
     except InputError as error:
         raise InputError(f"{footage.path}, frame {start + 1}: {error}") from None
+    return first
 
 
 def output(out: Path, video: bool, overwrite: bool, job: FollowJob | None = None) -> Output:
     """The result folder that `write_results` writes."""
     inputs = [job.footage.path] if job and isinstance(job.footage, Source) else []
-    return Output(out, "follow", FILES if video else FILES[:2], overwrite, inputs, keep_partial=True)
+    return Output(out, "follow", [BOXES, LOG, *[VIDEO] * video], overwrite, inputs, keep_partial=True)
 
 
 def write_results(
     follower: Follower, job: FollowJob, out: Path, video: bool = True, overwrite: bool = False, **details: Any
 ) -> Counter[str]:
-    """Write `FILES` into `out`, and `details` into `run.json`. Returns how many frames were in each state."""
+    """Write the result files into `out`, and `details` into `run.json`. Returns how many frames were in each state."""
     states: Counter[str] = Counter()
     source = job.footage.name if isinstance(job.footage, Stream) else str(job.footage.path.absolute())
-    details = {"source": source, "box": job.box.tolist(), "start": job.start + 1} | details
+    details = {
+        "source": source,
+        "box" if len(job.box) == 4 else "point": job.box.tolist(),
+        "start": job.start + 1,
+    } | details
     with output(out, video, overwrite, job).open(**details) as paths, ExitStack() as files:
         steps = results(follower, job)
         # A bad box is refused before any file is made.
         steps = itertools.chain([next(steps)], steps)
         # Line-buffered, so that a killed process loses no row.
         boxes, log = (
-            files.enter_context(paths[name].open("w", buffering=1, encoding="utf-8")) for name in FILES[:2]
+            files.enter_context(paths[name].open("w", buffering=1, encoding="utf-8")) for name in (BOXES, LOG)
         )
-        writer = files.enter_context(VideoWriter(paths["video.mp4"], job.footage.rate)) if video else None
+        writer = files.enter_context(VideoWriter(paths[VIDEO], job.footage.rate)) if video else None
         background = files.enter_context(BackgroundWriter())
         for frame, result in progress(steps, "Following", job.footage.count):
             states[result.state] += 1
             boxes.write(box_row(result.box))
-            record = {
+            record: dict[str, Any] = {
                 "frame": frame.index + 1,
                 "time": round(frame.time, 6),
                 "state": result.state,
                 "confidence": round(float(result.confidence), 4),
                 "box": None if result.box is None else np.round(result.box, 2).tolist(),
             }
+            if result.mask:
+                record["mask"] = result.mask.run_lengths(frame.image.shape[1], frame.image.shape[0])
             log.write(json.dumps(record) + "\n")
             if writer:
                 background.do(_write_frame, writer, frame, result)
@@ -121,6 +149,8 @@ def write_results(
 
 def _write_frame(writer: VideoWriter, frame: Frame, result: Result) -> None:
     image = frame.image.copy()
+    if result.mask:
+        draw_mask(image, result.mask, GREEN)
     if result.box is not None and result.state == "occluded":
         draw_box(image, result.box, AMBER, "occluded")
     elif result.box is not None:

@@ -64,3 +64,21 @@ def check_box(box: object, image: Image) -> Array:
     if (centre < 0).any() or (centre > (width, height)).any():
         raise InputError(f"box {shown} has its centre outside the {width}×{height} image")
     return values
+
+
+def check_point(point: object, image: Image) -> Array:
+    """One `x, y` position in the image, as floats."""
+    values = check_numbers("a point's x, y", point)
+    shown = ",".join(f"{value:g}" for value in values.flatten()[:8])
+    if values.shape != (2,) or not np.isfinite(values).all():
+        raise InputError(f"point {shown} is not X,Y in pixels")
+    height, width = image.shape[:2]
+    if (values < 0).any() or (values > (width, height)).any():
+        raise InputError(f"point {shown} is outside the {width}×{height} image; give a point or a box in it")
+    return values
+
+
+def check_prompt(prompt: object, image: Image) -> Array:
+    """What picks a subject: a point if it is two numbers, and otherwise a box."""
+    is_point = check_numbers("a box's x, y, w, h", prompt).shape == (2,)
+    return check_point(prompt, image) if is_point else check_box(prompt, image)

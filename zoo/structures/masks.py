@@ -22,3 +22,9 @@ class Mask:
         # OpenCV puts a pixel's centre, not its corner, at whole coordinates.
         to_image = np.column_stack([np.diag(step), self.window[:2] + (step - 1) / 2])
         return np.asarray(cv2.warpAffine(self.bitmap.astype(np.uint8) * 255, to_image, (width, height))) > 127
+
+    def run_lengths(self, width: int, height: int) -> dict[str, list[int]]:
+        """COCO's uncompressed run-length encoding of `full`: by columns, and background first."""
+        pixels = self.full(width, height).ravel("F")
+        changes = np.flatnonzero(np.diff(pixels, prepend=False))
+        return {"size": [height, width], "counts": np.diff([0, *changes, pixels.size]).tolist()}

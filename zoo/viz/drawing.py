@@ -1,10 +1,11 @@
-"""Boxes and captions on images."""
+"""Boxes, masks and captions on images."""
 
 import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
 from zoo.structures.boxes import Image
+from zoo.structures.masks import Mask
 
 Colour = tuple[int, int, int]
 GREEN: Colour = (40, 220, 90)
@@ -24,6 +25,12 @@ def draw_box(image: Image, box: ArrayLike, colour: Colour, caption: str = "") ->
     cv2.rectangle(image, (round(x), round(y)), (round(x + w), round(y + h)), colour, stroke)
     if caption:
         draw_caption(image, caption, (round(x), round(y) - 3 * stroke), colour)
+
+
+def draw_mask(image: Image, mask: Mask, colour: Colour) -> None:
+    """Tint the mask's pixels in place."""
+    pixels = mask.full(image.shape[1], image.shape[0])
+    image[pixels] = 0.6 * image[pixels] + 0.4 * np.array(colour)
 
 
 def draw_caption(image: Image, caption: str, corner: tuple[int, int], colour: Colour) -> None:

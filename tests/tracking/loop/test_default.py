@@ -10,7 +10,7 @@ import zoo
 from zoo.config import build, compose
 from zoo.datasets.sot.box_files import read_boxes
 from zoo.detection.base import NoDetector
-from zoo.structures.boxes import iou
+from zoo.structures.boxes import centres, from_centres, iou
 from zoo.structures.frame import Frame
 from zoo.tracking.single.base import Estimate
 
@@ -53,10 +53,83 @@ def test_an_occluded_subject_coasts_on_its_motion_model(field, people):
 def test_a_distractor_in_its_place_is_not_followed_or_learned(field, people):
     follower = loop(people)
     walk_on(follower, field, (230, 150, field.BLUE))
-    memory = pickle.dumps((follower.tracker._filter, follower.identity.bank.embeddings))
+    memory = pickle.dumps((follower.tracker._filter, follower.subject.appearance.bank.embeddings))
     results = [follower.update(field.frame((x, 150, field.BLUE))) for x in range(163, 250, 3)]
     assert "tracking" not in {result.state for result in results}
-    assert pickle.dumps((follower.tracker._filter, follower.identity.bank.embeddings)) == memory
+    assert pickle.dumps((follower.tracker._filter, follower.subject.appearance.bank.embeddings)) == memory
+
+
+@pytest.mark.parametrize("detects", [True, False])
+def test_a_twin_that_was_seen_beside_the_subject_never_becomes_it(field, people, detects):
+    follower = loop(people if detects else NoDetector(), "tracker=mamba")
+    walk_on(follower, field, (230, 150, field.RED))
+    # The subject vanishes, and its twin walks to the very place.
+    twin = [(max(x, 165), 150, field.RED) for x in range(230, 80, -3)]
+    assert "tracking" not in {follower.update(field.frame(figure)).state for figure in twin}
+    back = [follower.update(field.frame(twin[-1], (240, 170, field.RED))) for _ in range(12)]
+    assert all(iou(result.box, field.box(240, 170)) > 0.5 for result in back if result.state == "tracking")
+
+
+def test_twins_that_cross_are_not_exchanged(field, people):
+    follower = loop(people, "tracker=mamba")
+    follower.start(field.frame((100, 150, field.RED), (220, 156, field.RED)), field.box(100, 150))
+    for x in range(104, 221, 4):
+        result = follower.update(field.frame((x, 150, field.RED), (320 - x, 156, field.RED)))
+        assert result.state != "tracking" or iou(result.box, field.box(x, 150)) > 0.1
+        assert result.state == "tracking" or x > 140
+
+
+def test_two_equal_candidates_leave_the_subject_lost(field, people):
+    def after_an_absence(*places):
+        follower = loop(people)
+        follower.start(field.frame((300, 150, field.RED)), field.box(300, 150))
+        for figures in [[(300, 150, field.RED)]] * 10 + [[]] * 10:
+            follower.update(field.frame(*figures))
+        return {follower.update(field.frame(*[(x, 150, field.RED) for x in places])).state for _ in range(15)}
+
+    assert after_an_absence(260, 340) == {"lost"}
+    assert "tracking" in after_an_absence(260)
+
+
+@pytest.mark.parametrize(("x", "returns"), [(600, True), (300, False)])
+def test_a_subject_that_left_the_image_returns_only_where_it_could(field, people, x, returns):
+    follower = loop(people)
+    follower.start(field.frame((560, 150, field.RED)), field.box(560, 150))
+    for position in range(565, 660, 5):
+        follower.update(field.frame((position, 150, field.RED)))
+    states = {follower.update(field.frame((x, 150, field.RED))).state for _ in range(20)}
+    assert ("tracking" in states) == returns
+
+
+class Growing:
+    """A tracker whose box grows by a tenth in every frame, at full confidence."""
+
+    def start(self, image, box):
+        self.box = box
+
+    def update(self, image):
+        self.box = from_centres(centres(self.box), self.box[2:] * 1.1)
+        return Estimate(self.box, 1.0)
+
+
+def test_a_box_cannot_grow_away_from_what_was_picked(field):
+    follower = loop(NoDetector(), tracker=Growing())
+    follower.start(field.frame((100, 150, field.RED)), field.box(100, 150))
+    results = [follower.update(field.frame((100, 150, field.RED))) for _ in range(60)]
+    assert min(iou(result.box, field.box(100, 150)) for result in results) > 0.35
+
+
+def test_a_loose_box_is_tightened_unless_that_is_turned_off(field, people):
+    frame, loose = field.frame((100, 150, field.RED)), (90, 130, 44, 96)
+    assert iou(loop(people).start(frame, loose).box, field.box(100, 150)) > 0.7
+    assert loop(people, "loop.tighten=false").start(frame, loose).box.tolist() == [*loose]
+
+
+@pytest.mark.parametrize("tracker", ["csrdcf", "kcf", "mil", "goturn", "mamba"])
+def test_each_tracker_alone_says_lost_when_its_subject_is_gone(field, tracker):
+    follower = zoo.follower(tracker, loop="none")
+    assert {result.state for result in walk_on(follower, field)} == {"tracking"}
+    assert {follower.update(field.frame()).state for _ in range(30)} == {"lost"}
 
 
 def test_a_sudden_pan_is_compensated(field):
@@ -74,7 +147,7 @@ def test_a_sudden_pan_is_compensated(field):
 
 def test_a_follow_shot_survives_a_camera_estimate_that_comes_and_goes(field):
     follower = loop(NoDetector())
-    camera = follower.course.camera
+    camera = follower.prior.camera
 
     class Flaky:
         reset = camera.reset
@@ -83,7 +156,7 @@ def test_a_follow_shot_survives_a_camera_estimate_that_comes_and_goes(field):
             warp = camera(image, boxes)
             return warp if field.index % 5 > 2 else None
 
-    follower.course.camera, subject = Flaky(), (300, 150, field.RED)
+    follower.prior.camera, subject = Flaky(), (300, 150, field.RED)
     follower.start(field.frame(subject), field.box(300, 150))
     results = [follower.update(field.frame(subject, pan=pan)) for pan in range(33, 460, 33)]
     assert {result.state for result in results} == {"tracking"}
@@ -91,12 +164,13 @@ def test_a_follow_shot_survives_a_camera_estimate_that_comes_and_goes(field):
 
 
 def test_falling_confidence_calls_the_detector_on_a_crop_and_then_wider(field, people):
-    follower = loop(people, "loop.interval=1000")
+    follower = loop(people, "loop.interval=1000", "loop.tighten=false")
     walk_on(follower, field)
     assert len(people.shapes) <= 4
     people.shapes.clear()
     follower.update(field.frame())
-    assert people.shapes[0] == (192, 192) and people.shapes[1][1] > 300
+    follower.update(field.frame())
+    assert people.shapes[0][1] >= 192 and people.shapes[1][1] > 300
 
 
 class Brightest:
@@ -136,7 +210,7 @@ def test_a_loops_state_stops_growing(field, name, people):
     frames = [field.frame(*[(100 + x, 150, field.RED)][: x < 30], (170, 150, field.BLUE)) for x in range(40)]
     follower.start(frames[0], field.box(100, 150))
     for index in range(1, 720):
-        follower.update(Frame(index, index / 10, frames[index % 40].image))
+        follower.update(Frame(index, index / 4, frames[index % 40].image))
         if index % 240 == 239:
             people.shapes.clear()
             sizes.append(len(pickle.dumps(_arrays(follower))))

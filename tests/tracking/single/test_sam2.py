@@ -13,6 +13,7 @@ from onnx import helper, numpy_helper
 import zoo
 from zoo import notices
 from zoo.errors import InputError, Unavailable
+from zoo.evaluation.sot_protocols import paint_out
 from zoo.hub.registry import SAM2
 from zoo.ops.crops import crop
 from zoo.runtime import worker
@@ -135,7 +136,8 @@ def test_weights_that_are_missing_or_damaged_are_refused(monkeypatch, tmp_path):
 def test_the_graphs_and_the_bank_agree_with_transformers_streaming_inference(scene):
     from transformers import Sam2VideoInferenceSession
 
-    from zoo.hub.downloads import download_from_hub
+    from zoo.evaluation.sot_protocols import paint_out
+from zoo.hub.downloads import download_from_hub
     from zoo.models.sam2 import load_sam2
 
     size = 224  # at which Hiera's windows are the published ones
@@ -235,10 +237,11 @@ class TestConverted:
                 result = follower.update(current)
                 assert 0 <= result.confidence <= 1 and (result.box is None or np.isfinite(result.box).all())
 
-    def test_a_click_gives_its_objects_box(self, tracker, monkeypatch):
-        monkeypatch.setattr("zoo.tracking.single.sam2.CLICK_SIZE", tracker.size)  # spares a conversion
-        image = np.full((240, 320, 3), 200, np.uint8)
-        image[80:150, 120:170] = (200, 40, 40)
-        assert iou(tracker.box_at_point(image, (145, 115)), [120, 80, 50, 70]) > 0.8
-        with pytest.raises(InputError, match="outside the 320×240 image"):
-            tracker.box_at_point(image, (400, 10))
+    def test_the_default_loop_passes_its_masks_on_and_says_when_the_walker_is_gone(self, tracker, scene):
+        follower = zoo.follower(tracker=tracker, detector="none", embedder="colours")
+        follower.start(*scene[0])
+        for image, box in scene[1:]:
+            result = follower.update(image)
+            assert result.state == "tracking" and iou(result.box, box) > 0.6 and result.mask.bitmap.any()
+        gone = [follower.update(paint_out(image, box)) for _ in range(4)]
+        assert all(result.state != "tracking" and result.mask is None for result in gone)

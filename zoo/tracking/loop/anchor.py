@@ -7,7 +7,7 @@ from zoo.tracking.loop.appearance import AppearanceModel
 from zoo.tracking.loop.tuning import Tuning
 
 RATE, TOLERANCE = 0.3, 0.1
-CHECKED_CHANGE = 0.15
+CHECKED_CHANGE = 0.05
 """The log size ratio from which a change needs the detector or the first appearance to support it."""
 _CORNERS = np.array([[0, 0], [-1, -1], [-1, 1], [1, -1], [1, 1]]) / 2
 
@@ -41,5 +41,8 @@ class SizeAnchor:
             )
             if min(distances) < whole - TOLERANCE:
                 return np.asarray(box + RATE * (parts[np.argmin(distances)] - box))
+            if whole > min(self.tuning.first_distance, min(distances) - TOLERANCE):
+                self.size = self.size * (size / self.size) ** RATE
+                return box
         self.size = self.size * (box[2:] / self.size) ** RATE
         return box

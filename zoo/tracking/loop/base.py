@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from zoo.detection.base import Detector, NoDetector
 from zoo.errors import InputError
 from zoo.structures.boxes import Array, Image
-from zoo.structures.checks import check_box, check_numbers
+from zoo.structures.checks import check_prompt
 from zoo.structures.frame import DEFAULT_RATE, FrameLike, image_of, time_of
 from zoo.tracking.cuts import SceneCuts, Thumbnail
 from zoo.tracking.loop.presence import Presence
@@ -29,8 +29,7 @@ class Loop(ABC):
     def start(self, frame: FrameLike, box: ArrayLike, *, time: float | None = None) -> Result:
         """Initialise on the subject at `box` in a `Frame` or an RGB array: `x, y, w, h`, or an `x, y` click."""
         image, time = image_of(frame), time_of(frame, time, None)
-        numbers = check_numbers("a box's x, y, w, h", box)
-        checked = self.select(image, numbers if numbers.shape == (2,) else check_box(box, image))
+        checked = self.select(image, check_prompt(box, image))
         self.begin(image, checked)
         # This frame is not compared with the next: it may be an older one that only shows the subject.
         self._time, self._cuts = time, SceneCuts()
@@ -42,8 +41,9 @@ class Loop(ABC):
         if self._time is None:
             raise InputError("there is no subject yet; call start(frame, box) first")
         image, time = image_of(frame), time_of(frame, time, self._time)
+        # Rounded, so that results do not depend on where the clock began.
         # Frames without a usable clock count as a video's usual step.
-        elapsed = time - self._time if time > self._time else 1 / DEFAULT_RATE
+        elapsed = max(round(time - self._time, 9), 0) or 1 / DEFAULT_RATE
         self._time = time
         previous = self._cuts.latest
         if self._cuts(image):
@@ -80,7 +80,7 @@ class OpenLoop(Loop):
     """
 
     def __init__(
-        self, tracker: ShortTermTracker, lost_below: float = 0.3, presence: Mapping[str, float] | None = None
+        self, tracker: ShortTermTracker, lost_below: float = 0.5, presence: Mapping[str, float] | None = None
     ) -> None:
         self.tracker, self.lost_below = tracker, check_number("loop.lost_below", lost_below, 0)
         self.presence = Presence(presence or {})

@@ -8,20 +8,23 @@ from scipy.special import logsumexp
 from zoo.structures.boxes import Array, Image, iou
 from zoo.structures.detections import Detections
 from zoo.tracking.loop.calibration import Logistic
-from zoo.tracking.loop.neighbours import Neighbour, Neighbours, Observations
+from zoo.tracking.loop.neighbours import Entry, Neighbour, Neighbours, Observations
+from zoo.tracking.loop.proposals import PEAK
 from zoo.tracking.loop.subject import SubjectModel
 from zoo.tracking.single.base import Estimate
 from zoo.tracking.single.steering import inside
 
 MAX_IDENTITY = 5
 """Appearance gives no higher log odds than this: an identical object would have them too."""
+USUAL_DROP = 2
+"""Along a track, the identity score falls by up to this much in one frame for no reason."""
 RIVALS = 3
 """The most candidates, beside the tracker's, that the embedder runs on in one frame."""
 EMBED_ABOVE, TRACK_ABOVE = (-9, 4), (-3, 1)
 """To be worth the embedder's or the tracker's time, a rival needs these log odds, and at most this deficit."""
 AGREEMENT, SAME_OBJECT, DISTINCT = 0.3, 0.5, 0.1
 """IoUs: from which the tracker confirms a proposal; from which it is on a distractor; and of two objects."""
-CORRECTION_DECAY, HISTORY_RATE = 0.8, 0.25
+CORRECTION_DECAY = 0.8
 
 
 @dataclass(frozen=True)
@@ -45,9 +48,14 @@ class Candidate:
 
 
 def with_identity(evidence: dict[str, float], identity: float) -> dict[str, float]:
-    """With the log odds by appearance. They have a second weight at a new place, where little else is known."""
+    """With the log odds by appearance. They weigh more at a new place, after a crossing, and if they drop."""
     identity = min(identity, MAX_IDENTITY)
-    return evidence | {"identity": identity, "identity_anew": identity * (1 - evidence["continues"])}
+    return evidence | {
+        "identity": identity,
+        "identity_anew": identity * (1 - evidence["continues"]),
+        "identity_crossed": identity * evidence["crossed"],
+        "identity_drop": max(evidence["recent_identity"] - identity - USUAL_DROP, 0) * evidence["continues"],
+    }
 
 
 class CandidateScorer:
@@ -75,8 +83,14 @@ class CandidateScorer:
             return []
         appearance, prior, boxes = self.subject.appearance, self.subject.prior, proposals.boxes
         colours, motion = appearance.colours(image, boxes), prior.evidence(boxes)
-        distances, detected = appearance.colour_distance(colours), proposals.scores > 0
-        seen = Observations(boxes, detected, colours, distances, motion["innovation"], prior.reachable(boxes))
+        distances, detected = (
+            appearance.colour_distance(colours),
+            proposals.scores > self.subject.tuning.backing_score,
+        )
+        if self.subject.detector.reliability <= self.subject.tuning.weak_detector:
+            detected |= proposals.classes == PEAK
+        places = zip(motion["innovation"], motion["uncertainty"], ~prior.reachable(boxes), strict=True)
+        seen = Observations(boxes, detected, colours, distances, [Entry(*place) for place in places])
         costs = (
             None
             if tracked is None
@@ -84,20 +98,23 @@ class CandidateScorer:
         )
         tracks, contested = self.neighbours.update(seen, costs, prior.exited)
         cues, continues = appearance.cues(colours), prior.is_near(boxes) & (last > 0)
+        # The camera may have jumped unmeasured, so an unlikely first position must not count for ever.
+        fading = 1 + (prior.unseen / self.subject.tuning.entry_memory / (1 + self.neighbours.crowd)) ** 2
         evidence = cues | motion | self.subject.detector.evidence(proposals)
         evidence |= {
             "identity": self.models["colour"](cues),
             "continues": continues,
             "last_doubt": continues * -np.log(last or 1),
-            "first_innovation": ~continues * [track.first_innovation for track in tracks],
-            "out_of_reach": ~continues * [track.out_of_reach for track in tracks],
+            "first_innovation": ~continues * [track.first.innovation / fading for track in tracks],
+            "first_uncertainty": ~continues * [track.first.uncertainty for track in tracks],
+            "out_of_reach": ~continues * [track.first.out_of_reach for track in tracks],
             "seen_apart": np.array([min(track.apart, 1) for track in tracks]),
             "contested": contested,
-            "history": ~continues * [track.history for track in tracks],
-            "shortfall": continues * self.subject.recognition.shortfall,
-            "covered": self.neighbours.cover(boxes),
+            "recent_identity": np.full(len(boxes), self.subject.recognition.recent),
+            "crossed": continues & self.subject.recognition.pending & self.neighbours.has_crossed(),
+            "covered": (cover := self.neighbours.cover(boxes)),
+            "track_covered": continues * cover,
             "exited": np.full(len(boxes), prior.exited),
-            "crowd": motion["uncertainty"] * np.log1p(self.neighbours.crowd) * ~continues,
         }
         rows = [dict(zip(evidence, row, strict=True)) for row in np.array([*evidence.values()]).T.tolist()]
         columns = zip(boxes, proposals.scores.tolist(), tracks, colours, rows, strict=True)
@@ -113,12 +130,12 @@ class CandidateScorer:
         free = [one for one in candidates if not self.neighbours.is_distractor(one.track)]
         by_colour, own = {one.track: one.logit for one in free}, []
         if estimate and free and free[0] is candidates[0]:
-            own = self._embedded(image, [self._fused(free.pop(0), estimate, 1)])
+            own = self.embedded(image, [self._fused(free.pop(0), estimate, 1)])
         bar = own[0].logit if own else -np.inf
         rivals = [one for one in free if one.logit > max(EMBED_ABOVE[0], bar - EMBED_ABOVE[1])]
         # With the corrections, a candidate that the networks turned down yields its place to the next.
         rivals.sort(key=lambda one: -one.logit - one.track.correction)
-        rivals = sorted(self._embedded(image, rivals[:RIVALS]), key=lambda one: -one.logit)
+        rivals = sorted(self.embedded(image, rivals[:RIVALS]), key=lambda one: -one.logit)
         if rivals and rivals[0].logit > max(TRACK_ABOVE[0], bar - TRACK_ABOVE[1]):
             rivals[0] = self._tracked(image, rivals[0])
         self.shortlist = [*own, *rivals]
@@ -126,7 +143,6 @@ class CandidateScorer:
             one.track.correction *= CORRECTION_DECAY
         for one in self.shortlist:
             one.track.correction = one.logit - by_colour[one.track]
-            one.track.history += HISTORY_RATE * (one.evidence["identity"] - one.track.history)
         best = max((one for one in self.shortlist if one.estimate), key=lambda one: one.logit, default=None)
         if best is None or best.estimate is None:
             return None, 0.0
@@ -134,20 +150,14 @@ class CandidateScorer:
         logits = [(one if one.estimate else self._with_estimate(one, best.estimate)).logit for one in others]
         return best, float(np.exp(best.logit - logsumexp([0, best.logit, *logits])))
 
-    def check_exchange(self, image: Image, candidates: list[Candidate], identity: float) -> None:
-        """Release a distractor that crossed the subject, and has since looked more like it than `identity`."""
+    def has_rival(self, best: Candidate) -> bool:
+        """Whether another detected object came close to the `best` candidate."""
         tuning = self.subject.tuning
-        crossed = [
-            one for one in candidates if one.track.has_crossed and self.neighbours.is_distractor(one.track)
-        ]
-        crossed.sort(key=lambda one: -one.evidence["identity"])
-        for one in self._embedded(image, crossed[:RIVALS]):
-            one.track.lead = max(
-                0, one.track.lead + one.evidence["identity"] - identity - tuning.recognition_margin
-            )
-            if one.track.lead > tuning.exchange_evidence:
-                one.track.apart, one.track.lead, one.track.first_innovation = 0, 0.0, 0.0
-                one.track.out_of_reach = False
+        return any(
+            one.score > tuning.backing_score and one.logit > best.logit - tuning.rival_margin
+            for one in self.shortlist
+            if iou(one.box, best.box) < AGREEMENT + DISTINCT
+        )
 
     def _tracked(self, image: Image, candidate: Candidate) -> Candidate:
         estimate = self.subject.tracker.look(image, inside(candidate.box, image))
@@ -157,7 +167,7 @@ class CandidateScorer:
         if iou(estimate.box, candidate.box) < AGREEMENT or (iou(taken, estimate.box) > SAME_OBJECT).any():
             return self._with_estimate(candidate, Estimate(candidate.box, 0.0))
         fused = self._fused(candidate, estimate, self.subject.tuning.redetection_gain)
-        return fused if candidate.score else self._embedded(image, [fused])[0]
+        return fused if candidate.score else self.embedded(image, [fused])[0]
 
     def _fused(self, candidate: Candidate, estimate: Estimate, boost: float) -> Candidate:
         covered = candidate.evidence["covered"] > self.subject.tuning.max_overlap
@@ -172,7 +182,8 @@ class CandidateScorer:
         alone = drop * (1 - candidate.evidence["detected"])
         return self._scored(replace(candidate, estimate=estimate), tracker=drop, tracker_alone=alone)
 
-    def _embedded(self, image: Image, candidates: list[Candidate]) -> list[Candidate]:
+    def embedded(self, image: Image, candidates: list[Candidate]) -> list[Candidate]:
+        """The candidates, described afresh at their boxes, and scored with the embedder too."""
         if not candidates:
             return []
         appearance, boxes = self.subject.appearance, np.array([candidate.box for candidate in candidates])

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import expit, logit
 
 from zoo.detection.base import Detector, NoDetector
-from zoo.structures.boxes import Array, Image, centres, from_centres, intersection, iou
+from zoo.structures.boxes import Array, Image, centres, from_centres
 from zoo.tracking import selection
 from zoo.tracking.camera import CameraMotion, CameraSetting, check_camera
 from zoo.tracking.loop.appearance import AppearanceModel
@@ -15,6 +15,7 @@ from zoo.tracking.loop.base import Loop
 from zoo.tracking.loop.calibration import Calibration
 from zoo.tracking.loop.candidates import Candidate, CandidateScorer
 from zoo.tracking.loop.embedding import ColourEmbedder, Embed
+from zoo.tracking.loop.exclusion import Exclusion
 from zoo.tracking.loop.motion import ConstantVelocity, Motion
 from zoo.tracking.loop.neighbours import Neighbours
 from zoo.tracking.loop.prior import MotionPrior
@@ -50,8 +51,8 @@ class DefaultLoop(Loop):
         judge: Calibration | None = None,
         tuning: Tuning | None = None,
         interval: int = 3,
-        sure: float = 0.93,
-        found_above: float = 0.7,
+        sure: float = 0.85,
+        found_above: float = 0.45,
         lost_below: float = 0.3,
         patience: float = 0.39,
         tighten: bool = True,
@@ -72,6 +73,7 @@ class DefaultLoop(Loop):
         self.neighbours, self.proposer = Neighbours(tuning), Proposer(self.subject)
         models = (judge or Calibration()).models(appearance.embedder)
         self.scorer = CandidateScorer(self.subject, self.neighbours, models)
+        self.exclusion = Exclusion(self.scorer)
         self.machine = StateMachine(lost_below, found_above, sure, patience, tuning)
 
     def select(self, image: Image, prompt: Array) -> Array:
@@ -86,11 +88,10 @@ class DefaultLoop(Loop):
             part.start()
         self._best: Candidate | None = None
         self._verified, self._unverified, self._shift, self._resize = 0.0, np.inf, np.zeros(2), np.ones(2)
-        own, *others = self.scorer.associate(
-            image, self.proposer.around(image, Estimate(box, 1), True), box, 1
-        )
+        proposals = self.proposer.around(image, Estimate(box, 1), wide=True)
+        own, *others = self.scorer.associate(image, proposals, box, 1)
         self.neighbours.remove(own.track)
-        self._note_distractors(image, box, others, at_start=True)
+        self.exclusion.start(image, box, others)
 
     def reidentify(self, image: Image, elapsed: float) -> Result:
         if not self.machine.is_lost:
@@ -103,45 +104,38 @@ class DefaultLoop(Loop):
         machine, self.scorer.shortlist = self.machine, []
         self.subject.advance(image, elapsed)
         self.neighbours.advance(self.prior.warp, elapsed, machine.phase is Phase.TRACKING)
-        due = self.subject.clock - self._verified >= self.tuning.verify_period
-        if machine.phase is Phase.LOST and not due:
-            machine.update(
-                Measurement(machine.probability * (machine.probability < machine.found_above)), elapsed
-            )
+        since = self.subject.clock - self._verified
+        if machine.phase is Phase.LOST and since < self.tuning.search_period:
+            machine.wait(elapsed)
             return Result("lost", None, machine.probability)
         estimate = self._track(image)
-        if estimate and not due and self._is_steady(image, estimate):
+        if estimate and since < self.interval * self.tuning.frame_time and self._is_steady(image, estimate):
             return self._carry_on(image, estimate)
-        interval, self._verified, self._unverified = (
-            self.subject.clock - self._verified,
-            self.subject.clock,
-            0,
-        )
+        self._verified, self._unverified, was_lost = self.subject.clock, 0, machine.is_lost
         candidates = self._candidates(image, estimate)
         best, probability = self.scorer.choose(image, candidates, estimate)
-        if best and best.evidence["identity"] < min_identity:
-            best, probability = None, 0.0
-        was_lost = machine.is_lost
-        phase = machine.update(self._measurement(best, probability), elapsed)
-        self._best = best
+        if best and best.evidence["identity"] < max(min_identity, self.tuning.veto_identity):
+            best = None
+        phase, self._best = machine.update(self._measurement(best, probability), elapsed), best
         if best and best.estimate and phase is Phase.TRACKING:
-            box = self._accept(image, best, best.estimate, interval)
-            self._watch_neighbours(image, box, best, candidates)
+            box = self._accept(image, best, best.estimate, since)
+            self.exclusion.update(image, box, best, candidates, machine.is_settled)
             return self._tracking(image, box, best.estimate)
-        self.scorer.check_exchange(image, candidates, 1.0)
+        self.exclusion.review(image, candidates, self.tuning.exchange_identity)
         self.subject.appearance.retract()
         self.prior.missed(not was_lost)
         occluded = phase is Phase.OCCLUDED and not self.prior.exited
         self.neighbours.touch(self.prior.expected if occluded else None)
         if occluded:
-            return Result("occluded", visible_part(self.prior.expected, image), probability)
-        return Result("lost", None, probability)
+            return Result("occluded", visible_part(self.prior.expected, image), machine.probability)
+        return Result("lost", None, machine.probability)
 
     def track_evidence(self) -> dict[str, float]:
-        """The inputs of the reported confidence. A frame's probability assumes that all earlier ones were right."""
+        """The inputs of the reported confidence: a frame's probability assumes no earlier mistake."""
         return {
             "logit": float(np.clip(logit(self.machine.probability), -MAX_LOGIT, MAX_LOGIT)),
             "resumptions": float(np.log1p(min(self.machine.resumptions, MAX_RESUMPTIONS))),
+            "undetectable": 1 - self.subject.detector.reliability,
             "crowd": float(np.log1p(self.neighbours.crowd)),
         }
 
@@ -167,9 +161,10 @@ class DefaultLoop(Loop):
         )
 
     def _carry_on(self, image: Image, estimate: Estimate) -> Result:
+        """Report the tracker's box, with the corrections of the last verification."""
         self._unverified += 1
-        size = estimate.box[2:] * self._resize
-        box = inside(from_centres(centres(estimate.box) + self._shift, size), image)
+        box = from_centres(centres(estimate.box) + self._shift, estimate.box[2:] * self._resize)
+        box = inside(box, image)
         self.prior.seen(box, True)
         self.tracker.learn(image, box)
         return self._tracking(image, box, estimate)
@@ -188,66 +183,43 @@ class DefaultLoop(Loop):
             hint = inside(promising.track.box, image) if promising else None
             proposals = self.proposer.anywhere(image, estimate, hint, machine.missing)
         tracked = estimate.box if estimate and not machine.is_lost else None
-        return self.scorer.associate(
-            image, proposals, tracked, machine.probability * (machine.phase is Phase.TRACKING)
-        )
+        last = machine.probability if machine.phase is Phase.TRACKING else 0
+        return self.scorer.associate(image, proposals, tracked, last)
 
     def _measurement(self, best: Candidate | None, probability: float) -> Measurement:
         covered = self.neighbours.cover(self.prior.expected[None])[0] > 2 * self.tuning.max_overlap
         if best is None:
             return Measurement(covered=covered, exited=self.prior.exited)
         again = self.machine.is_lost and self._best is not None and self._best.track is best.track
+        if not best.continues:  # each look-alike is another chance of a false match
+            caution = self.tuning.crowd_caution * np.log1p(self.neighbours.crowd)
+            twin = self.tuning.twin_caution * self.neighbours.twin_unaccounted
+            caution = caution + twin if self.machine.is_lost else caution / 2
+            # Part of a distractor can pass for a partly hidden subject.
+            doubtful = best.evidence["covered"] > self.tuning.max_overlap and best.evidence["identity"] < 0
+            probability = 0.0 if doubtful else float(expit(logit(probability) - caution))
         out_of_reach = bool(best.evidence["out_of_reach"])
         return Measurement(probability, best.continues or again, out_of_reach, covered, self.prior.exited)
 
     def _accept(self, image: Image, best: Candidate, estimate: Estimate, elapsed: float) -> Array:
-        """`best` is the subject. Returns its box."""
+        """`best` is the subject, `elapsed` seconds after the last verification. Returns its box."""
         subject, box, identity = self.subject, inside(best.box, image), best.evidence["identity"]
         covered = best.evidence["covered"] > self.tuning.max_overlap
-        contested = any(
-            one.score and one.logit > best.logit - 2 and iou(one.box, box) < 0.4
-            for one in self.scorer.shortlist
+        subject.recognition.update(
+            identity, covered or self.scorer.has_rival(best) or not best.continues, elapsed
         )
-        subject.recognition.update(identity, covered or contested or not best.continues, elapsed)
         if not best.continues:
             subject.appearance.retract()
             if best.score:
                 subject.anchor.start(box)
-        box = subject.anchor.check(image, box, best.score > 0)
+        box = subject.anchor.check(image, box, best.score > self.tuning.backing_score)
         self._shift = centres(box) - centres(estimate.box)
         self._resize = (box[2:] / estimate.box[2:]) ** self.tuning.size_carry
         self.prior.seen(box, best.continues, self.tuning.covered_trust if covered else 1)
-        self.prior.learn_size(box, covered)
+        self.prior.learn_size(box, covered or not np.allclose(visible_part(box, image), box))
         self.neighbours.remove(best.track)
         self.neighbours.touch(box)
         if self.machine.may_learn and not subject.recognition.pending:
             subject.learn(image, box, estimate, self.proposer.found)
             subject.learn_appearance(image, box, best.descriptor, identity)
         return box
-
-    def _watch_neighbours(
-        self, image: Image, box: Array, best: Candidate, candidates: list[Candidate]
-    ) -> None:
-        """Note the objects beside the subject at `box`, but for those that may yet prove to be the subject."""
-        identity, pending = best.evidence["identity"], self.subject.recognition.pending
-        others = [one for one in candidates if one.track is not best.track]
-        if pending:
-            self.scorer.check_exchange(image, others, identity)
-            others = [one for one in others if not one.track.has_crossed]
-        if self.machine.is_settled:
-            limit = max(identity + self.tuning.rival_margin, 0)
-            self._note_distractors(image, box, [one for one in others if one.evidence["identity"] < limit])
-
-    def _note_distractors(
-        self, image: Image, box: Array, others: list[Candidate], at_start: bool = False
-    ) -> None:
-        """Count the `others` that lie apart from the subject's `box`, and store the appearance of some."""
-        shared = [intersection(one.box, box) / min(one.box[2:].prod(), box[2:].prod()) for one in others]
-        apart = [one for one, share in zip(others, shared, strict=True) if share < self.tuning.apart_overlap]
-        for one in apart:
-            one.track.apart += self.tuning.neighbour_hits if at_start else 1
-        due = [one for one in apart if self.neighbours.is_distractor(one.track) and one.track.is_due]
-        due.sort(key=lambda one: (one.track.stored > -np.inf, -one.evidence["identity"]))
-        for one in due if at_start else due[:1]:
-            self.subject.appearance.add_distractor(image, one.box, one.descriptor)
-            one.track.stored = one.track.age

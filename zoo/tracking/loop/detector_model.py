@@ -1,6 +1,5 @@
-"""How the detector sees this subject: how reliably, as which class, and how its boxes differ from the user's."""
+"""How the detector sees this subject: how reliably, and how its boxes differ from the user's."""
 
-from collections import Counter
 from dataclasses import replace
 
 import numpy as np
@@ -11,6 +10,7 @@ from zoo.structures.detections import Detections
 from zoo.tracking.loop.tuning import Tuning
 
 RATE, OFFSET_FRAMES = 0.05, 3
+CONTAINED, CONFIDENT = 0.7, 0.4
 MIN_UNION_IOU, MIN_SHARED = 0.65, 0.2
 """A subject has two parts if their union has this IoU with it. Parts share this much of the smaller."""
 
@@ -33,7 +33,6 @@ class DetectorModel:
     def start(self, found: Detections, box: Array) -> None:
         """`found` are the detections around the user's `box`."""
         self.reliability, self._frames, self._hits, self._offset = 0.0, 0, 0, np.zeros(4)
-        self._classes = Counter[int]()
         self._parts: NDArray[np.int64] | None = None
         a, b, unions = _pairs(found)
         overlaps = iou(unions, box)
@@ -51,7 +50,15 @@ class DetectorModel:
     def match(self, aligned: Detections, box: Array) -> int | None:
         """The index of the detection that shows the object at `box`."""
         overlaps = iou(aligned.boxes, box)
-        return int(overlaps.argmax()) if overlaps.max(initial=0) > self.tuning.match_iou else None
+        # A tracker's box that has taken in a shadow still contains its object's detection.
+        contained = intersection(aligned.boxes, box) > CONTAINED * aligned.boxes[:, 2:].prod(axis=1)
+        contained &= aligned.scores > CONFIDENT
+        matched = overlaps > np.where(contained, self.tuning.contained_iou, self.tuning.match_iou)
+        return (
+            int((matched * overlaps * aligned.scores**self.tuning.score_power).argmax())
+            if matched.any()
+            else None
+        )
 
     def fuse(self, box: Array, detected: Array, score: float, boost: float = 1.0) -> Array:
         """A tracker's `box`, drawn toward the `detected` one."""
@@ -61,14 +68,9 @@ class DetectorModel:
         return from_centres(centre, box[2:] * (detected[2:] / box[2:]) ** resize)
 
     def evidence(self, found: Detections) -> dict[str, Array]:
-        """What each score says for a box, what its shortfall says against it, and whether its class is odd."""
-        roots, most = np.sqrt(found.scores), max(self._classes.values(), default=1)
-        usual = np.array([self._classes[number] / most for number in found.classes.tolist()])
-        return {
-            "detected": roots * self.reliability,
-            "undetected": np.maximum(self.reliability - roots, 0),
-            "other_class": roots * (1 - usual),
-        }
+        """What each score says for a box, and what its shortfall says against it."""
+        roots = np.sqrt(found.scores)
+        return {"detected": roots * self.reliability, "undetected": np.maximum(self.reliability - roots, 0)}
 
     def learn(self, found: Detections, box: Array) -> None:
         """The subject is at `box`, which the user or the tracker gave. `found` are not aligned."""
@@ -78,12 +80,14 @@ class DetectorModel:
         self.reliability += max(RATE, 1 / self._frames) * (root - self.reliability)
         if best is None:
             return
-        self._classes[int(found.classes[best])] += 1
         if self._frames <= OFFSET_FRAMES:
             self._hits += 1
             detected = found.boxes[best]
+            limit = self.tuning.max_offset * np.array([0.5, 0.5, 1, 1])
             offset = [*(centres(box) - centres(detected)) / detected[2:], *np.log(box[2:] / detected[2:])]
-            self._offset += (self.tuning.offset_gain * np.array(offset) - self._offset) / self._hits
+            self._offset += (
+                np.clip(self.tuning.offset_gain * np.array(offset), -limit, limit) - self._offset
+            ) / self._hits
 
     def _merged(self, found: Detections) -> Detections:
         """For a subject of two parts, such as a rider and a bicycle, each such pair becomes one detection."""

@@ -54,7 +54,7 @@ def log_distance(a: np.ndarray, b: np.ndarray) -> Array:
 SIDE, MARGIN, BANDS = 24, 6, 4
 _CHROMA = 128 + np.array([-22, -7, 0, 7, 22])
 _KNOTS = (np.array([10, 30, 55, 85, 125, 175, 235]), _CHROMA, _CHROMA)
-_BINS = np.array([np.interp(np.arange(256), knots, np.arange(len(knots)) * 0.9999) for knots in _KNOTS])
+_BINS = np.array([np.interp(np.arange(256), knots, np.arange(len(knots)) * (1 - 1e-9)) for knots in _KNOTS])
 """For each Lab channel and value, its fractional bin."""
 _ALONG = np.linspace(-1, 1, SIDE)
 _WEIGHTS = np.exp(-np.square(_ALONG / 0.6) - np.square(_ALONG[:, None] / 1.3))

@@ -14,10 +14,19 @@ MAX_TRACKS, MERGED_AGE = 48, 2.5
 """A track that overlaps the subject is probably hidden by it, and lasts this many times longer."""
 CONTACT_TIME, STORE_PERIOD = 2.0, 1.0
 """Seconds: for which a track that overlapped the subject is in doubt, and between its stored appearances."""
-VELOCITY_TIME = 0.4
-"""The time constant, in seconds, of a track's velocity."""
+VELOCITY_TIME, IN_VIEW = 0.4, 0.2
+"""Seconds: the time constant of a track's velocity, and for which an observed track counts as in view."""
 COLOUR_RATE, NEW_TRACK_DRIFT = 0.2, 3
 """A new track's velocity is unknown, so its error grows this many times faster."""
+
+
+@dataclass(frozen=True)
+class Entry:
+    """What the motion prior said of a position: see `MotionPrior.evidence` and `reachable`."""
+
+    innovation: float = 0.0
+    uncertainty: float = 0.0
+    out_of_reach: bool = False
 
 
 @dataclass(eq=False)
@@ -27,14 +36,14 @@ class Neighbour:
     box: Array
     colours: np.ndarray
     velocity: Array
-    first_innovation: float
-    """How unlikely its first position was for the subject. Later positions add nothing to that."""
-    out_of_reach: bool
-    """Whether the subject could not have reached its first position."""
+    first: Entry
+    """Where it was when it appeared, or when the subject was last seen. Later positions add nothing to that."""
     apart: float = 0
     """How often it was observed apart from the subject."""
+    twin: bool = False
+    """Whether, beside the subject, it had the very same colours."""
     detected: bool = False
-    """Whether the detector has seen it, so that it is an object and not a patch of background."""
+    """Whether the detector or the tracker has responded to it, so that it is an object and not a patch of background."""
     age: float = 0.0
     unseen: float = 0.0
     merged: bool = False
@@ -43,8 +52,10 @@ class Neighbour:
     """For how long the subject has been seen since they overlapped."""
     lead: float = 0.0
     """Since then, the sum by which its identity scores were higher than the tracked box's."""
-    history: float = 0.0
-    """The running mean of its identity scores as a candidate."""
+    subject_distance: float = 0.0
+    """The log distance of its latest colours to the subject's."""
+    change: float = 0.0
+    """By how much, in log distance, its latest colours are nearer to the subject's than to its own."""
     correction: float = 0.0
     """What the embedder and the tracker last added to the log odds of its colours."""
     stored: float = -np.inf
@@ -70,8 +81,7 @@ class Observations:
     colours: np.ndarray
     subject_distance: Array
     """The log colour distance to the subject's templates."""
-    innovation: Array
-    reachable: NDArray[np.bool_]
+    entries: list[Entry]
 
 
 class Neighbours:
@@ -80,11 +90,18 @@ class Neighbours:
     def __init__(self, tuning: Tuning) -> None:
         self.tuning, self.tracks = tuning, list[Neighbour]()
         self.crowd = 0.0
-        """The running mean of the number of detected distractors, while the subject was seen."""
+        """The running mean of the number of distractors that look like the subject, while the subject was seen."""
+        self._subject_seen, self._since_twin = True, np.inf
 
     def start(self) -> None:
         """Forget every track."""
-        self.tracks, self.crowd = [], 0.0
+        self.tracks, self.crowd, self._subject_seen = [], 0.0, True
+        self._since_twin = np.inf
+
+    @property
+    def twin_unaccounted(self) -> bool:
+        """Whether the track of an object identical to the subject has lately ended, or crossed the subject."""
+        return self._since_twin < self.tuning.twin_memory
 
     def is_distractor(self, track: Neighbour) -> bool:
         """Whether `track` is known not to be the subject."""
@@ -95,10 +112,15 @@ class Neighbours:
 
     def advance(self, warp: Array, elapsed: float, subject_seen: bool) -> None:
         """Predict every track in the next image, to which the camera's `warp` leads."""
-        age = self.tuning.neighbour_age
+        age, self._subject_seen = self.tuning.neighbour_age, subject_seen
+        twins = [track for track in self.distractors() if track.twin]
         self.tracks = [t for t in self.tracks if t.unseen + elapsed <= age * (MERGED_AGE if t.merged else 1)]
+        escaped = any(track.has_crossed or track not in self.tracks for track in twins)
+        self._since_twin = 0.0 if escaped else self._since_twin + elapsed * subject_seen
         if subject_seen:
-            count = sum(track.detected for track in self.distractors())
+            count = sum(
+                t.detected and t.subject_distance < self.tuning.lookalike_distance for t in self.distractors()
+            )
             self.crowd += min(1, elapsed / CONTACT_TIME) * (count - self.crowd)
         if not self.tracks:
             return
@@ -127,6 +149,11 @@ class Neighbours:
         gains = np.maximum(self.tuning.link_gate - self._track_costs(seen), 0)
         contested = _marginal_gains(gains[[self.is_distractor(track) for track in known]])
         if subject_costs is not None:
+            if not self._subject_seen:  # a hidden subject cannot take a box from a distractor in plain view
+                held = gains[[self.is_distractor(track) and track.unseen < IN_VIEW for track in known]]
+                rows, columns = linear_sum_assignment(held, maximize=True)
+                taken = np.isin(np.arange(count), columns[held[rows, columns] > 0])
+                subject_costs = np.where(taken, np.inf, subject_costs)
             gains = np.vstack([gains, np.maximum(self.tuning.link_gate - subject_costs, 0)])
         pairs = zip(*linear_sum_assignment(gains, maximize=True), strict=True)
         owners = {column: known[row] for row, column in pairs if row < len(known) and gains[row, column] > 0}
@@ -134,16 +161,13 @@ class Neighbours:
             self._correct(track, seen, column)
         for column in sorted({*range(count)} - owners.keys()):
             owners[column] = Neighbour(
-                seen.boxes[column],
-                seen.colours[column],
-                np.zeros(2),
-                seen.innovation[column],
-                not seen.reachable[column],
+                seen.boxes[column], seen.colours[column], np.zeros(2), seen.entries[column]
             )
             known.append(owners[column])
         for column, track in owners.items():
+            track.subject_distance = seen.subject_distance[column]
             track.detected |= bool(seen.detected[column])
-            track.apart = np.inf if exited and track.out_of_reach else track.apart
+            track.apart = np.inf if exited and track.first.out_of_reach else track.apart
         self.tracks = sorted(known, key=lambda track: track.unseen)[:MAX_TRACKS]
         return [owners[column] for column in range(count)], contested
 
@@ -164,6 +188,10 @@ class Neighbours:
         """Each box's highest IoU with a detected distractor."""
         recent = [t.box for t in self.distractors() if t.detected and (t.merged or t.unseen < VELOCITY_TIME)]
         return np.asarray(iou(boxes[:, None], np.reshape(recent, (1, -1, 4))).max(axis=1, initial=0))
+
+    def has_crossed(self) -> bool:
+        """Whether a detected distractor has lately overlapped the subject."""
+        return any(track.detected and track.has_crossed for track in self.distractors())
 
     def nearest(self, box: Array) -> float:
         """The distance from `box` to the nearest detected distractor, in units of its size."""
@@ -201,7 +229,8 @@ class Neighbours:
             track.velocity = track.velocity + residual / max(track.unseen, min(track.age, VELOCITY_TIME))
         track.box, track.unseen, colours = box, 0.0, seen.colours[index]
         own = log_distance(track.colours[None], colours[None])[0, 0]
-        if not track.has_crossed or (not track.merged and own < seen.subject_distance[index]):
+        track.change = own - seen.subject_distance[index]
+        if not track.has_crossed or (not track.merged and track.change < 0):
             mixed = track.colours + COLOUR_RATE * (colours - track.colours)
             track.colours = mixed / np.linalg.norm(mixed)
 

@@ -22,7 +22,7 @@ class Presence:
     """
 
     def __init__(self, weights: Mapping[str, float]) -> None:
-        self._model = read_weights(FOLDER.with_name("presence.json"), {"presence": weights}, "loop")[
+        self.model = read_weights(FOLDER.with_name("presence.json"), {"presence": weights}, "loop")[
             "presence"
         ]
         self._colours = ColourEmbedder()
@@ -44,7 +44,7 @@ class Presence:
             "novelty": max(distance - self._distance, 0),
             "last_doubt": float(-np.log(max(self._last, FLOOR))),
         }
-        self._last = float(expit(self._model(self.evidence)))
+        self._last = float(expit(self.model(self.evidence)))
         if self._last > LEARN_ABOVE:
             self._confidence += (RATE if usual else 1) * (estimate.confidence - usual)
             self._distance += RATE * (distance - self._distance)

@@ -36,7 +36,7 @@ class MotionPrior:
         self._last_seen = self._predicted = self._previous = centres(box)
         self._lead, self._velocity = np.zeros(2), np.zeros(2)
         self._exit: Array | None = None
-        self._missed = False
+        self._missed, self._error = False, 0.0
         if self.camera:
             self.camera.reset()
             self.camera(image, box[None])
@@ -68,17 +68,19 @@ class MotionPrior:
     def evidence(self, boxes: Array) -> dict[str, Array]:
         """Each box's `innovation`, the prediction's `uncertainty` as a log ratio, and its `size_change`."""
         std = self.tuning.position_std + self.tuning.position_drift * min(self.unseen, self.tuning.max_coast)
-        innovation = np.minimum(np.log1p(np.square(self._distances(boxes) / std)), MAX_INNOVATION)
+        scale = std + self._error
+        innovation = np.minimum(np.log1p(np.square(self._distances(boxes) / scale)), MAX_INNOVATION)
+        # After a long absence, every place is about as likely, and so are more sizes.
+        age = 1 + (self.unseen / self.tuning.max_coast) ** 2
         return {
-            # After a long absence, every place is about as likely.
-            "innovation": innovation / (1 + (self.unseen / self.tuning.max_coast) ** 2),
+            "innovation": innovation / age,
             "uncertainty": np.full(len(boxes), np.log(std / self.tuning.position_std) if self._missed else 0),
-            "size_change": np.abs(np.log(boxes[:, 2:] / self.size)).sum(axis=1),
+            "size_change": np.abs(np.log(boxes[:, 2:] / self.size)).sum(axis=1) / np.sqrt(age),
         }
 
     def is_near(self, boxes: Array) -> NDArray[np.bool_]:
         """Which boxes are near enough to the prediction to continue the track."""
-        return self._distances(boxes) <= self.tuning.max_step
+        return self._distances(boxes) <= self.tuning.max_step + 2 * self._error
 
     def reachable(self, boxes: Array) -> NDArray[np.bool_]:
         """Which boxes the subject could have reached since it was seen, or since it left the image."""
@@ -86,7 +88,9 @@ class MotionPrior:
         speed = self.tuning.max_speed * unit + np.hypot(*self._velocity)
         origins = [self._last_seen, self._predicted, self._previous] if self._exit is None else [self._exit]
         offsets = centres(boxes)[:, None] - np.clip(origins, 0, self._image_size)
-        radius = self.tuning.max_jump * float(np.sqrt(self.size.prod())) + speed * self.unseen
+        radius = (self.tuning.max_jump + 2 * self._error) * float(
+            np.sqrt(self.size.prod())
+        ) + speed * self.unseen
         return np.asarray(np.linalg.norm(offsets, axis=2).min(axis=1) <= radius)
 
     def seen(self, box: Array, continues: bool, trust: float = 1.0) -> None:
@@ -96,6 +100,9 @@ class MotionPrior:
         """
         centre = centres(box)
         if continues or self.is_near(box[None])[0]:
+            # A fast subject or a shaking camera makes larger errors normal.
+            error = max(self._distances(box[None])[0] - self.tuning.position_std / 2, 0)
+            self._error += RATE * (error - self._error) * (not self._missed)
             # The filter is slow, so that it coasts well. The next search starts from the box itself.
             measured = centre + (1 - trust) * (self._predicted - centre)
             self._lead = trust * (measured - self.motion.correct(measured))

@@ -8,14 +8,16 @@ from zoo.tracking.loop.search import NEAR, SWEEP, WIDE, Window
 from zoo.tracking.loop.subject import SubjectModel
 from zoo.tracking.single.base import Estimate
 
-MAX_PROPOSALS, MAX_SIZE_RATIO, SAME_OBJECT = 16, 3, 0.4
+MAX_PROPOSALS, MAX_SIZE_RATIO, SAME_OBJECT, SAME_PATCH = 16, 3, 0.4, 0.2
 PATCH_PERIOD = 3
 """With a reliable detector, only one search for a lost subject in this many also matches patches."""
+PATCH, PEAK = -1, -2
+"""The classes of proposals that are no detections: a matching patch, and a peak of the tracker's response."""
 _NO_BOXES = np.zeros((0, 4))
 
 
-def _undetected(boxes: Array) -> Detections:
-    return Detections(boxes, np.zeros(len(boxes)), np.full(len(boxes), -1))
+def _undetected(boxes: Array, source: int = PATCH) -> Detections:
+    return Detections(boxes, np.zeros(len(boxes)), np.full(len(boxes), source))
 
 
 class Proposer:
@@ -71,13 +73,15 @@ class Proposer:
         if estimate:
             match = model.match(parts[0], estimate.box)
             own = _undetected(estimate.box[None]) if match is None else parts[0][match : match + 1]
-            parts = [own, parts[0], _undetected(estimate.peaks.boxes), parts[1]]
+            parts = [own, parts[0], _undetected(estimate.peaks.boxes, PEAK), parts[1]]
         every = Detections.joined(parts)
         usable = np.abs(np.log(every.boxes[:, 2:] / self.subject.prior.size)).max(axis=1) < np.log(
             MAX_SIZE_RATIO
         )
         usable[: bool(estimate)] = True
-        same, kept = iou(every.boxes[:, None], every.boxes[None]) > SAME_OBJECT, list[int]()
+        # Patches and peaks are placed coarsely, so less overlap makes them duplicates.
+        limits = np.where(every.scores > 0, SAME_OBJECT, SAME_PATCH)[:, None]
+        same, kept = iou(every.boxes[:, None], every.boxes[None]) > limits, list[int]()
         for index in np.flatnonzero(usable).tolist():
             if not same[index, kept].any():
                 kept.append(index)

@@ -56,7 +56,9 @@ class StateMachine:
     @property
     def is_settled(self) -> bool:
         """Whether the track is reliable enough to tell other objects from the subject."""
-        return self.phase is Phase.TRACKING and self._probation <= 0 and self.probability >= self.found_above
+        return (
+            self.phase is Phase.TRACKING and self._probation <= 0 and self.probability >= self.tuning.settled
+        )
 
     @property
     def may_learn(self) -> bool:
@@ -68,11 +70,15 @@ class StateMachine:
         if not self.is_lost:
             self.phase = Phase.LOST
 
+    def wait(self, elapsed: float) -> None:
+        """A frame passes in which the lost subject is not searched for."""
+        self.missing += elapsed
+
     def update(self, seen: Measurement, elapsed: float) -> Phase:
         """Advance by one frame, `elapsed` seconds after the last."""
         self.probability, passes = seen.probability, seen.probability >= self.found_above
         if self.phase is Phase.TRACKING and seen.continues and seen.probability >= self.lost_below:
-            self._probation -= passes
+            self._probation -= seen.probability >= self.tuning.settled
             return self.phase
         self._probation = self.tuning.probation_frames
         self._passes = passes * (1 + self._passes * (self.phase is Phase.CONFIRMING and seen.continues))

@@ -55,7 +55,7 @@ class SubjectModel:
 
     def fuse(self, tracked: Array, detected: Array, score: float, covered: bool, boost: float = 1.0) -> Array:
         """The tracker's box, drawn toward a detection. Beside a distractor, both may cover two objects."""
-        boost *= self.tuning.mask_gain if getattr(self.tracker, "segments", False) else 1
+        boost *= self.tuning.mask_gain if self.tracker.segments else 1
         if not covered:
             return self.detector.fuse(tracked, detected, score, boost)
         change = np.abs(np.log(detected[2:] / self.prior.size)).sum()

@@ -9,18 +9,33 @@ from zoo.validation import check_number
 class Tuning:
     """Lengths are in units of the subject's `√(w·h)`, times in seconds, and costs in nats."""
 
-    verify_period: float = 0.08
-    """The longest time between verifications."""
+    frame_time: float = 0.027
+    """At a low frame rate, `loop.interval` counts in frames of this length."""
+    search_period: float = 0.08
+    """The shortest time between searches for a lost subject."""
     survey_period: float = 0.5
     """The longest time between searches of the wide window."""
     confidence_drop: float = 0.7
     """A tracker's confidence under this share of its running mean is verified at once."""
+    lookalike_distance: float = -1.1
+    """A distractor within this log colour distance of the subject is a look-alike."""
+    twin_distance: float = -3.0
+    twin_memory: float = 10.0
+    twin_caution: float = 5.0
+    """A distractor within that log colour distance is identical to the subject. For that time after its track
+    is lost, a re-detection loses these log odds."""
+    crowd_caution: float = 1.0
+    """A re-detection loses this much in log odds, times the log of one plus the number of look-alikes."""
     confirm_frames: float = 3
     """A lost subject is reported again once one candidate has passed in this many consecutive frames."""
+    settled: float = 0.7
+    """The probability from which a frame counts toward probation, and other objects are noted as distractors."""
     probation_frames: float = 3
     """After a re-detection, the frames that pass before any model is updated."""
     occluded_patience: float = 1.5
     """How long the subject stays `occluded` while a neighbour covers its predicted box."""
+    entry_memory: float = 1.5
+    """Where a candidate first appeared counts half after this time, which each look-alike lengthens."""
     hint_probability: float = 0.2
     """A search for a lost subject returns to a candidate that was this likely."""
     sweep_after: float = 1.0
@@ -32,7 +47,7 @@ class Tuning:
     """Its growth in each second without the subject."""
     max_coast: float = 3.0
     """After this time without the subject, its last velocity is dropped."""
-    max_step: float = 0.8
+    max_step: float = 0.9
     """The longest move from the prediction that continues a track."""
     max_jump: float = 1.3
     max_speed: float = 3.0
@@ -63,6 +78,8 @@ class Tuning:
     max_overlap: float = 0.15
     """No model is updated while a distractor overlaps the subject by more than this IoU."""
 
+    veto_identity: float = -5.0
+    """A box with lower log odds by appearance is not the subject, whatever else speaks for it."""
     min_identity: float = -3.0
     steady_identity: float = -1.0
     cut_identity: float = 2.0
@@ -74,6 +91,10 @@ class Tuning:
     """After a crossing, learning waits for an identity score within this margin of the usual, or for this time."""
     exchange_evidence: float = 5.0
     """A neighbour that crossed the subject is a candidate again once its identity scores lead by this sum."""
+    exchange_identity: float = 1.0
+    """While the subject is not seen, that lead is over this identity score."""
+    exchange_change: float = 0.1
+    """It must also be nearer in log colour distance to the subject than to its own past, by this much."""
     covered_trust: float = 0.5
     """The weight in the motion model of a box that overlaps a distractor."""
     bank_delay: float = 0.6
@@ -83,6 +104,10 @@ class Tuning:
 
     match_iou: float = 0.37
     """The IoU from which a detection and a tracker's box show one object."""
+    contained_iou: float = 0.2
+    """The same, for a confident detection that lies inside the tracker's box."""
+    score_power: float = 0.5
+    """Of several such detections, the one with the highest IoU times this power of its score is taken."""
     centre_gain: float = 0.75
     size_gain: float = 0.65
     """These two are the weights of a detection against the tracker's box, times its root score and reliability."""
@@ -97,13 +122,24 @@ class Tuning:
     """There, the box is also drawn by this share toward its last size in full view."""
     offset_gain: float = 0.6
     """The share of the first difference between the user's box and the detector's that is kept."""
+    max_offset: float = 0.25
+    """Its limit, as a log ratio of sizes."""
     weak_detector: float = 0.25
     strong_detector: float = 0.55
     """The detector's reliability from which it helps a search, and from which it searches alone."""
-    max_growth: float = 1.5
+    backing_score: float = 0.3
+    first_distance: float = -1.5
+    """The box grows only with a detection of this score, or within this log distance of its first colours."""
+    max_growth: float = 1.3
     """The most by which a side of the box may differ from the last verified size."""
 
     def __post_init__(self) -> None:
         for name, value in vars(self).items():
-            low = -1e6 if name.endswith("_identity") else 1 if name == "max_growth" else 0
-            check_number(f"loop.tuning.{name}", value, low, 1e6, strict=name.endswith("_std"))
+            low = -1e6 if name.endswith(("_identity", "_distance")) else 1 if name == "max_growth" else 0
+            check_number(
+                f"loop.tuning.{name}",
+                value,
+                low,
+                1e6,
+                strict=name.endswith(("_std", "max_coast", "entry_memory")),
+            )

@@ -6,7 +6,7 @@ from numpy.typing import ArrayLike
 from zoo.detection import Detector
 from zoo.errors import InputError
 from zoo.structures.boxes import Array, Image, centres, clip, to_corners
-from zoo.structures.checks import check_image, check_numbers
+from zoo.structures.checks import check_image, check_point
 from zoo.tracking.selection.detection import detect
 from zoo.tracking.selection.features import Features, agreement, appearance
 from zoo.tracking.selection.proposals import Proposals
@@ -19,7 +19,7 @@ SCALES, SMALLEST_WINDOW = 12, 24
 
 def box_at_point(image: Image, point: ArrayLike, detector: Detector) -> Array:
     """The `x, y, w, h` box of the object at the pixel `x, y`. It lies in the image and contains the point."""
-    click = _check_point(point, check_image(image))
+    click = check_point(point, check_image(image))
     windows = pyramid(image, click)
     proposals = propose(image, windows, click, detector)
     boxes = proposals.candidates()
@@ -65,14 +65,3 @@ def describe(boxes: Array, proposals: Proposals, windows: list[Window], point: A
 
 def _offsets(boxes: Array, point: Array) -> Array:
     return np.abs(centres(boxes) - point) / boxes[:, 2:]
-
-
-def _check_point(point: ArrayLike, image: Image) -> Array:
-    values = check_numbers("a point's x, y", point)
-    shown = ",".join(f"{value:g}" for value in values.flatten()[:8])
-    if values.shape != (2,) or not np.isfinite(values).all():
-        raise InputError(f"point {shown} is not X,Y in pixels")
-    height, width = image.shape[:2]
-    if (values < 0).any() or (values > (width, height)).any():
-        raise InputError(f"point {shown} is outside the {width}×{height} image; give a point or a box in it")
-    return values

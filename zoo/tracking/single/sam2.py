@@ -2,11 +2,9 @@
 
 from collections import deque
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import ArrayLike
 from scipy.special import expit
 
 from zoo.errors import InputError
@@ -14,20 +12,16 @@ from zoo.hub.registry import SAM2
 from zoo.ops.crops import crop
 from zoo.runtime.sam2 import open_sam2
 from zoo.structures.boxes import Array, Image, centres, from_centres, iou, to_corners
-from zoo.structures.checks import check_image
-from zoo.tracking.single import sam2_click
 from zoo.tracking.single.base import Estimate
 from zoo.tracking.single.sam2_masks import BoxOffset, Segment, filled, search_window, segment
 from zoo.tracking.single.sam2_memory import MAX_RECENT, MemoryBank
-from zoo.tracking.single.steering import Steerable, image_size, inside, visible_part
-from zoo.validation import check_array, check_integer, check_number
+from zoo.tracking.single.steering import Steerable, inside, visible_part
+from zoo.validation import check_integer, check_number
 
 MATCH_IOU = 0.5
 """`learn` takes a box for one of `look`'s results from this IoU, and otherwise prompts with it."""
 KEPT_LOOKS = 8
 """How many of the latest results of `look` remain for `learn` to choose from."""
-CLICK_SIZE = 512
-"""The input size for a click. At the tracker's own, SAM segments boxes well but points poorly."""
 MIN_PROMPT_IOU = 0.3
 """A prompted mask whose box has a lower IoU with the prompt is replaced by the filled prompt."""
 _CORNER_LABELS = np.array([2, 3], np.int64)
@@ -54,6 +48,8 @@ class Sam2Tracker(Steerable):
     confidence of `doubt`. The confidence is the object's probability times the mask's predicted IoU.
     """
 
+    segments = True
+
     def __init__(
         self,
         weights: str | Path = SAM2.name,
@@ -78,8 +74,7 @@ class Sam2Tracker(Steerable):
         self.agreement = check_number("tracker.agreement", agreement, 0, 1)
         self.offset = check_number("tracker.offset", offset, 0, 1)
         self.doubt = check_number("tracker.doubt", doubt, 0, 1)
-        self._open = partial(open_sam2, weights, device=device, precision=precision)
-        self.network = self._open(self.size)
+        self.network = open_sam2(weights, self.size, device=device, precision=precision)
 
     def begin(self, image: Image, box: Array) -> None:
         box = visible_part(inside(box, image), image)
@@ -122,15 +117,6 @@ class Sam2Tracker(Steerable):
         if self.memories and self._learned % self.interval == 0:
             self._bank.add_memory(*self.network.run("memorise", seen.features, expit(seen.segment.logits)))
         self._learned += 1
-
-    def box_at_point(self, image: Image, point: ArrayLike) -> Array | None:
-        """The box of the object at `x, y` in an RGB image, or None. It needs no `start`."""
-        image, point = check_image(image), check_array("a point's x, y", point, (2,))
-        if (point < 0).any() or (point > image_size(image)).any():
-            height, width = image.shape[:2]
-            raise InputError(f"point {point[0]:g},{point[1]:g} is outside the {width}×{height} image")
-        # Clicks are rare, so their larger network is not kept in memory.
-        return sam2_click.box_at_point(self._open(CLICK_SIZE), CLICK_SIZE, image, point)
 
     def _pixels(self, image: Image, window: Array) -> Image:
         return crop(image, centres(window), window[2:], self.size)

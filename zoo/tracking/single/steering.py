@@ -36,7 +36,10 @@ def visible_part(box: Array, image: Image) -> Array:
 
 
 class Steerable(ABC):
-    """A `ShortTermTracker` made of `begin`, `look` and `learn`."""
+    """A `ShortTermTracker` whose search and update are separate, so that a loop can try places and veto updates."""
+
+    segments = False
+    """Whether its boxes come from masks, and so need less correction by a detector."""
 
     def start(self, image: Image, box: Array) -> None:
         """Initialise on the subject at `box`, as `x, y, w, h`, in an RGB image."""
