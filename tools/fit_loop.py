@@ -2,12 +2,13 @@
 
     python tools/fit_loop.py fit --runs DIR --out FILE [overrides]   # then follow with loop.judge.file=FILE
     python tools/fit_loop.py presence --out FILE                     # the weights of loop=none
-    python tools/fit_loop.py compare [overrides]                     # score any setting, such as a loop.tuning
+    python tools/fit_loop.py compare [overrides]                     # score any setting, as of loop.tuning
 
 `fit` runs the loop, with and without its detector, and fits logistic regressions to the candidates that it
 weighed. Weights change which candidates a loop meets, so repeat it with `loop.judge.file=FILE`: the runs add
-up in DIR (data set aggregation; Ross, Gordon and Bagnell, 2011). The shipped files are in
-zoo/tracking/loop/calibrations. A round takes about ten minutes of one core.
+up in DIR, and each fit stays near the weights that it started from (data set aggregation; Ross, Gordon
+and Bagnell, 2011). The shipped files are in zoo/tracking/loop/calibrations.
+A round takes about 15 minutes of one core.
 """
 
 import argparse
@@ -15,7 +16,7 @@ import json
 import multiprocessing
 import os
 import pickle
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -40,28 +41,36 @@ Rows = list[dict[str, float]]
 Job = tuple[str, tuple[str, ...], Clip]
 DATA = Path(os.environ.get("AEROZOO_DATA", Path(__file__).resolve().parents[2] / "shared" / "data"))
 RIGHT_IOU, CLIP_SAMPLES, RIDGE = 0.35, 40, 2.0
-"""A candidate between `WRONG_IOU` and the first is left out. A clip's further samples of one class weigh less."""
+"""A candidate between `WRONG_IOU` and the first is left out. A clip's further samples weigh less."""
+PROXIMAL = 40.0
+"""A weight that works keeps its own negatives out of the runs, so a free fit would oscillate."""
 LABEL_LAG = 9
 """Frames for which a person may still be in view after their PETS label ends."""
 WITHOUT_DETECTOR = ("pets", "painted", "late")
 # The sign that each weight must have, so that a chance correlation in a few clips cannot reverse it.
 CUES = {"distance": -1, "novelty": -1, "first": -1, "margin": 1, "regression": 1}
-CANDIDATE = dict.fromkeys(
-    ["identity", "identity_anew", "tracker", "tracker_alone", "detected", "continues"], 1
-)
+CANDIDATE = dict.fromkeys(["identity", "tracker", "tracker_alone", "detected", "continues"], 1)
 CANDIDATE |= dict.fromkeys(
-    ["undetected", "innovation", "first_innovation", "uncertainty", "out_of_reach"], -1
+    ["undetected", "innovation", "uncertainty", "size_change", "out_of_reach", "exited"], -1
 )
-CANDIDATE |= dict.fromkeys(
-    ["exited", "size_change", "track_covered", "contested", "seen_apart", "last_doubt"], -1
-)
-CANDIDATE |= {"first_uncertainty": -1, "crossed": -1, "identity_crossed": 1, "identity_drop": -1}
+CANDIDATE |= dict.fromkeys(["first_innovation", "first_uncertainty", "seen_apart", "last_doubt"], -1)
+CANDIDATE |= dict.fromkeys(["track_covered", "contested", "crossed"], -1)
 CONFIDENCE = {"logit": 1, "undetectable": -1, "resumptions": -1, "crowd": -1}
 PRESENCE = {"tracker": 1, "distance": -1, "novelty": -1, "last_doubt": -1}
 
 
-def regression(rows: Rows, right: Sequence[bool], signs: dict[str, int], clips: Sequence[str] = ()) -> dict:
-    """A logistic regression with bounded signs. With `clips`, a long clip does not outweigh the others."""
+def regression(
+    rows: Rows,
+    right: Sequence[Any],
+    signs: dict[str, int],
+    clips: Sequence[str] = (),
+    start: Mapping[str, float] | None = None,
+) -> dict:
+    """A logistic regression with bounded signs. With `clips`, a long clip does not outweigh the others.
+
+    Its penalty is on the distance from zero, or a stronger one on that from the `start` weights.
+    """
+    centre, ridge = np.array([(start or {}).get(name, 0) for name in signs]), PROXIMAL if start else RIDGE
     x, y = np.array([[*(row.get(name, 0) for name in signs), 1] for row in rows]), np.array(right, float)
     weights = np.ones(len(y))
     if clips:
@@ -71,9 +80,9 @@ def regression(rows: Rows, right: Sequence[bool], signs: dict[str, int], clips: 
         weights = np.minimum(1, np.sqrt(CLIP_SAMPLES / counts[group.ravel()]))
 
     def loss(beta: np.ndarray) -> tuple[float, np.ndarray]:
-        z, slopes = x @ beta, np.append(beta[:-1], 0)
-        value = weights @ (np.logaddexp(0, z) - y * z) + RIDGE / 2 * slopes @ slopes
-        return value, x.T @ (weights * (expit(z) - y)) + RIDGE * slopes
+        z, slopes = x @ beta, np.append(beta[:-1] - centre, 0)
+        value = weights @ (np.logaddexp(0, z) - y * z) + ridge / 2 * slopes @ slopes
+        return value, x.T @ (weights * (expit(z) - y)) + ridge * slopes
 
     bounds = [*((0, None) if sign > 0 else (None, 0) for sign in signs.values()), (None, None)]
     fitted = minimize(loss, np.zeros(x.shape[1]), jac=True, bounds=bounds).x
@@ -86,16 +95,18 @@ def candidate_samples(run: Run) -> Iterator[tuple[dict[str, float], bool, str]]:
     for index in range(1, len(labels)):
         lagging = "PETS" in run.clip.name and has_area(labels[max(0, index - LABEL_LAG) : index]).any()
         for box, evidence in run.probes[index][0] if misled < 2 else ():
-            overlap, unlabelled = iou(box, labels[index]), lagging and not has_area(labels[index])
+            overlap, unlabelled = float(iou(box, labels[index])), lagging and not has_area(labels[index])
             if not (WRONG_IOU <= overlap < RIGHT_IOU or (unlabelled and evidence["continues"])):
                 yield evidence, bool(overlap >= RIGHT_IOU), run.clip.name.removesuffix("-painted")
         if run.states[index] == "tracking":
-            overlap = iou(run.boxes[index], labels[index])
+            overlap = float(iou(run.boxes[index], labels[index]))
             misled = 0 if overlap >= RIGHT_IOU else misled + (overlap < WRONG_IOU and run.probes[index][2])
 
 
-def calibration(runs: list[Run], embedder: Any, latest: list[Run]) -> dict[str, Any]:
-    """The models of `loop.judge`. The confidence is fitted to the `latest` round, which is most like the result."""
+def calibration(
+    runs: list[Run], embedder: Any, latest: list[Run], start: Mapping[str, float]
+) -> dict[str, Any]:
+    """The models of `loop.judge`. The confidence is fitted to the `latest` round alone."""
     rows, right, clips = zip(*(sample for run in runs for sample in candidate_samples(run)), strict=True)
     parts = ["colour"] if isinstance(embedder, ColourEmbedder) else ["colour", "embedding"]
     colour, appearance = (
@@ -106,7 +117,7 @@ def calibration(runs: list[Run], embedder: Any, latest: list[Run]) -> dict[str, 
     )
     tracked = [index for index, row in enumerate(rows) if "tracker" in row]
     scored = [with_identity(rows[index], float(Logistic(appearance)(rows[index]))) for index in tracked]
-    candidate = regression(scored, [right[i] for i in tracked], CANDIDATE, [clips[i] for i in tracked])
+    candidate = regression(scored, [right[i] for i in tracked], CANDIDATE, [clips[i] for i in tracked], start)
     # The synthetic crowd's exact doubles would make it too pessimistic.
     latest = [run for run in latest if not run.clip.crowd]
     frames = [(run, i) for run in latest for i in np.flatnonzero(run.states == "tracking")[1:]]
@@ -155,7 +166,7 @@ def _one_core(cores: Any) -> None:
     cv2.setNumThreads(1)
 
 
-def run_all(settings: dict[str, tuple[Sequence[str], Sequence[str]]]) -> dict[str, list[Run]]:
+def run_all(settings: Mapping[str, tuple[Sequence[str], Sequence[str]]]) -> dict[str, list[Run]]:
     """Run each named pair of overrides and groups on all cores, and print the scores."""
     jobs = [
         (f"{group}{name}", tuple(overrides), clip)
@@ -205,7 +216,8 @@ def fit(overrides: list[str], groups: list[str], folder: Path, refit_only: bool)
     stored = [pickle.loads(path.read_bytes()) for path in sorted(folder.glob("*.pickle"))]
     rounds = [[run for name, runs in one.items() if name != "davis" for run in runs] for one in stored]
     embedder = build_helper(follow_config(overrides), "embedder")
-    return calibration([run for runs in rounds for run in runs], embedder, rounds[-1])
+    start = _follower(tuple(overrides)).scorer.models["candidate"].weights
+    return calibration([run for runs in rounds for run in runs], embedder, rounds[-1], start)
 
 
 def main() -> None:

@@ -1,4 +1,4 @@
-"""A denser crowd from a fixed camera's footage: its own people, from other times, are pasted into each frame."""
+"""A denser crowd for a fixed camera: its own people, from other times, are pasted into each frame."""
 
 from functools import cache
 from pathlib import Path
@@ -36,7 +36,7 @@ def _cutouts(sequence: Path) -> list[list[Cutout]]:
 
 
 def crowded(sequence: Path, index: int, image: Image) -> Image:
-    """Frame `index` with three times its people, the nearer in front. Some are the subject's exact doubles."""
+    """Frame `index` with three times its people, the nearer in front. Some are exact doubles."""
     cutouts, image = _cutouts(sequence), image.copy()
     people = [one for shift in LAYERS for one in cutouts[(index + int(shift * len(cutouts))) % len(cutouts)]]
     for _, region, pixels, mask in sorted(people, key=lambda one: one[0]):

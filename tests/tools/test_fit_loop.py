@@ -40,7 +40,7 @@ def quarters(image, boxes):
 def test_another_embedder_is_calibrated_and_the_loop_takes_the_file(tool, data, tmp_path):
     (clip,) = (one for one in tool.GROUPS["painted"](data) if "2014_ball" in one.name)
     runs = [tool.follow(zoo.follower("kcf", detector="none", embedder=quarters), clip, tool._probe)]
-    weights = tool.calibration(runs, quarters, runs)
+    weights = tool.calibration(runs, quarters, runs, {})
     (tmp_path / "c.json").write_text(json.dumps(weights))
     with notices.collect() as noted:
         follower = zoo.follower(

@@ -1,6 +1,6 @@
 """The closed-loop paper's Tables 2 and 3: each tracker alone, in the paper's loop and in the default one.
 
-    python tools/benchmarks/following.py [--data FOLDER] [--trackers NAME ...] [detector.weights=FILE ...]
+    python tools/benchmarks/following.py [--data FOLDER] [--trackers NAME ...] [--loops NAME ...] [overrides]
 
 Everything runs on one core, interleaved with OpenCV's CSRT on each sequence. Times exclude decoding.
 """
@@ -15,6 +15,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
@@ -24,10 +25,11 @@ import zoo
 from zoo.datasets.sot.layouts import find_sequences
 from zoo.metrics.long_term import LongTerm
 from zoo.metrics.sot import SotCurves, compare
+from zoo.metrics.trust import Trust
 from zoo.pipelines.follow import FollowJob
-from zoo.structures.boxes import Array
-from zoo.tracking.loop.base import OpenLoop
-from zoo.tracking.single.base import Follower
+from zoo.structures.boxes import Array, Image
+from zoo.tracking.loop.base import Loop
+from zoo.tracking.single.base import Follower, Result
 from zoo.video.files import Source
 
 TRACKERS, LOOPS = ("csrdcf", "kcf", "mil", "goturn", "mamba"), ("none", "paper", "default")
@@ -38,45 +40,62 @@ PEER = "OpenCV's CSRT"
 class TrackerResults:
     curves: list[SotCurves] = field(default_factory=list)
     long_term: list[LongTerm] = field(default_factory=list)
+    trust: list[Trust] = field(default_factory=list)
     frames: int = 0
     seconds: float = 0.0
 
-    def add(self, labels: Array, boxes: Array, seconds: float) -> None:
+    def add(self, labels: Array, boxes: Array, confidences: Array, seconds: float) -> None:
         curves = SotCurves.of(compare(labels, boxes, visible_only=True))
         assert curves is not None
         self.curves.append(curves)
         self.long_term.append(LongTerm.of(labels, boxes))
+        self.trust.append(Trust.of(labels, boxes, np.isfinite(confidences), confidences))
         self.frames, self.seconds = self.frames + len(boxes), self.seconds + seconds
 
-    def scores(self) -> dict[str, float]:
-        return SotCurves.mean(self.curves).scores() | LongTerm.mean(self.long_term).scores()
+    def scores(self) -> dict[str, Any]:
+        parts = SotCurves.mean(self.curves), LongTerm.mean(self.long_term), Trust.total(self.trust)
+        return {key: value for part in parts for key, value in part.scores().items()}
 
 
-def _follow(follower: Follower, job: FollowJob) -> tuple[Array, float]:
+class Peer(Loop):
+    """OpenCV's CSRT, with no check of ours on its boxes."""
+
+    def begin(self, image: Image, box: Array) -> None:
+        self.tracker = OpenCvTracker("CSRT")
+        self.tracker.start(image, box)
+
+    def step(self, image: Image, elapsed: float) -> Result:
+        return Result("tracking", self.tracker.update(image).box, 1.0)
+
+
+def _follow(follower: Follower, job: FollowJob) -> tuple[Array, Array, float]:
+    """The boxes, the confidences of the frames that say `tracking` or else NaN, and the time taken."""
     cv2.setNumThreads(1)
-    boxes, seconds = [], 0.0
+    boxes, confidences, seconds = [], [], 0.0
     for frame in job.footage:
         began = time.process_time()
         result = follower.start(frame, job.box) if frame.index == 0 else follower.update(frame)
         seconds += time.process_time() - began
         boxes.append(np.full(4, np.nan) if result.box is None else result.box)
-    return np.array(boxes), seconds
+        confidences.append(result.confidence if result.state == "tracking" else np.nan)
+    return np.array(boxes), np.array(confidences), seconds
 
 
-def _peer(job: FollowJob) -> tuple[Array, float]:
+def _peer(job: FollowJob) -> tuple[Array, Array, float]:
     command, paths = [sys.executable, __file__, "--peer"], os.environ | {"PYTHONPATH": str(CONTRIB)}
     done = subprocess.run(command, input=pickle.dumps(job), env=paths, stdout=subprocess.PIPE, check=True)
     return pickle.loads(done.stdout)
 
 
-def _print(rows: dict[str, TrackerResults], trackers: Sequence[str]) -> None:
-    columns = "| Overrides | AUC | Mean overlap | Failure rate | F-score | FPS | Speed ÷ CSRT's |"
-    print(columns + "\n" + "|---" * 7 + "|")
+def _print(rows: dict[str, TrackerResults], trackers: Sequence[str], loops: Sequence[str]) -> None:
+    columns = "| Overrides | AUC | Mean overlap | Failure rate | F-score | Wrong subject | ECE | FPS | Speed ÷ CSRT's |"
+    print(columns + "\n" + "|---" * 9 + "|")
     for name, row in rows.items():
-        scores = (f"{row.scores()[key]:.3f}" for key in ("auc", "mean_overlap", "failure_rate", "f_score"))
+        keys = ("auc", "mean_overlap", "failure_rate", "f_score", "wrong_subject_rate", "calibration_error")
+        scores = (f"{row.scores()[key]:.3f}" for key in keys)
         speeds = f"{row.frames / row.seconds:.0f}", f"{rows[PEER].seconds / row.seconds:.2f}"
         print("|", " | ".join([name, *scores, *speeds]), "|")
-    for loop in LOOPS[1:]:
+    for loop in loops[1:] if loops[0] == "none" else ():
         pairs = [
             [rows[f"tracker={name} loop={kind}"].scores() for kind in ("none", loop)] for name in trackers
         ]
@@ -85,9 +104,9 @@ def _print(rows: dict[str, TrackerResults], trackers: Sequence[str]) -> None:
             print(f"loop={loop}, {key}: {np.mean(changes):+.1%} =", *(f"{change:+.1%}" for change in changes))
 
 
-def main(data: Path, trackers: Sequence[str], overrides: Sequence[str]) -> None:
+def main(data: Path, trackers: Sequence[str], loops: Sequence[str], overrides: Sequence[str]) -> None:
     one_core()
-    runs = {f"tracker={name} loop={loop}": overrides for name in trackers for loop in LOOPS}
+    runs = {f"tracker={name} loop={loop}": overrides for name in trackers for loop in loops}
     if "mamba" in trackers:
         runs["tracker=mamba detector=none"] = [
             override for override in overrides if not override.startswith("detector")
@@ -106,7 +125,7 @@ def main(data: Path, trackers: Sequence[str], overrides: Sequence[str]) -> None:
             rows[name].add(sequence.boxes, *_follow(follower, job))
         aucs = (f"{row.curves[-1].scores()['auc']:.2f}" for row in rows.values())
         print(sequence.name, *aucs, file=sys.stderr, flush=True)
-    _print(rows, trackers)
+    _print(rows, trackers, loops)
 
 
 if __name__ == "__main__":
@@ -114,11 +133,10 @@ if __name__ == "__main__":
     parser.add_argument("overrides", nargs="*")
     parser.add_argument("--data", type=Path, default=DATA / "sot/test")
     parser.add_argument("--trackers", nargs="+", default=TRACKERS)
+    parser.add_argument("--loops", nargs="+", default=LOOPS)
     parser.add_argument("--peer", action="store_true", help=argparse.SUPPRESS)
     arguments = parser.parse_args()
     if arguments.peer:
-        pickle.dump(
-            _follow(OpenLoop(OpenCvTracker("CSRT"), 0), pickle.load(sys.stdin.buffer)), sys.stdout.buffer
-        )
+        pickle.dump(_follow(Peer(), pickle.load(sys.stdin.buffer)), sys.stdout.buffer)
     else:
-        main(arguments.data, arguments.trackers, arguments.overrides)
+        main(arguments.data, arguments.trackers, arguments.loops, arguments.overrides)

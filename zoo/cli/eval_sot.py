@@ -37,7 +37,7 @@ def sot(
     out: PlotFolder = None,
     overwrite: Overwrite = False,
 ) -> None:
-    """Score single-object results: success, precision, overlap, long-term scores and wrong subjects, by sequence."""
+    """Score single-object results: success, precision, long-term scores and wrong subjects."""
     from zoo.cli.tables import print_table
     from zoo.evaluation.sot import PROTOCOLS, evaluate_sot
 

@@ -77,7 +77,7 @@ def from_first_label(sequence: SotSequence, frame: int = 0, suffix: str = "") ->
 
 
 def paint_out(image: Image, box: Array) -> Image:
-    """A copy of `image` in which `box`, with a margin for a tight label, is inpainted from its surroundings."""
+    """A copy of `image` in which `box`, with a margin, is inpainted from its surroundings."""
     limits, image = np.tile(image.shape[1::-1], 2), image.copy()
     hole, region = (
         to_corners(from_centres(centres(box), box[2:] * grow + pixels)).round().clip(0, limits).astype(int)

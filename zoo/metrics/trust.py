@@ -16,7 +16,7 @@ BINS = 10
 
 @dataclass(frozen=True)
 class Trust:
-    """Counts over the frames that say `tracking`. The first three have an entry for each bin of confidence."""
+    """Counts over the frames that say `tracking`. The first three are by bin of confidence."""
 
     frames: Array
     right: Array

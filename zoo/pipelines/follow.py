@@ -34,7 +34,7 @@ BOXES, LOG, VIDEO = "boxes.txt", frame_logs.NAME, "video.mp4"
 
 @dataclass(frozen=True)
 class FollowJob:
-    """Follow the subject that is at `box`, or at an `x, y` click, in frame `start` of `footage`, counted from 0."""
+    """Follow the subject at `box`, or at an `x, y` click, in frame `start` of `footage`, counted from 0."""
 
     footage: Source | Stream
     box: Array
@@ -111,7 +111,7 @@ def output(out: Path, video: bool, overwrite: bool, job: FollowJob | None = None
 def write_results(
     follower: Follower, job: FollowJob, out: Path, video: bool = True, overwrite: bool = False, **details: Any
 ) -> Counter[str]:
-    """Write the result files into `out`, and `details` into `run.json`. Returns how many frames were in each state."""
+    """Write the result files into `out`, and `details` into `run.json`. Returns the frames in each state."""
     states: Counter[str] = Counter()
     source = job.footage.name if isinstance(job.footage, Stream) else str(job.footage.path.absolute())
     details = {

@@ -136,8 +136,7 @@ def test_weights_that_are_missing_or_damaged_are_refused(monkeypatch, tmp_path):
 def test_the_graphs_and_the_bank_agree_with_transformers_streaming_inference(scene):
     from transformers import Sam2VideoInferenceSession
 
-    from zoo.evaluation.sot_protocols import paint_out
-from zoo.hub.downloads import download_from_hub
+    from zoo.hub.downloads import download_from_hub
     from zoo.models.sam2 import load_sam2
 
     size = 224  # at which Hiera's windows are the published ones

@@ -1,4 +1,4 @@
-"""Keeps the box on what was picked. A tracker that updates on its own boxes can otherwise grow without end."""
+"""Keeps the box on what was picked. A tracker that updates on its own boxes could grow without end."""
 
 import numpy as np
 
@@ -30,7 +30,7 @@ class SizeAnchor:
         return from_centres(centres(box), np.minimum(box[2:], self.size * self.tuning.max_growth))
 
     def check(self, image: Image, box: Array, detected: bool) -> Array:
-        """Move the anchor toward `box`, or `box` back to a part of it that is more like the first appearance."""
+        """Move the anchor toward `box`, or `box` toward a part that is more like the first appearance."""
         if not detected and np.log(box[2:] / self.size).max() > CHECKED_CHANGE:
             size = np.minimum(box[2:], self.size)
             parts = from_centres(

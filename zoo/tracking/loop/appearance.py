@@ -54,7 +54,7 @@ class AppearanceModel:
         is. `regression` is a kernel ridge regression that gives templates 1 and distractors 0.
         """
         self._models = self._models or [self._fit(part) for part in self._parts]
-        cues, count = {}, len(self.bank.embeddings)
+        cues, count = dict[str, Array](), len(self.bank.embeddings)
         for name, part, (known, width, dual) in zip(_PARTS, self._parts, self._models, strict=False):
             if descriptors[:, part].size:
                 distances = log_distance(descriptors[:, part], known)

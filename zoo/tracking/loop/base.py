@@ -27,7 +27,7 @@ class Loop(ABC):
     _time: float | None = None
 
     def start(self, frame: FrameLike, box: ArrayLike, *, time: float | None = None) -> Result:
-        """Initialise on the subject at `box` in a `Frame` or an RGB array: `x, y, w, h`, or an `x, y` click."""
+        """Start on the subject at `box` in a `Frame` or an RGB array: `x, y, w, h`, or an `x, y` click."""
         image, time = image_of(frame), time_of(frame, time, None)
         checked = self.select(image, check_prompt(box, image))
         self.begin(image, checked)
@@ -74,7 +74,7 @@ class Loop(ABC):
 
 
 class OpenLoop(Loop):
-    """The tracker alone. The subject is lost while the probability that it is in the box is under `lost_below`.
+    """The tracker alone. The subject is lost while the probability of its box is under `lost_below`.
 
     `presence` replaces, by name, the fitted weights of that probability.
     """

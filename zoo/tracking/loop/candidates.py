@@ -16,12 +16,10 @@ from zoo.tracking.single.steering import inside
 
 MAX_IDENTITY = 5
 """Appearance gives no higher log odds than this: an identical object would have them too."""
-USUAL_DROP = 2
-"""Along a track, the identity score falls by up to this much in one frame for no reason."""
 RIVALS = 3
 """The most candidates, beside the tracker's, that the embedder runs on in one frame."""
 EMBED_ABOVE, TRACK_ABOVE = (-9, 4), (-3, 1)
-"""To be worth the embedder's or the tracker's time, a rival needs these log odds, and at most this deficit."""
+"""The embedder, or the tracker, runs on a rival from these log odds, and up to this deficit."""
 AGREEMENT, SAME_OBJECT, DISTINCT = 0.3, 0.5, 0.1
 """IoUs: from which the tracker confirms a proposal; from which it is on a distractor; and of two objects."""
 CORRECTION_DECAY = 0.8
@@ -48,14 +46,8 @@ class Candidate:
 
 
 def with_identity(evidence: dict[str, float], identity: float) -> dict[str, float]:
-    """With the log odds by appearance. They weigh more at a new place, after a crossing, and if they drop."""
-    identity = min(identity, MAX_IDENTITY)
-    return evidence | {
-        "identity": identity,
-        "identity_anew": identity * (1 - evidence["continues"]),
-        "identity_crossed": identity * evidence["crossed"],
-        "identity_drop": max(evidence["recent_identity"] - identity - USUAL_DROP, 0) * evidence["continues"],
-    }
+    """With the log odds by appearance."""
+    return evidence | {"identity": min(identity, MAX_IDENTITY)}
 
 
 class CandidateScorer:
@@ -100,7 +92,7 @@ class CandidateScorer:
         cues, continues = appearance.cues(colours), prior.is_near(boxes) & (last > 0)
         # The camera may have jumped unmeasured, so an unlikely first position must not count for ever.
         fading = 1 + (prior.unseen / self.subject.tuning.entry_memory / (1 + self.neighbours.crowd)) ** 2
-        evidence = cues | motion | self.subject.detector.evidence(proposals)
+        evidence: dict[str, np.ndarray] = cues | motion | self.subject.detector.evidence(proposals)
         evidence |= {
             "identity": self.models["colour"](cues),
             "continues": continues,
@@ -110,7 +102,6 @@ class CandidateScorer:
             "out_of_reach": ~continues * [track.first.out_of_reach for track in tracks],
             "seen_apart": np.array([min(track.apart, 1) for track in tracks]),
             "contested": contested,
-            "recent_identity": np.full(len(boxes), self.subject.recognition.recent),
             "crossed": continues & self.subject.recognition.pending & self.neighbours.has_crossed(),
             "covered": (cover := self.neighbours.cover(boxes)),
             "track_covered": continues * cover,

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import expit, logit
 
 from zoo.detection.base import Detector, NoDetector
-from zoo.structures.boxes import Array, Image, centres, from_centres
+from zoo.structures.boxes import Array, Image, centres, from_centres, iou
 from zoo.tracking import selection
 from zoo.tracking.camera import CameraMotion, CameraSetting, check_camera
 from zoo.tracking.loop.appearance import AppearanceModel
@@ -213,6 +213,7 @@ class DefaultLoop(Loop):
             if best.score:
                 subject.anchor.start(box)
         box = subject.anchor.check(image, box, best.score > self.tuning.backing_score)
+        self._unverified = 0 if iou(box, estimate.box) > self.tuning.steady_iou else np.inf
         self._shift = centres(box) - centres(estimate.box)
         self._resize = (box[2:] / estimate.box[2:]) ** self.tuning.size_carry
         self.prior.seen(box, best.continues, self.tuning.covered_trust if covered else 1)

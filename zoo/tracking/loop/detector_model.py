@@ -52,7 +52,7 @@ class DetectorModel:
         overlaps = iou(aligned.boxes, box)
         # A tracker's box that has taken in a shadow still contains its object's detection.
         contained = intersection(aligned.boxes, box) > CONTAINED * aligned.boxes[:, 2:].prod(axis=1)
-        contained &= aligned.scores > CONFIDENT
+        contained &= (aligned.scores > CONFIDENT) & (self._parts is None)
         matched = overlaps > np.where(contained, self.tuning.contained_iou, self.tuning.match_iou)
         return (
             int((matched * overlaps * aligned.scores**self.tuning.score_power).argmax())

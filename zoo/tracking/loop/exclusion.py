@@ -57,7 +57,7 @@ class Exclusion:
                 one.track.apart, one.track.lead, one.track.first = 0, 0.0, Entry()
 
     def _exclude(self, image: Image, box: Array, others: list[Candidate], hits: float, stored: int) -> None:
-        """Count the `others` that lie apart from `box`, and store the appearance of up to `stored` of them."""
+        """Count the `others` that lie apart from `box`, and store the appearance of `stored` at most."""
         shared = [intersection(one.box, box) / min(one.box[2:].prod(), box[2:].prod()) for one in others]
         apart = [one for one, share in zip(others, shared, strict=True) if share < self.tuning.apart_overlap]
         for one in apart:

@@ -37,13 +37,13 @@ class Neighbour:
     colours: np.ndarray
     velocity: Array
     first: Entry
-    """Where it was when it appeared, or when the subject was last seen. Later positions add nothing to that."""
+    """Where it was when it appeared, or when the subject was last seen. Later places add nothing."""
     apart: float = 0
     """How often it was observed apart from the subject."""
     twin: bool = False
     """Whether, beside the subject, it had the very same colours."""
     detected: bool = False
-    """Whether the detector or the tracker has responded to it, so that it is an object and not a patch of background."""
+    """Whether the detector or the tracker has responded to it: it is no mere patch of background."""
     age: float = 0.0
     unseen: float = 0.0
     merged: bool = False
@@ -90,7 +90,7 @@ class Neighbours:
     def __init__(self, tuning: Tuning) -> None:
         self.tuning, self.tracks = tuning, list[Neighbour]()
         self.crowd = 0.0
-        """The running mean of the number of distractors that look like the subject, while the subject was seen."""
+        """The running mean of the number of look-alikes, while the subject was seen."""
         self._subject_seen, self._since_twin = True, np.inf
 
     def start(self) -> None:
@@ -100,7 +100,7 @@ class Neighbours:
 
     @property
     def twin_unaccounted(self) -> bool:
-        """Whether the track of an object identical to the subject has lately ended, or crossed the subject."""
+        """Whether the track of an object identical to the subject has lately ended, or crossed it."""
         return self._since_twin < self.tuning.twin_memory
 
     def is_distractor(self, track: Neighbour) -> bool:
@@ -172,7 +172,7 @@ class Neighbours:
         return [owners[column] for column in range(count)], contested
 
     def touch(self, box: Array | None) -> None:
-        """The subject is at `box`, seen or hidden, or is lost. A track that overlaps it may be exchanged with it."""
+        """The subject, seen or hidden, is at `box`. A track that overlaps it may be exchanged with it."""
         overlaps = iou(
             np.reshape([track.box for track in self.tracks], (-1, 4)), np.zeros(4) if box is None else box
         )
@@ -212,7 +212,7 @@ class Neighbours:
         return np.where(distances - seen.subject_distance > veto, np.inf, costs)
 
     def _costs(self, predicted: Array, unseen: Array, boxes: Array, distances: Array) -> Array:
-        """`(tracks, boxes)` negative log likelihoods. Position errors follow a heavy-tailed t-distribution."""
+        """`(tracks, boxes)` negative log likelihoods. Position errors follow a t-distribution."""
         tuning = self.tuning
         std = (tuning.link_std + tuning.link_drift * unseen)[:, None]
         apart = np.linalg.norm(centres(predicted)[:, None] - centres(boxes), axis=2)

@@ -1,4 +1,4 @@
-"""The motion prior: where the subject is expected, how unlikely another place is, and which are impossible."""
+"""The motion prior: where the subject is expected, how unlikely another place is, and its reach."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -134,7 +134,7 @@ class MotionPrior:
         self.unseen, self._exit, self._missed = max(self.unseen, self.tuning.max_coast), None, True
 
     def _distances(self, boxes: Array) -> Array:
-        """In subject sizes, to the nearer of two predictions: it moves on, or the camera holds it in place."""
+        """In subject sizes, to the nearer of two predictions: it moves on, or the camera holds it still."""
         places = np.array([centres(self.expected), self._previous])
         apart = np.linalg.norm(centres(boxes)[:, None] - places, axis=2)
         return np.asarray(apart.min(axis=1) / mean_sides(self.expected))

@@ -21,7 +21,7 @@ def _undetected(boxes: Array, source: int = PATCH) -> Detections:
 
 
 class Proposer:
-    """Each search returns proposals. `found` then holds its raw detections, or None if the detector rested."""
+    """Each search returns proposals. `found` then holds its raw detections, or None if it ran no detector."""
 
     def __init__(self, subject: SubjectModel) -> None:
         self.subject, self.tuning = subject, subject.tuning
@@ -51,7 +51,7 @@ class Proposer:
     def anywhere(
         self, image: Image, estimate: Estimate | None, hint: Array | None, missing: float
     ) -> Detections:
-        """For a subject that is `missing` for so many seconds: near a `hint` or its prediction, then farther."""
+        """For a subject `missing` for so many seconds: near a `hint` or its prediction, then farther."""
         self._searches += 1
         place, periodic = self.subject.prior.expected, self._searches % PATCH_PERIOD == 0
         if hint is not None and not periodic:

@@ -1,4 +1,4 @@
-"""Proposals of where the subject and its neighbours are: detections on crops, and patches that resemble it."""
+"""Searches for the subject and its neighbours: detections on crops, and patches that resemble it."""
 
 import cv2
 import numpy as np

@@ -11,6 +11,8 @@ class Tuning:
 
     frame_time: float = 0.027
     """At a low frame rate, `loop.interval` counts in frames of this length."""
+    steady_iou: float = 0.88
+    """If a verification moves the tracker's box to a lower IoU with itself, the next frame is verified too."""
     search_period: float = 0.08
     """The shortest time between searches for a lost subject."""
     survey_period: float = 0.5
@@ -29,7 +31,7 @@ class Tuning:
     confirm_frames: float = 3
     """A lost subject is reported again once one candidate has passed in this many consecutive frames."""
     settled: float = 0.7
-    """The probability from which a frame counts toward probation, and other objects are noted as distractors."""
+    """The probability from which a frame counts toward probation, and distractors are noted."""
     probation_frames: float = 3
     """After a re-detection, the frames that pass before any model is updated."""
     occluded_patience: float = 1.5
@@ -88,7 +90,7 @@ class Tuning:
     """An object whose log odds by appearance beat the tracked box's by this much is no distractor."""
     recognition_margin: float = 1.5
     recognition_time: float = 2.0
-    """After a crossing, learning waits for an identity score within this margin of the usual, or for this time."""
+    """After a crossing, learning waits for an identity score this near the usual, or for this time."""
     exchange_evidence: float = 5.0
     """A neighbour that crossed the subject is a candidate again once its identity scores lead by this sum."""
     exchange_identity: float = 1.0
@@ -104,13 +106,13 @@ class Tuning:
 
     match_iou: float = 0.37
     """The IoU from which a detection and a tracker's box show one object."""
-    contained_iou: float = 0.2
+    contained_iou: float = 0.28
     """The same, for a confident detection that lies inside the tracker's box."""
     score_power: float = 0.5
     """Of several such detections, the one with the highest IoU times this power of its score is taken."""
     centre_gain: float = 0.75
-    size_gain: float = 0.65
-    """These two are the weights of a detection against the tracker's box, times its root score and reliability."""
+    size_gain: float = 0.72
+    """A detection's weights against the tracker's box, times its root score and the reliability."""
     size_carry: float = 0.5
     """The share of the last correction in size that also applies to the unverified frames after it."""
     redetection_gain: float = 1.6

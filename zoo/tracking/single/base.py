@@ -47,7 +47,7 @@ class Follower(Protocol):
     """Follows one subject with a short-term tracker, and says when it is lost. A `loop=` node."""
 
     def start(self, frame: FrameLike, box: ArrayLike, *, time: float | None = None) -> Result:
-        """Initialise on the subject at `box` in a `Frame` or an RGB array: `x, y, w, h`, or an `x, y` click."""
+        """Start on the subject at `box` in a `Frame` or an RGB array: `x, y, w, h`, or an `x, y` click."""
 
     def update(self, frame: FrameLike, *, time: float | None = None) -> Result:
         """The subject in the next frame.

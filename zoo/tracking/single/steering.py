@@ -36,7 +36,7 @@ def visible_part(box: Array, image: Image) -> Array:
 
 
 class Steerable(ABC):
-    """A `ShortTermTracker` whose search and update are separate, so that a loop can try places and veto updates."""
+    """A `ShortTermTracker` whose search and update are apart, so a loop can try places and veto updates."""
 
     segments = False
     """Whether its boxes come from masks, and so need less correction by a detector."""
