@@ -88,7 +88,7 @@ def _peer(job: FollowJob) -> tuple[Array, Array, float]:
 
 
 def _print(rows: dict[str, TrackerResults], trackers: Sequence[str], loops: Sequence[str]) -> None:
-    columns = "| Overrides | AUC | Mean overlap | Failure rate | F-score | Wrong subject | ECE | FPS | Speed ÷ CSRT's |"
+    columns = "| Overrides | AUC | Overlap | Failures | F-score | Wrong | ECE | FPS | Speed ÷ CSRT's |"
     print(columns + "\n" + "|---" * 9 + "|")
     for name, row in rows.items():
         keys = ("auc", "mean_overlap", "failure_rate", "f_score", "wrong_subject_rate", "calibration_error")

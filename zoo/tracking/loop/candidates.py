@@ -139,13 +139,15 @@ class CandidateScorer:
             return None, 0.0
         others = [one for one in self.shortlist if iou(one.box, best.box) < DISTINCT]
         logits = [(one if one.estimate else self._with_estimate(one, best.estimate)).logit for one in others]
+        if best.evidence["crossed"] and self.has_rival(best, self.subject.tuning.crossing_margin):
+            return None, 0.0
         return best, float(np.exp(best.logit - logsumexp([0, best.logit, *logits])))
 
-    def has_rival(self, best: Candidate) -> bool:
-        """Whether another detected object came close to the `best` candidate."""
+    def has_rival(self, best: Candidate, margin: float) -> bool:
+        """Whether another detected object's log odds came within `margin` of the `best` candidate's."""
         tuning = self.subject.tuning
         return any(
-            one.score > tuning.backing_score and one.logit > best.logit - tuning.rival_margin
+            one.score > tuning.backing_score and one.logit > best.logit - margin
             for one in self.shortlist
             if iou(one.box, best.box) < AGREEMENT + DISTINCT
         )

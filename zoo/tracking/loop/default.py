@@ -206,7 +206,9 @@ class DefaultLoop(Loop):
         subject, box, identity = self.subject, inside(best.box, image), best.evidence["identity"]
         covered = best.evidence["covered"] > self.tuning.max_overlap
         subject.recognition.update(
-            identity, covered or self.scorer.has_rival(best) or not best.continues, elapsed
+            identity,
+            covered or self.scorer.has_rival(best, self.tuning.rival_margin) or not best.continues,
+            elapsed,
         )
         if not best.continues:
             subject.appearance.retract()

@@ -86,6 +86,8 @@ class Tuning:
     steady_identity: float = -1.0
     cut_identity: float = 2.0
     """The log odds by appearance that a box needs: to be learned, to go unverified, and after a scene cut."""
+    crossing_margin: float = 0.7
+    """After a crossing, the best candidate must lead every other detected object by these log odds."""
     rival_margin: float = 2.0
     """An object whose log odds by appearance beat the tracked box's by this much is no distractor."""
     recognition_margin: float = 1.5

@@ -34,7 +34,7 @@ def complete(run: AblationRun, score: Path) -> None:
     with suppress(AlreadyFinished):
         train(config, run.folder, run.overrides, sweep=True)
     # The full search window on every frame, since the reduced one is this project's addition to the paper.
-    open_loop = follower(f"tracker.weights={run.folder}", "tracker.near=1", "loop=none")
+    open_loop = follower(f"tracker.weights={run.folder}", "tracker.near=1", "loop=none", "loop.lost_below=0")
     for sequence in find_sequences(score):
         write_results(
             open_loop, FollowJob.of(sequence), run.folder / "boxes" / sequence.name, False, overwrite=True
