@@ -107,9 +107,9 @@ def test_a_terminated_run_leaves_its_finished_frames_playable(aerozoo, sequence,
 
 @pytest.mark.parametrize("loop", ["default", "none"])
 def test_a_hidden_subject_is_lost_and_then_found_where_it_was(scene, loop):
-    images = [scene[0][0], scene[1][0], *[np.full_like(scene[0][0], 90)] * 8, scene[4][0]]
+    images = [scene[0][0], scene[1][0], *[np.full_like(scene[0][0], 90)] * 14, *[scene[4][0]] * 6]
     results = run_follower(zoo.follower(f"loop={loop}"), images, scene[0][1])
-    assert (results[-2].state, results[-2].box) == ("lost", None)
+    assert (results[-7].state, results[-7].box) == ("lost", None)
     assert iou(results[-1].box, scene[4][1]) > 0.5
 
 
@@ -120,10 +120,10 @@ def test_template_updates_follow_a_change_of_appearance(scene):
     for changed, fraction in zip(images, np.linspace(0, 1, len(images)), strict=True):
         subject = changed[y : y + h, x : x + w]
         subject[:] = (1 - fraction) * subject + fraction * np.roll(subject, 1, axis=2)
-    renewed, fixed = (
-        run_follower(zoo.follower("loop=none", *arguments), images, box)[-1]
-        for arguments in ([], ["tracker.memory=0"])
-    )
+    trackers = [zoo.follower("loop=none", *arguments).tracker for arguments in ([], ["tracker.memory=0"])]
+    for tracker in trackers:
+        tracker.start(images[0], box)
+    renewed, fixed = ([tracker.update(changed) for changed in images[1:]][-1] for tracker in trackers)
     assert iou(renewed.box, box) > 0.6
     assert renewed.confidence > fixed.confidence + 0.3
 

@@ -3,7 +3,6 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import logsumexp
 
 from zoo.structures.boxes import Array, Image, iou
 from zoo.structures.detections import Detections
@@ -139,9 +138,11 @@ class CandidateScorer:
             return None, 0.0
         others = [one for one in self.shortlist if iou(one.box, best.box) < DISTINCT]
         logits = [(one if one.estimate else self._with_estimate(one, best.estimate)).logit for one in others]
-        if best.evidence["crossed"] and self.has_rival(best, self.subject.tuning.crossing_margin):
+        margin = self.subject.tuning.ambiguity_margin
+        tied = not best.continues and max(logits, default=-np.inf) > best.logit - margin
+        if tied or (best.evidence["crossed"] and self.has_rival(best, margin)):
             return None, 0.0
-        return best, float(np.exp(best.logit - logsumexp([0, best.logit, *logits])))
+        return best, float(np.exp(best.logit - np.logaddexp.reduce([0, best.logit, *logits])))
 
     def has_rival(self, best: Candidate, margin: float) -> bool:
         """Whether another detected object's log odds came within `margin` of the `best` candidate's."""

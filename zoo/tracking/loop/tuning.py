@@ -12,7 +12,7 @@ class Tuning:
     frame_time: float = 0.027
     """At a low frame rate, `loop.interval` counts in frames of this length."""
     steady_iou: float = 0.88
-    """If a verification moves the tracker's box to a lower IoU with itself, the next frame is verified too."""
+    """If the verified box has a lower IoU with the tracker's, the next frame is verified too."""
     search_period: float = 0.08
     """The shortest time between searches for a lost subject."""
     survey_period: float = 0.5
@@ -86,8 +86,8 @@ class Tuning:
     steady_identity: float = -1.0
     cut_identity: float = 2.0
     """The log odds by appearance that a box needs: to be learned, to go unverified, and after a scene cut."""
-    crossing_margin: float = 0.7
-    """After a crossing, the best candidate must lead every other detected object by these log odds."""
+    ambiguity_margin: float = 0.7
+    """At a new place or after a crossing, the best candidate must lead the others by these log odds."""
     rival_margin: float = 2.0
     """An object whose log odds by appearance beat the tracked box's by this much is no distractor."""
     recognition_margin: float = 1.5

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import logsumexp, softmax
 
 from zoo.structures.boxes import Array, iou
 from zoo.tracking.selection.features import Features
@@ -26,11 +25,11 @@ class Ranker:
     def choose(self, boxes: Array, features: Features) -> Array | None:
         """The box that the candidates vote for, if they are credible."""
         logits = self.logits(features)
-        return vote(boxes, logits) if logsumexp(logits) > self.threshold else None
+        return vote(boxes, logits) if np.logaddexp.reduce(logits) > self.threshold else None
 
 
 def vote(boxes: Array, logits: Array) -> Array:
     """Box voting (Gidaris and Komodakis 2015) around the candidate with the highest expected IoU."""
-    overlap, probability = iou(boxes[:, None], boxes[None]), softmax(logits)
+    overlap, probability = iou(boxes[:, None], boxes[None]), np.exp(logits - np.logaddexp.reduce(logits))
     best = np.argmax(overlap**2 @ probability)
     return np.average(boxes, axis=0, weights=probability * overlap[best] ** 2 * (overlap[best] > 0.4))
