@@ -48,6 +48,7 @@ def test_tracks_move_with_the_camera():
 def test_a_track_cannot_take_a_box_that_has_the_subjects_colours_and_not_its_own():
     neighbours = Neighbours(Tuning(link_colour=0))
     (track,) = step(neighbours, (100, 1))
+    track.apart = 2
     assert step(neighbours, (100, 1)) == [track] and step(neighbours, (100, 0)) != [track]
 
 

@@ -13,7 +13,7 @@ from zoo.tracking.loop.appearance import AppearanceModel
 from zoo.tracking.loop.bank import Bank
 from zoo.tracking.loop.base import Loop
 from zoo.tracking.loop.calibration import Calibration
-from zoo.tracking.loop.candidates import Candidate, CandidateScorer
+from zoo.tracking.loop.candidates import SAME_OBJECT, Candidate, CandidateScorer
 from zoo.tracking.loop.embedding import ColourEmbedder, Embed
 from zoo.tracking.loop.exclusion import Exclusion
 from zoo.tracking.loop.motion import ConstantVelocity, Motion
@@ -190,7 +190,8 @@ class DefaultLoop(Loop):
         covered = self.neighbours.cover(self.prior.expected[None])[0] > 2 * self.tuning.max_overlap
         if best is None:
             return Measurement(covered=covered, exited=self.prior.exited)
-        again = self.machine.is_lost and self._best is not None and self._best.track is best.track
+        last = self._best if self.machine.is_lost else None
+        again = last is not None and bool(iou(last.track.box, best.track.box) > SAME_OBJECT)
         if not best.continues:  # each look-alike is another chance of a false match
             caution = self.tuning.crowd_caution * np.log1p(self.neighbours.crowd)
             twin = self.tuning.twin_caution * self.neighbours.twin_unaccounted

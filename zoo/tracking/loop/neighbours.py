@@ -209,6 +209,7 @@ class Neighbours:
         # Without this, a track that passed over the subject could keep it for good.
         doubtful = [t.has_crossed or t.unseen > VELOCITY_TIME for t in self.tracks]
         veto = self.tuning.link_veto * np.where(doubtful, 1, 2)[:, None]
+        veto = np.where([[track.apart > 0] for track in self.tracks], veto, np.inf)
         return np.where(distances - seen.subject_distance > veto, np.inf, costs)
 
     def _costs(self, predicted: Array, unseen: Array, boxes: Array, distances: Array) -> Array:
