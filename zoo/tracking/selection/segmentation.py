@@ -87,7 +87,7 @@ def colour_contrast(lab: np.ndarray, background: np.ndarray) -> np.ndarray:
 
 def _geodesic(lab: np.ndarray, background: np.ndarray) -> np.ndarray:
     """Geodesic saliency (Wei et al. 2012): the colour change along the cheapest path to the background."""
-    index, colours = np.arange(SIDE * SIDE).reshape(SIDE, SIDE), lab.reshape(-1, 3)
+    index, colours = np.arange(SIDE * SIDE, dtype=np.int32).reshape(SIDE, SIDE), lab.reshape(-1, 3)
     starts = np.concatenate([index[:, :-1].ravel(), index[:-1].ravel()])
     ends = np.concatenate([index[:, 1:].ravel(), index[1:].ravel()])
     steps = np.linalg.norm(colours[starts] - colours[ends], axis=1)
