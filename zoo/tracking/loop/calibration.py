@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from zoo import notices
 from zoo.errors import InputError, file_errors
@@ -25,12 +24,11 @@ class Logistic:
 
     weights: Mapping[str, float]
 
-    def __call__(self, inputs: Mapping[str, ArrayLike]) -> Array:
+    def __call__(self, inputs: Mapping[str, float | np.ndarray]) -> Array:
         """The log odds. An input that is left out counts as 0."""
-        terms = (
-            self.weights[name] * np.asarray(value) for name, value in inputs.items() if name in self.weights
-        )
-        return np.asarray(sum(terms, np.float64(self.weights["bias"])))
+        weights = self.weights
+        terms = (weights[name] * value for name, value in inputs.items() if name in weights)
+        return np.asarray(sum(terms, weights["bias"]))
 
 
 def read_weights(
