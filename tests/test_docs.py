@@ -34,7 +34,7 @@ SCRIPTS = {"train.py": "train", "tools/export.py": "export", "tools/ablate.py": 
 CLI = typer.main.get_command(app)
 ONLY_CHECKED = re.compile(
     r"^(train|ablate|serve|setup-sophgo|demo)|bmodel|runs/NAME|=RUN|halmstad|hit_uav|--start|--render"
-    r"|json runs|judge\.file"
+    r"|json runs|judge\.file|mot/pets"
 )
 """What needs a data set, a trained run, hardware or minutes. Other tests run those commands."""
 LINK = re.compile(r"\]\((?!http)([^)#]*)#?([^)]*)\)")

@@ -79,7 +79,7 @@ def test_it_learns_reports_and_serves_as_the_loops_embedder(aerozoo, tmp_path):
     zoo.export_onnx(tmp_path, tmp_path / "onnx")
     image, boxes = np.random.default_rng(0).integers(0, 256, (60, 60, 3), np.uint8), np.full((3, 4), 20.0)
     run, export = (
-        zoo.follower("tracker=kcf", "detector=none", f"embedder.weights={path}").identity.embedder(
+        zoo.follower("tracker=kcf", "detector=none", f"embedder.weights={path}").subject.appearance.embedder(
             image, boxes
         )
         for path in (tmp_path, tmp_path / "onnx")
