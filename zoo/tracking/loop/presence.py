@@ -14,6 +14,11 @@ from zoo.tracking.single.steering import inside
 RATE, LEARN_ABOVE, FLOOR = 0.05, 0.8, 0.05
 
 
+def relative_confidence(confidence: float, usual: float) -> float:
+    """A tracker's confidence over its running mean, which is 0 until it has one. At most 1."""
+    return min(1.0, (confidence + FLOOR) / ((usual or max(confidence, 0.5)) + FLOOR))
+
+
 class Presence:
     """A logistic regression on the fall in the tracker's confidence, and on the change in the box's colours.
 
@@ -37,9 +42,8 @@ class Presence:
         self.box = inside(np.asarray(estimate.box, float), image)
         colours = self._colours(image, self.box[None])
         distance, usual = float(log_distance(colours, self._templates).min()), self._confidence
-        ratio = (estimate.confidence + FLOOR) / ((usual or max(estimate.confidence, 0.5)) + FLOOR)
         self.evidence = {
-            "tracker": float(np.log(min(ratio, 1))),
+            "tracker": float(np.log(relative_confidence(estimate.confidence, usual))),
             "distance": distance,
             "novelty": max(distance - self._distance, 0),
             "last_doubt": float(-np.log(max(self._last, FLOOR))),

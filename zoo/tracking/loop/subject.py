@@ -9,6 +9,7 @@ from zoo.structures.detections import Detections
 from zoo.tracking.loop.anchor import SizeAnchor
 from zoo.tracking.loop.appearance import AppearanceModel
 from zoo.tracking.loop.detector_model import DetectorModel
+from zoo.tracking.loop.presence import relative_confidence
 from zoo.tracking.loop.prior import MotionPrior
 from zoo.tracking.loop.recognition import Recognition
 from zoo.tracking.loop.search import NEAR, Search
@@ -16,7 +17,7 @@ from zoo.tracking.loop.tuning import Tuning
 from zoo.tracking.single.base import Estimate
 from zoo.tracking.single.steering import Steerable
 
-USUAL_RATE, CONFIDENCE_FLOOR = 0.1, 0.05
+USUAL_RATE = 0.1
 
 
 @dataclass
@@ -50,8 +51,7 @@ class SubjectModel:
 
     def relative_confidence(self, estimate: Estimate) -> float:
         """The tracker's confidence over its running mean, which makes trackers comparable. At most 1."""
-        usual = self._usual or max(estimate.confidence, 0.5)
-        return min(1.0, (estimate.confidence + CONFIDENCE_FLOOR) / (usual + CONFIDENCE_FLOOR))
+        return relative_confidence(estimate.confidence, self._usual)
 
     def fuse(self, tracked: Array, detected: Array, score: float, covered: bool, boost: float = 1.0) -> Array:
         """The tracker's box, drawn toward a detection. Beside a distractor, both may cover two objects."""
