@@ -11,10 +11,10 @@ from typing import Any
 import numpy as np
 
 from zoo import notices
-from zoo.datasets.mot.cvat import CvatTask, read_cvat
-from zoo.datasets.mot.labels import PROTOCOLS, read_labels, task_labels
+from zoo.datasets.mot.labelled import labelled_sequences
+from zoo.datasets.mot.labels import PROTOCOLS
 from zoo.datasets.mot.motchallenge import read_tracks
-from zoo.datasets.mot.sequences import find_labelled, find_result
+from zoo.datasets.mot.sequences import find_result
 from zoo.errors import InputError
 from zoo.metrics.mot import MotCounts, evaluate, evaluate_classes
 from zoo.metrics.mot_pairs import matches
@@ -64,13 +64,12 @@ def evaluate_mot(
     truth, results = check_path("truth", truth), check_path("results", results)
     check_choice("protocol", protocol, ["auto", *PROTOCOLS])
     check_bool("per_class", per_class)
-    labelled = _sequences(truth)
-    found = {name: find_result(results, name, len(labelled) == 1) for name in labelled}
+    labelled = labelled_sequences(truth)
+    found = {one.name: find_result(results, one.name, len(labelled) == 1) for one in labelled}
     report = MotReport({}, {}, {})
-    xml_names = {track.label for _, task in labelled.values() if task for track in task.tracks}
     unscored: Counter[str] = Counter()
-    for name, (path, task) in progress(list(labelled.items()), "Scoring"):
-        labels = read_labels(path, protocol) if task is None else task_labels(path, task, xml_names)
+    for sequence in progress(labelled, "Scoring"):
+        name, path, labels = sequence.name, sequence.path, sequence.labels(protocol)
         tracks = _in_labelled_frames(labels, read_tracks(found[name]), found[name])
         counts = report.sequences[name] = evaluate(labels, tracks)
         report.protocols[name] = labels.protocol
@@ -93,19 +92,6 @@ def evaluate_mot(
             "other classes, boxes in ignored regions, and frames after the last label"
         )
     return report
-
-
-def _sequences(truth: Path) -> dict[str, tuple[Path, CvatTask | None]]:
-    """Each sequence's label file and, if that is XML, its task. A project's tasks keep their names."""
-    sequences: dict[str, tuple[Path, CvatTask | None]] = {}
-    for name, path in find_labelled(truth).items():
-        tasks: list[CvatTask | None] = [*read_cvat(path)] if path.suffix.lower() == ".xml" else [None]
-        for task in tasks:
-            key = task.name if task and len(tasks) > 1 else name
-            if key in sequences:
-                raise InputError(f"{path}: a second sequence is named {key!r}; rename its task")
-            sequences[key] = path, task
-    return sequences
 
 
 def _in_labelled_frames(labels: Labels, tracks: Rows, path: Path) -> Rows:
