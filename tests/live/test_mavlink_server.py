@@ -1,0 +1,74 @@
+"""The whole server, with its threads and a real clock, steering a stand-in vehicle."""
+
+from contextlib import closing
+
+import cv2
+import numpy as np
+import pytest
+from stand_in_vehicle import ArduPilot, TcpPort
+
+from zoo.live.client import Client
+from zoo.live.control import VelocityCommand
+
+IMAGE, RIGHT = np.zeros((360, 640, 3), np.uint8), (500, 130, 24, 54)
+
+
+@pytest.fixture
+def vehicle(monkeypatch):
+    monkeypatch.setattr("zoo.live.mavlink.discovery.LISTEN_SECONDS", 0)
+    vehicle = ArduPilot(TcpPort())
+    vehicle.intervals["HEARTBEAT"] = 0.1
+    vehicle.hand_over()
+    with closing(vehicle.port):
+        yield vehicle
+
+
+def show(camera):
+    stamp = camera.send(IMAGE)
+    return camera.wait(lambda state: state["time"] == stamp)
+
+
+def turn(vehicle, camera, pilot, until):
+    until(lambda: vehicle.latest() or "ATTITUDE" in vehicle.intervals)
+    assert not vehicle.setpoints
+    show(camera)
+    pilot.start(RIGHT)
+    until(lambda: show(camera) and (vehicle.latest() or (0, 0))[1] > 0)
+
+
+@pytest.mark.parametrize("cause", ["lost", "stale", "stop", "pilot leaves", "camera leaves", "server ends"])
+def test_the_autopilot_is_told_to_hover(serving, stub, vehicle, until, cause):
+    live = serving(mavlink=vehicle.address)
+    with Client(live.url) as camera, Client(live.url) as pilot:
+        turn(vehicle, camera, pilot, until)
+        if cause == "lost":
+            stub.state = "lost"
+            show(camera)
+        elif cause == "stale":
+            live.session.stale = 0.05
+            show(camera)
+        else:
+            ends = {"pilot leaves": pilot.close, "camera leaves": camera.close, "server ends": live.__exit__}
+            ends.get(cause, pilot.stop)()
+            until(lambda: live.session.state()[0]["state"] == "idle")
+        until(lambda: vehicle.latest() == (0, 0) and camera.command == pilot.command == VelocityCommand())
+    # 0x5C7 is the velocity and yaw rate of ArduPilot's guided mode docs, and frame 8 is the body's.
+    sent = {(m.target_system, m.coordinate_frame, m.type_mask, m.vy, m.vz) for m in vehicle.setpoints}
+    assert sent == {(7, 8, 0x5C7, 0, 0)}
+
+
+def test_a_model_that_fails_ends_the_server_in_a_hover(serving, stub, vehicle, until):
+    live = serving(mavlink=vehicle.address)
+    with Client(live.url) as client:
+        turn(vehicle, client, client, until)
+        stub.before_update = lambda: 1 / 0
+        client.send(IMAGE)
+        with pytest.raises(ZeroDivisionError):
+            live.wait(60)
+        until(lambda: vehicle.latest() == (0, 0))
+
+
+def test_refusals(aerozoo, vehicle, tmp_path):
+    cv2.imwrite(str(tmp_path / "1.jpg"), IMAGE)
+    assert aerozoo("serve", tmp_path, "--mavlink", vehicle.address).refused("recording")
+    assert aerozoo("serve", "--mavlink", "flight.elf").refused("udpin:HOST:PORT")
