@@ -13,7 +13,7 @@ from pathlib import Path
 import av
 import numpy as np
 import pytest
-from pymavlink import mavutil
+from stand_in_vehicle import ArduPilot
 
 from zoo.config import build
 from zoo.live import run
@@ -175,32 +175,11 @@ def serving(monkeypatch, stub):
         yield serve
 
 
-class Vehicle:
-    """An autopilot's end of MAVLink, as system 7. A ground station's heartbeat precedes its own."""
-
-    def __init__(self):
-        self._link = mavutil.mavlink_connection("udpin:127.0.0.1:0", source_system=7, source_component=1)
-        self.address, self.setpoints = f"udpout:127.0.0.1:{self._link.port.getsockname()[1]}", []
-        self.heartbeats = 0
-
-    def latest(self):
-        """The last setpoint's forward speed and yaw rate."""
-        while message := self._link.recv_msg():
-            if message.get_type() == "HEARTBEAT":
-                self.heartbeats += 1
-                for system, kind, autopilot in ((255, 6, 8), (7, 2, 3)):
-                    self._link.mav.srcSystem = system
-                    self._link.mav.heartbeat_send(kind, autopilot, 0, 0, 4)
-            else:
-                self.setpoints.append(message)
-        return (self.setpoints[-1].vx, self.setpoints[-1].yaw_rate) if self.setpoints else None
-
-    def turns(self):
-        return (self.latest() or (0, 0))[1]
-
-
 @pytest.fixture
 def vehicle():
-    vehicle = Vehicle()
+    """A stand-in for ArduPilot, airborne and in Guided."""
+    vehicle = ArduPilot()
+    vehicle.intervals["HEARTBEAT"] = 0.1
+    vehicle.hand_over()
     yield vehicle
-    vehicle._link.close()
+    vehicle.port.close()

@@ -1,6 +1,10 @@
 """The whole server, with its threads and a real clock, steering a stand-in vehicle."""
 
+import signal
+import subprocess
+import sys
 from contextlib import closing
+from functools import partial
 
 import cv2
 import numpy as np
@@ -33,7 +37,7 @@ def turn(vehicle, camera, pilot, until):
     assert not vehicle.setpoints
     show(camera)
     pilot.start(RIGHT)
-    until(lambda: show(camera) and (vehicle.latest() or (0, 0))[1] > 0)
+    until(lambda: show(camera) and vehicle.turns() > 0)
 
 
 @pytest.mark.parametrize("cause", ["lost", "stale", "stop", "pilot leaves", "camera leaves", "server ends"])
@@ -66,6 +70,26 @@ def test_a_model_that_fails_ends_the_server_in_a_hover(serving, stub, vehicle, u
         with pytest.raises(ZeroDivisionError):
             live.wait(60)
         until(lambda: vehicle.latest() == (0, 0))
+
+
+@pytest.mark.slow
+def test_a_server_that_loses_its_terminal_sends_a_hover(clip, vehicle, until):
+    command = [sys.executable, "-c", "from zoo.cli import main; main()", "serve", "--port", "0", "stale=5"]
+    arguments = ["--mavlink", vehicle.address, "tracker=kcf", "loop=none", "detector=none", "silence=60"]
+    hangs_up = partial(signal.signal, signal.SIGHUP, signal.SIG_DFL)
+    with subprocess.Popen(
+        [*command, *arguments], stdout=subprocess.PIPE, text=True, preexec_fn=hangs_up
+    ) as server:
+        try:
+            with Client(server.stdout.readline().split()[1].rstrip(";"), timeout=60) as client:
+                client.send(clip[0][0])
+                client.start(RIGHT)
+                until(lambda: client.send(clip[0][0]) and vehicle.turns() > 0)
+                server.send_signal(signal.SIGHUP)
+                assert server.wait(60) == 128 + signal.SIGHUP
+        finally:
+            server.kill()
+    assert vehicle.latest() == (0, 0)
 
 
 def test_refusals(aerozoo, vehicle, tmp_path):

@@ -4,7 +4,6 @@ import re
 import signal
 import subprocess
 import sys
-from functools import partial
 
 import numpy as np
 import pytest
@@ -58,25 +57,6 @@ def test_click_drag_and_stop_on_the_simulated_drone(serving, stub, page, until):
     assert all(url.startswith(live.url) for url in page.requested)
     live.__exit__()
     state_is(page, "disconnected")
-
-
-def test_a_server_that_loses_its_terminal_sends_a_hover(clip, vehicle, until):
-    command = [sys.executable, "-c", "from zoo.cli import main; main()", "serve", "--port", "0", "stale=5"]
-    arguments = ["--mavlink", vehicle.address, "tracker=kcf", "loop=none", "detector=none", "silence=60"]
-    hangs_up = partial(signal.signal, signal.SIGHUP, signal.SIG_DFL)
-    with subprocess.Popen(
-        [*command, *arguments], stdout=subprocess.PIPE, text=True, preexec_fn=hangs_up
-    ) as server:
-        try:
-            with Client(server.stdout.readline().split()[1].rstrip(";"), timeout=60) as client:
-                client.send(clip[0][0])
-                client.start((500, 100, 40, 90))
-                until(lambda: client.send(clip[0][0]) and vehicle.turns() > 0)
-                server.send_signal(signal.SIGHUP)
-                assert server.wait(60) == 128 + signal.SIGHUP
-        finally:
-            server.kill()
-    assert vehicle.latest() == (0, 0)
 
 
 def test_from_rtsp_through_the_page_to_mavlink(camera, clip, vehicle, page, until, tmp_path):

@@ -3,7 +3,6 @@
 import http.client
 import json
 import logging
-import os
 import struct
 import threading
 import time
@@ -14,7 +13,6 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from pymavlink.dialects.v20 import common as mavlink
 from websockets import ConnectionClosed, InvalidStatus
 from websockets.sync.client import connect
 from websockets.sync.server import serve
@@ -76,49 +74,6 @@ def test_the_stages_add_up_to_the_round_trip(serving):
         *stages, total = (stage["last"] for stage in client.latency.summary.values())
     assert list(state["latency"]) == ["late", "queue", "decode", "model", "server"]
     assert stages[0] >= 183 and sum(stages) == pytest.approx(total, abs=0.3)
-
-
-@pytest.mark.parametrize("cause", ["lost", "stale", "stop", "pilot leaves", "camera leaves", "server ends"])
-def test_the_autopilot_is_told_to_hover(serving, stub, vehicle, until, cause):
-    live = serving(mavlink=vehicle.address)
-    with Client(live.url) as camera, Client(live.url) as pilot:
-        until(lambda: vehicle.latest() or vehicle.heartbeats)
-        assert not vehicle.setpoints
-        until(lambda: turning(camera, pilot) and vehicle.turns() > 0)
-        if cause == "lost":
-            stub.state = "lost"
-            shown(camera)
-        elif cause == "stale":
-            live.session.stale = 0.05
-            shown(camera)
-        else:
-            ends = {"pilot leaves": pilot.close, "camera leaves": camera.close, "server ends": live.__exit__}
-            ends.get(cause, pilot.stop)()
-            until(lambda: live.session.state()[0]["state"] == "idle")
-        until(lambda: vehicle.latest() == (0, 0) and camera.command == pilot.command == VelocityCommand())
-    ignored = [f"{kind}{axis}" for kind in ("", "A") for axis in "XYZ"] + ["YAW"]
-    mask = sum(getattr(mavlink, f"POSITION_TARGET_TYPEMASK_{name}_IGNORE") for name in ignored)
-    sent = {(m.target_system, m.coordinate_frame, m.type_mask, m.vy, m.vz) for m in vehicle.setpoints}
-    assert sent == {(7, mavlink.MAV_FRAME_BODY_NED, mask, 0, 0)}
-
-
-def test_mavlink_over_a_serial_port(serving, until):
-    ours, theirs = os.openpty()
-    os.set_blocking(ours, False)
-    live, autopilot = serving(mavlink=f"{os.ttyname(theirs)},921600"), mavlink.MAVLink(None, 3, 1)
-    os.write(ours, autopilot.heartbeat_encode(2, 12, 0, 0, 4).pack(autopilot))
-
-    def turns():
-        turning(client)
-        try:
-            return any(
-                getattr(m, "yaw_rate", 0) > 0 for m in autopilot.parse_buffer(os.read(ours, 9999)) or []
-            )
-        except BlockingIOError:
-            return False
-
-    with Client(live.url) as client:
-        until(turns)
 
 
 @pytest.mark.parametrize("backlog", [False, True])
@@ -296,14 +251,3 @@ def test_a_recording_loops(serving, tmp_path):
     (tmp_path / "1.jpg").write_bytes(JPEG.data)
     with Client(serving(str(tmp_path)).url) as client:
         assert client.wait(lambda state: state["frames"] > 3)["size"] == [640, 360]
-
-
-def test_a_model_that_fails_ends_the_server_in_a_hover(serving, stub, vehicle, until):
-    live = serving(mavlink=vehicle.address)
-    with Client(live.url) as client:
-        until(lambda: turning(client) and vehicle.turns() > 0)
-        stub.before_update = lambda: 1 / 0
-        client.send(IMAGE)
-        with pytest.raises(ZeroDivisionError):
-            live.wait(60)
-        until(lambda: vehicle.latest() == (0, 0))
