@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 import zoo
+from zoo.detection.blazepose import BlazePose
 from zoo.errors import InputError
 from zoo.runtime.sophgo.engines import on_board
 
@@ -15,6 +16,7 @@ ROOT = Path(__file__).parent.parent
 USES = {
     "ultralytics": lambda: zoo.detector("detector=ultralytics"),
     "transformers": lambda: zoo.detector("detector=detr"),
+    "ai_edge_litert": BlazePose,
     "sophon": lambda: on_board(Path("model.bmodel"), 0),
 }
 

@@ -79,7 +79,7 @@ def test_a_missed_frame_is_tolerated_and_a_low_confidence_wrist_is_ignored():
 
 def test_a_session_follows_a_gesture_only_when_asked(stub, controller):
     clock, image = ManualClock(), np.zeros((360, 640, 3), np.uint8)
-    with pytest.raises(InputError, match="pose=ultralytics"):
+    with pytest.raises(InputError, match="needs a pose model"):
         LiveSession(stub, controller(), IdleDetector(stub), 0.75, clock).await_gesture()
     session = LiveSession(stub, controller(), IdleDetector(stub, lambda _: people((500, UP))), 0.75, clock)
     states = []

@@ -1,5 +1,6 @@
 """People's keypoints. A `pose=` node finds them."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
@@ -28,6 +29,14 @@ class PoseModel(Protocol):
     """Finds the people in an RGB image."""
 
     def __call__(self, image: Image) -> Poses: ...
+
+
+class TopDownPoseModel(ABC):
+    """Finds the keypoints of people whom a detector has found."""
+
+    @abstractmethod
+    def in_boxes(self, image: Image, boxes: Array) -> Poses:
+        """The poses in the `(n, 4)` boxes of an RGB image, without the boxes in which it finds none."""
 
 
 class UltralyticsPoses:

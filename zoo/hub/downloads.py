@@ -5,18 +5,20 @@ import os
 from http.client import HTTPException
 from pathlib import Path
 from urllib.request import urlopen
+from zipfile import ZipFile
 
 from zoo.cache import cache_entry, staged
 from zoo.errors import Unavailable, first_line
-from zoo.hub.registry import WEIGHTS, hub_revision
+from zoo.hub.registry import WEIGHTS, Weights, hub_revision
 from zoo.progress import progress
 
 TIMEOUT, CHUNK, MAX_BYTES = 10, 2**16, 2**28
 
 
 def is_downloadable(name: object) -> bool:
-    """Whether `download` takes `name`: it is registered as one file with a hash."""
-    return isinstance(name, str) and name in WEIGHTS and WEIGHTS[name].sha256 is not None
+    """Whether `download` gives the weights of `name`: one file with a hash, and not an archive."""
+    entry = WEIGHTS.get(name) if isinstance(name, str) else None
+    return bool(entry and entry.sha256 and not entry.member)
 
 
 def download(name: str) -> Path:
@@ -40,6 +42,12 @@ def download(name: str) -> Path:
     except (OSError, HTTPException, ValueError) as error:
         raise Unavailable(f"{name} cannot be downloaded to {path} ({first_line(error)})") from None
     return path
+
+
+def download_member(weights: Weights) -> bytes:
+    """The contents of registered weights that are a `member` of an archive."""
+    with ZipFile(download(weights.name)) as archive:
+        return archive.read(str(weights.member))
 
 
 def download_timm(name: str) -> Path:

@@ -23,6 +23,8 @@ class Weights:
     """Of a single file, which `zoo.hub.downloads.download` fetches and verifies."""
     revision: str | None = None
     """The commit of a Hugging Face repository that is loaded."""
+    member: str | None = None
+    """Where the file is a ZIP archive, the weights' path inside it."""
 
 
 def _megvii(name: str, sha256: str) -> Weights:
@@ -46,6 +48,15 @@ SAM2 = Weights(
     "Apache-2.0",
     revision="de431c4043854a71d8101e17995dfe596bf101a5",
 )
+# The wheel is only read, never installed, so its platform does not matter.
+BLAZEPOSE = Weights(
+    "blazepose",
+    "https://files.pythonhosted.org/packages/2f/ee/2e9e730dc4d98c8a9541b57bad173bebddf0e4c78f179acc100248c58066"
+    "/mediapipe-0.10.14-cp311-cp311-manylinux_2_17_x86_64.manylinux2014_x86_64.whl",
+    "Apache-2.0",
+    sha256="a807328339e7356fda0bb14df12fedbf1d33bdf81649c5f8666b0026b1cc30b4",
+    member="mediapipe/modules/pose_landmark/pose_landmark_full.tflite",
+)
 # Ultralytics downloads these itself, from the release that its installed version names, so they have no hash.
 YOLO11N = Weights("yolo11n.pt", _ULTRALYTICS, "AGPL-3.0")
 YOLO11N_POSE = Weights("yolo11n-pose.pt", _ULTRALYTICS, "AGPL-3.0")
@@ -62,6 +73,7 @@ WEIGHTS: dict[str, Weights] = {
         _timm("resnet50.a1_in1k", "767268603ca0cb0bfe326fa87277f19c419566ef"),
         DETR,
         SAM2,
+        BLAZEPOSE,
         YOLO11N,
         YOLO11N_POSE,
     )

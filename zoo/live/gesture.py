@@ -11,9 +11,11 @@ ARMS = ((5, 7, 9), (6, 8, 10))
 """COCO's shoulder, elbow and wrist, left and right."""
 HOLD_SECONDS, MAX_GAP, MIN_FRAMES = 1.0, 0.5, 4
 """Seconds that the pose must be held, the longest gap within them, and the minimum number of frames."""
-MIN_KEYPOINT_SCORE, SAME_PERSON_IOU = 0.5, 0.4
-MIN_RISE, MAX_DRIFT, HEAD_SIZE = 0.16, 0.1, 0.22
-"""In shoulder heights: the wrist's minimum rise over the shoulder, its maximum drift, the head's size."""
+MIN_WRIST_SCORE, MIN_KEYPOINT_SCORE = 0.55, 0.25
+"""Only the wrist must be seen well. `tools/benchmarks/gesture.py` measures the misses and false starts."""
+SAME_PERSON_IOU = 0.4
+HEAD_SIZE, MAX_DRIFT = 0.22, 0.1
+"""In shoulder heights: the top of the head over the shoulder, and the wrist's maximum drift."""
 
 
 @dataclass(frozen=True)
@@ -62,18 +64,24 @@ class RaisedHandDetector:
         return _body_box(same[0])
 
 
+def has_raised_hand(poses: Poses) -> list[bool]:
+    """Whether each person has a hand above their head."""
+    return [bool(_raised_hands(*person)) for person in zip(poses.boxes, poses.keypoints, strict=True)]
+
+
 def _raised_hands(box: Array, points: Array) -> list[_Hand]:
     hands = []
     for arm in ARMS:
         shoulder, elbow, wrist = points[list(arm)]
         height = box[1] + box[3] - shoulder[1]
         if (
-            min(shoulder[2], wrist[2]) > MIN_KEYPOINT_SCORE
+            wrist[2] > MIN_WRIST_SCORE
+            and shoulder[2] > MIN_KEYPOINT_SCORE
             and height > 0
             and (elbow[2] <= MIN_KEYPOINT_SCORE or wrist[1] < elbow[1])
         ):
             hands.append(_Hand(arm, box, points, (wrist - shoulder)[:2] / height))
-    return [hand for hand in hands if -hand.offset[1] > MIN_RISE]
+    return [hand for hand in hands if -hand.offset[1] > HEAD_SIZE]
 
 
 def _continues(held: _Hand, hand: _Hand) -> bool:
