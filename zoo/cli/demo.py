@@ -49,7 +49,7 @@ def _tour(out: Path, overrides: list[str] | None) -> None:
     ):
         print(f"\n{title}", flush=True)
         follow(str(scene), out / name, [f"tracker.weights={weights}", *_NO_DOWNLOAD], overwrite=True)
-        sot(scene, out / name, out=out / name, overwrite=True)
+        sot(scene, [str((out / name).absolute())], out=out / name, overwrite=True)
     print(f"\n5. {swarm_demo(out / 'swarm')}")
     print(f"\n6. {flight_demo(out / 'flight')}")
     print(f"\nWatch {out / 'shipped' / 'video.mp4'} and {out / 'trained' / 'video.mp4'}")

@@ -13,6 +13,23 @@ PlotFolder = Annotated[Path | None, typer.Option("--out", help="A folder for plo
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace an existing result.")]
 Video = Annotated[bool, typer.Option("--video/--no-video", help="Write an annotated video.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object instead of the table.")]
+Names = Annotated[
+    list[str] | None,
+    typer.Option("--name", help="A row's name in the table. Repeat it for each result, then for each run."),
+]
+SotTruth = Annotated[Path, typer.Argument(help="A label file, a sequence folder or a data set.")]
+MotTruth = Annotated[Path, typer.Argument(help="A label file, a sequence folder, or a folder of either.")]
+VisibleOnly = Annotated[
+    bool, typer.Option("--visible-only", help="Score only the frames that show the subject.")
+]
+MotProtocol = Annotated[str, typer.Option(help="auto, plain, mot17, mot20, mdmt, uavdt or visdrone.")]
+GivenDetections = Annotated[
+    Path | None,
+    typer.Option(
+        help="Detections to track: a path inside each sequence folder, or a file or a folder of NAME.txt. "
+        "Default: det/det.txt, unless a detector is named."
+    ),
+]
 EpisodeProtocol = Annotated[
     str | None,
     typer.Option("--protocol", help="A harder way to run a data set: loose, late, click, painted or ids."),

@@ -8,13 +8,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic
 
 from zoo.datasets.mot.labelled import LabelledSequence, labelled_sequences
 from zoo.datasets.mot.motchallenge import read_detections
 from zoo.datasets.mot.sequences import MotSequence, open_sequence
 from zoo.datasets.sot.layouts import find_sequences
 from zoo.errors import InputError
+from zoo.evaluation.comparison import Report
 from zoo.evaluation.mot import MotReport, evaluate_mot
 from zoo.evaluation.sot import SotReport, evaluate_sot
 from zoo.evaluation.sot_protocols import episodes
@@ -24,8 +25,6 @@ from zoo.pipelines.follow import FollowJob
 from zoo.structures.rows import Rows
 from zoo.tracking.multi.tracker import Tracker
 from zoo.tracking.single.base import Follower
-
-Report = TypeVar("Report", SotReport, MotReport)
 
 
 @dataclass(frozen=True)
