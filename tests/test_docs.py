@@ -24,6 +24,7 @@ from zoo.datasets.sot.box_files import box_row
 from zoo.live.run import LiveService
 from zoo.scenes.places import place
 from zoo.scenes.walk import walk
+from zoo.training.tuning.space import search_space
 from zoo.video.encoding import VideoWriter
 
 ROOT = Path(__file__).parent.parent
@@ -33,7 +34,7 @@ RELEASED = yaml.safe_load((ROOT / "tests/data/released_docs.yaml").read_text("ut
 SCRIPTS = {"train.py": "train", "tools/export.py": "export", "tools/ablate.py": "ablate"}
 CLI = typer.main.get_command(app)
 ONLY_CHECKED = re.compile(
-    r"^(train|ablate|serve|setup-sophgo|demo)|bmodel|runs/NAME|=RUN|halmstad|hit_uav|--start|--render"
+    r"^(train|ablate|serve|setup-sophgo|demo|tune|profile)|bmodel|runs/NAME|=RUN|halmstad|hit_uav|--start|--render"
     r"|json runs|judge\.file|mot/pets"
 )
 """What needs a data set, a trained run, hardware or minutes. Other tests run those commands."""
@@ -68,6 +69,8 @@ def parse(command, *arguments):
     parser, rest = CLI.commands[command], list(arguments)
     if command == "eval":
         parser, command = parser.commands[rest.pop(0)], "detect"
+    elif command == "tune":
+        parser, command = parser.commands[rest[0]], {"sot": "follow", "mot": "track"}[rest.pop(0)]
     context = parser.make_context(command, rest)
     overrides = context.params.get("overrides") or context.args
     return command, context.params, [override for override in overrides if override != "-m"]
@@ -79,12 +82,14 @@ def check_line(program, *arguments):
     elif program == "python":
         assert (ROOT / arguments[0]).is_file()
     elif program == "aerozoo":
-        config, _, overrides = parse(*arguments)
+        config, options, overrides = parse(*arguments)
         if config == "ablate":
             own = [item for item in overrides if re.match(r"'?\+?(out|score|seeds|rows|only|hydra)", item)]
             composed("ablate", *own)
             config, overrides = "train", [item for item in overrides if item not in own]
-        if overrides:  # of a sweep, its first job
+        if arguments[0] == "tune":
+            search_space(lambda fixed: compose(config, fixed), overrides, options["around"] or ())
+        elif overrides:  # of a sweep, its first job
             composed(config, *(re.sub(r"=(\w+),[\w,]+$", r"=\1", item) for item in overrides))
 
 

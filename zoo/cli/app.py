@@ -12,11 +12,13 @@ from zoo.cli import (
     follow,
     locate,
     models,
+    profile,
     serve,
     setup_sophgo,
     simulate,
     track,
     train,
+    tune,
 )
 
 app = typer.Typer(
@@ -25,8 +27,10 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-evaluate = typer.Typer(help="Score results against labels.", no_args_is_help=True)
+evaluate = typer.Typer(help="Score and compare results against labels.", no_args_is_help=True)
 app.add_typer(evaluate, name="eval")
+tuning = typer.Typer(help="Fit a tracker's settings to labelled clips.", no_args_is_help=True)
+app.add_typer(tuning, name="tune")
 
 _HYDRA_PARSES = {"allow_extra_args": True, "ignore_unknown_options": True}
 app.command(context_settings=_HYDRA_PARSES, add_help_option=False)(train.train)
@@ -41,5 +45,8 @@ app.command()(simulate.simulate)
 evaluate.command()(eval_mot.mot)
 evaluate.command()(eval_detect.detect)
 evaluate.command()(eval_sot.sot)
+tuning.command()(tune.mot)
+tuning.command()(tune.sot)
+app.command()(profile.profile)
 app.command()(models.models)
 app.command()(demo.demo)
