@@ -11,6 +11,7 @@ from torch.nn import functional as F
 from zoo.errors import InputError, first_line
 from zoo.hub.downloads import unavailable
 from zoo.hub.registry import MOBILENETV2, timm_arguments
+from zoo.models.backbones.timm import check_timm_arguments
 from zoo.models.graphs import Graph
 from zoo.models.inputs import BOX_CROP, Sample, box_crop_sample
 from zoo.models.metadata import ModelMetadata
@@ -19,30 +20,39 @@ from zoo.validation import check_bool, check_integer
 
 
 class Embedder(nn.Module):
-    """The pooled features of timm's `name`, for `(batch, 3, size, size)` RGB from 0 to 255."""
+    """Pooled features of timm's `name`, given `arguments`, for `(batch, 3, size, size)` RGB, 0 to 255."""
 
     mean: Tensor
     spread: Tensor
     """The standard deviation. Checkpoints store it under this key."""
 
-    def __init__(self, name: str = MOBILENETV2.name, size: int = 64, pretrained: bool = False) -> None:
+    def __init__(
+        self, name: str = MOBILENETV2.name, size: int = 64, pretrained: bool = False, **arguments: Any
+    ) -> None:
         super().__init__()
         self.size = check_integer("embedder.size", size, 32, 1024)
         pretrained = check_bool("model.pretrained", pretrained)
+        check_timm_arguments("model", arguments)
         try:
             with torch.device("meta"):
-                config: Any = timm.create_model(name).pretrained_cfg
-        except RuntimeError as error:
-            raise InputError(f"timm has no model {name!r}: {first_line(error)}") from None
-        arguments = timm_arguments(config)
+                config: Any = timm.create_model(name, **arguments).pretrained_cfg
+        except (RuntimeError, TypeError) as error:
+            given = f" with the arguments {', '.join(arguments)}" if arguments else ""
+            raise InputError(f"timm has no model {name!r}{given}: {first_line(error)}") from None
+        arguments = timm_arguments(config) | {"num_classes": 0} | arguments
         if config.get("fixed_input_size"):
             arguments["img_size"] = self.size
         try:
-            self.network = timm.create_model(name, pretrained=pretrained, num_classes=0, **arguments)
+            self.network = timm.create_model(name, pretrained=pretrained, **arguments)
         except Exception as error:  # the hub's client and its HTTP library each fail in their own ways
             raise unavailable(name, error) from None
         self.register_buffer("mean", 255 * torch.tensor(config["mean"]).view(1, 3, 1, 1))
         self.register_buffer("spread", 255 * torch.tensor(config["std"]).view(1, 3, 1, 1))
+
+    @property
+    def backbone(self) -> nn.Module:
+        """timm's network, which is all of the embedder."""
+        return self.network
 
     def forward(self, images: Tensor) -> Tensor:
         """Equation 11: `(batch, width)`."""

@@ -52,6 +52,10 @@ class Darknet(nn.Module):
             for inputs, width, depth in stages[: max(self.levels) + 1]
         )
 
+    def group_matcher(self) -> dict[str, str]:
+        """Its layers in order, in timm's form, for layer-wise learning rate decay."""
+        return {"stem": r"^stem", "blocks": r"^stages\.(\d+)\.(\d+)"}
+
     def forward(self, images: Tensor) -> list[Tensor]:
         maps = [self.stem(images)]
         for stage in self.stages:

@@ -47,6 +47,10 @@ class MambaBackbone(nn.Module):
             ]
             self.stages.append(nn.Sequential(down, *blocks))
 
+    def group_matcher(self) -> dict[str, str]:
+        """Its layers in order, in timm's form, for layer-wise learning rate decay."""
+        return {"blocks": r"^stages\.(\d+)\.(\d+)"}
+
     def forward(self, images: Tensor) -> list[Tensor]:
         maps = [images]
         for stage in self.stages:
