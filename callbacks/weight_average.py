@@ -44,6 +44,7 @@ class WarmupEMA(WeightAveraging):
 
     def on_validation_epoch_start(self, trainer: Trainer, task: LightningModule) -> None:
         super().on_validation_epoch_start(trainer, task)
+        task.eval()  # again, for layers such as DiTAC that tabulate their weights on entering eval mode
         self._validating = True
 
     def on_validation_epoch_end(self, trainer: Trainer, task: LightningModule) -> None:

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from zoo.errors import InputError
+from zoo.layers.context import Activation, ContextBlock, FeedForward, Pooling, replace_relus
 from zoo.layers.conv import ConvNormAct
 from zoo.models.backbones.darknet import Darknet
 from zoo.models.graphs import Graph
@@ -25,10 +26,19 @@ class Goturn(nn.Module):
 
     Both images are `(batch, 3, size, size)` RGB, 0 to 255. They show `context` times the width and height
     of the subject's last box, so the subject fills the middle of `previous`.
+
+    `pooling` and `ffn` act on the backbone's map. `activation` replaces ReLU in the layers after it.
     """
 
     def __init__(
-        self, backbone: Callable[..., Any] = Darknet, size: int = 96, context: float = 2.0, width: int = 256
+        self,
+        backbone: Callable[..., Any] = Darknet,
+        size: int = 96,
+        context: float = 2.0,
+        width: int = 256,
+        pooling: Pooling | None = None,
+        activation: Activation | None = None,
+        ffn: FeedForward | None = None,
     ) -> None:
         super().__init__()
         size, width = check_integer("model.size", size, 2 * STRIDE), check_integer("model.width", width, 8)
@@ -37,6 +47,7 @@ class Goturn(nn.Module):
         self.size, self.context = size, check_number("model.context", context, 1, strict=True)
         self.normalise = Normalise()
         self.backbone = backbone(strides=(STRIDE,))
+        self.neck = ContextBlock(self.backbone.channels[0], pooling, ffn)
         joined = width // 8
         self.regress = nn.Sequential(
             ConvNormAct(2 * self.backbone.channels[0], 3 * joined),
@@ -48,12 +59,13 @@ class Goturn(nn.Module):
             nn.ReLU(),
             nn.Linear(width, 5),
         )
+        replace_relus(self.regress, activation)
 
     def forward(self, previous: Tensor, current: Tensor) -> tuple[Tensor, Tensor]:
         """The `(batch, 4)` corners in `current`, as fractions of its side, and the presence logit."""
         images = self.normalise(torch.cat([previous, current]))
         (features,) = self.backbone(images.contiguous(memory_format=torch.channels_last))
-        values = self.regress(torch.cat(features.chunk(2), dim=1)).float()
+        values = self.regress(torch.cat(self.neck(features).chunk(2), dim=1)).float()
         previous_box = 0.5 + values.new_tensor([-0.5, -0.5, 0.5, 0.5]) / self.context
         return previous_box + 0.1 * values[:, :4], values[:, 4]
 

@@ -11,6 +11,7 @@ from torchvision.models.detection.image_list import ImageList
 from torchvision.ops import FeaturePyramidNetwork
 from torchvision.ops.feature_pyramid_network import LastLevelMaxPool
 
+from zoo.layers.context import Activation, ContextBlock, FeedForward, Pooling, replace_relus
 from zoo.models.backbones.darknet import Darknet
 from zoo.models.graphs import Graph
 from zoo.models.inputs import WHOLE_IMAGE
@@ -22,15 +23,16 @@ STRIDES = (4, 8, 16, 32)
 
 
 class _Pyramid(nn.Module):
-    def __init__(self, backbone: Any, width: int) -> None:
+    def __init__(self, backbone: Any, width: int, pooling: Pooling | None, ffn: FeedForward | None) -> None:
         super().__init__()
         self.body, self.out_channels = backbone, width
+        self.context = ContextBlock(backbone.channels[-1], pooling, ffn)
         self.fpn = FeaturePyramidNetwork(list(backbone.channels), width, LastLevelMaxPool())
 
     def forward(self, images: Tensor) -> dict[str, Tensor]:
-        return self.fpn(
-            OrderedDict((str(level), features) for level, features in enumerate(self.body(images)))
-        )
+        *finer, coarsest = self.body(images)
+        maps = [*finer, self.context(coarsest)]
+        return self.fpn(OrderedDict((str(level), features) for level, features in enumerate(maps)))
 
 
 class FasterRCNN(nn.Module):
@@ -38,6 +40,8 @@ class FasterRCNN(nn.Module):
 
     `anchors` has one size for each stride from 4 to 64. In training, `regions` of each image reach the
     second stage; in inference, `proposals` do. An image is shrunk to `max_side` before it comes here.
+
+    `pooling` and `ffn` act on the backbone's coarsest map. `activation` replaces ReLU in both stages' heads.
     """
 
     def __init__(
@@ -49,6 +53,9 @@ class FasterRCNN(nn.Module):
         regions: int = 512,
         proposals: int = 1000,
         max_side: int | None = None,
+        pooling: Pooling | None = None,
+        activation: Activation | None = None,
+        ffn: FeedForward | None = None,
     ) -> None:
         super().__init__()
         check_array("model.anchors", anchors, (len(STRIDES) + 1,))
@@ -59,13 +66,25 @@ class FasterRCNN(nn.Module):
             [(size,) for size in anchors], [(0.5, 1.0, 2.0)] * len(anchors)
         )
         self.network = detection.FasterRCNN(
-            _Pyramid(backbone(strides=STRIDES), check_integer("model.width", width, 1)),
+            _Pyramid(backbone(strides=STRIDES), check_integer("model.width", width, 1), pooling, ffn),
             len(names) + 1,  # class 0 is the background
             rpn_anchor_generator=anchor_generator,
             rpn_post_nms_top_n_test=check_integer("model.proposals", proposals, 1),
             box_batch_size_per_image=check_integer("model.regions", regions, 1),
             box_score_thresh=0.01,
         )
+        # torchvision's box head calls ReLU as a function. These are its layers, with ReLU as modules.
+        head = self.network.roi_heads.box_head
+        self.network.roi_heads.box_head = nn.Sequential(
+            OrderedDict(flatten=nn.Flatten(), fc6=head.fc6, act6=nn.ReLU(), fc7=head.fc7, act7=nn.ReLU())
+        )
+        for part in (self.network.rpn, self.network.roi_heads):
+            replace_relus(part, activation)
+
+    @property
+    def backbone(self) -> nn.Module:
+        """The backbone, without the feature pyramid."""
+        return self.network.backbone.body
 
     def forward(self, images: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         (found,), _ = self._run(images, None)

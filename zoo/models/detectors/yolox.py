@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from torch.nn.utils import fuse_conv_bn_eval
 
 from zoo.errors import InputError
+from zoo.layers.context import Activation, ContextBlock, FeedForward, Pooling, replace_relus
 from zoo.layers.conv import ConvNormAct
 from zoo.models.backbones.darknet import Darknet
 from zoo.models.detectors.pafpn import PAFPN
@@ -45,6 +46,8 @@ class YOLOX(nn.Module):
     Cells run row by row, the finest level first. Each holds its box's centre in strides from the cell's
     corner, the logarithm of its size in strides, then logits of objectness and of each class.
     An image is shrunk to `max_side` before it comes here, if that is set.
+
+    `pooling` and `ffn` act on the backbone's coarsest map. `activation` replaces ReLU in the neck and heads.
     """
 
     def __init__(
@@ -56,6 +59,9 @@ class YOLOX(nn.Module):
         neck_depth: int = 1,
         head_depth: int = 1,
         max_side: int | None = None,
+        pooling: Pooling | None = None,
+        activation: Activation | None = None,
+        ffn: FeedForward | None = None,
     ) -> None:
         super().__init__()
         if not strides or any(coarse != 2 * fine for fine, coarse in pairwise(strides)):
@@ -67,11 +73,15 @@ class YOLOX(nn.Module):
         self.max_side = check_integer("model.max_side", max_side, 1) if max_side else None
         self.normalise = Normalise()
         self.backbone = backbone(strides=self.strides)
+        self.context = ContextBlock(self.backbone.channels[-1], pooling, ffn)
         self.neck = PAFPN(self.backbone.channels, width, neck_depth)
         self.heads = nn.ModuleList(DecoupledHead(width, head_depth, len(names)) for _ in strides)
+        for part in (self.neck, self.heads):
+            replace_relus(part, activation)
 
     def forward(self, images: Tensor) -> Tensor:
-        maps = self.neck(self.backbone(self.normalise(images)))
+        *finer, coarsest = self.backbone(self.normalise(images))
+        maps = self.neck([*finer, self.context(coarsest)])
         cells = [
             head(level).permute(0, 2, 3, 1).flatten(1, 2)
             for head, level in zip(self.heads, maps, strict=True)

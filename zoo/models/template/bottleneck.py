@@ -1,16 +1,14 @@
 """The three-stage attention bottleneck."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
 from zoo.layers.attention import Attention, Grids
-
-Activation = Callable[[], nn.Module]
-FeedForward = Callable[[int], nn.Module]
+from zoo.layers.context import Activation, FeedForward, normalised_ffn
 
 
 class _Block(nn.Module):
@@ -19,11 +17,11 @@ class _Block(nn.Module):
     ) -> None:
         super().__init__()
         self.attention = Attention(inputs, outputs, grids, activation, shrink)
-        self.ffn = nn.Sequential(nn.LayerNorm(outputs), ffn(outputs))
+        self.ffn = normalised_ffn(outputs, ffn)
 
     def forward(self, x: Tensor) -> Tensor:
         x = self.attention(x) if self.attention.shrink else x + self.attention(x)
-        return x + self.ffn(x)
+        return x if self.ffn is None else x + self.ffn(x)
 
 
 class Bottleneck(nn.Module):

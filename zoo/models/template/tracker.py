@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from zoo.errors import InputError
+from zoo.layers.context import Activation, FeedForward, Pooling
 from zoo.layers.conv import ConvNormAct
 from zoo.layers.ditac import DiTAC
 from zoo.layers.kan import KAN
@@ -20,7 +21,7 @@ from zoo.models.inputs import TEMPLATE_AND_SEARCH, Feed, Sample, template_and_se
 from zoo.models.metadata import ModelMetadata
 from zoo.models.normalise import Normalise
 from zoo.models.template import head, matching
-from zoo.models.template.bottleneck import Activation, Bottleneck, FeedForward
+from zoo.models.template.bottleneck import Bottleneck
 from zoo.structures.boxes import Image
 from zoo.validation import check_array, check_integer, check_number
 
@@ -51,7 +52,7 @@ class TemplateTracker(nn.Module):
     def __init__(
         self,
         backbone: Callable[..., Any] = MambaBackbone,
-        pooling: Callable[[int], nn.Module] = _MIX_SPPF,
+        pooling: Pooling = _MIX_SPPF,
         activation: Activation = DiTAC,
         ffn: FeedForward = KAN,
         template_size: int = 128,

@@ -1,0 +1,2 @@
+_target_: torch.nn.Identity
+_partial_: true
