@@ -1,6 +1,7 @@
 defaults:
   - _self_
   - task: sot
+  - scheduler: cosine
   - logger: csv
   - experiment: null
   - override hydra/job_logging: none
@@ -8,7 +9,8 @@ defaults:
 
 out: runs/${now:%Y-%m-%d_%H-%M-%S}
 resume: null  # a run folder to resume
-init: null  # a checkpoint whose weights a new run starts from
+init: null  # a checkpoint whose network and weights a new run starts from
+test: null  # a labelled set on which the best weights are scored at the end
 overwrite: false
 seed: 0
 

@@ -3,8 +3,9 @@
 import inspect
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from difflib import get_close_matches
 from functools import cache, partial
 from importlib.metadata import EntryPoints, entry_points
 from typing import Any
@@ -25,6 +26,14 @@ from zoo.errors import InputError, first_line
 CONFIG_MODULE = "zoo.conf"
 ENTRY_POINT_GROUP = "aerozoo.nodes"
 SEARCH_PATH_KEY = "hydra.searchpath"
+_SYNONYMS = {
+    **dict.fromkeys(("ckpt", "ckpt_path", "resume_from_checkpoint"), "resume"),
+    **dict.fromkeys(("checkpoint", "weights"), "init"),
+    "epochs": "max_epochs",
+    "learning_rate": "lr",
+    "schedule": "scheduler",
+}
+"""Other tools' names for settings."""
 
 
 @cache
@@ -83,14 +92,49 @@ def nodes(overrides: Sequence[str] = ()) -> dict[str, list[str]]:
     return {name: members for name, members in groups.items() if members}
 
 
+def walk(node: Any, parent: str = "") -> Iterator[tuple[str, Any]]:
+    """Every dotted key of a plain config with its value, parents first. A list counts as one value."""
+    for name, value in node.items() if isinstance(node, Mapping) else ():
+        yield f"{parent}{name}", value
+        yield from walk(value, f"{parent}{name}.")
+
+
+def nearest_key(key: str, known: Iterable[str]) -> str | None:
+    """The one of `known` that a mistyped or misplaced `key` most likely means."""
+    keys, name = [one for one in known if one != key], key.rpartition(".")[2]
+    for wanted in (_SYNONYMS.get(name), name):
+        if same := [one for one in keys if one.rpartition(".")[2] == wanted]:
+            return wanted if wanted in same else get_close_matches(key, same, 1, 0)[0]
+    return next(iter(get_close_matches(key, keys, 1, 0.8 if "." in key else 0.7)), None)
+
+
+def _unknown_setting(key: str, error: Exception) -> str:
+    node = getattr(error.__cause__, "parent_node", None)
+    config = OmegaConf.to_container(node._get_root()) if isinstance(node, DictConfig) else {}
+    nearest = nearest_key(key, (path for path, _ in walk(config) if not path.startswith("hydra")))
+    hints = [f"the nearest is {nearest}"] if nearest else []
+    if "." in key:
+        hints.append(f"to pass a constructor's own argument, write +{key}=...")
+    return "; ".join([f"unknown setting {key}", *hints])
+
+
 def _explain(error: Exception) -> str:
     if isinstance(error, MissingConfigException) and error.missing_cfg_file and error.options:
         group, _, name = error.missing_cfg_file.rpartition("/")
         return f"unknown node {group}={name}; choose from {', '.join(error.options)}"
     if isinstance(error, MissingMandatoryValue):
         return f"{error.full_key} has no default; set it with {error.full_key}=..."
+    if unused := re.match(r"Could not override '([^']+)'\.\s+(No match|Did you mean)", str(error)):
+        meant = re.search(r"Did you mean to override (.*)\?", str(error))
+        return f"{unused[1]}= has no effect here: " + (
+            f"write {meant[1]}=" if meant else "nothing takes that node"
+        )
     if unknown := re.match(r"Could not override '([^']+)'", str(error)):
-        return f"unknown setting {unknown[1]}; to pass a constructor's own argument, write +{unknown[1]}=..."
+        return _unknown_setting(unknown[1], error)
+    if twice := re.match(r"Multiple values for (\S+)\. ", str(error)):
+        return (
+            f"+{twice[1]} has no effect, since that group is there already; write {twice[1]}=... without a +"
+        )
     return first_line(error)
 
 
@@ -117,6 +161,12 @@ def compose(name: str, overrides: Sequence[str] = ()) -> DictConfig:
         config = hydra.compose(name, list(overrides))
         drop_replaced_arguments(config, overrides)
     return config
+
+
+def chosen_nodes(name: str, overrides: Sequence[str] = ()) -> dict[str, str | None]:
+    """The node of each group in `compose(name, overrides)`, such as `{"ffn": "kan"}`."""
+    with _initialized():
+        return dict(hydra.compose(name, list(overrides), return_hydra_config=True).hydra.runtime.choices)
 
 
 def target_of(node: Any) -> Any:

@@ -9,6 +9,8 @@ defaults:
 
 backbone:
   pretrained: true
+task:
+  backbone_lr_scale: 1
 data:
   max_side: 640
   samples: 6844

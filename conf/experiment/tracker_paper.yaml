@@ -3,6 +3,7 @@
 defaults:
   - override /data: mdmt
   - override /optimizer: adam
+  - override /scheduler: constant
 
 data:
   batch_size: 16
@@ -11,8 +12,7 @@ data:
   figures: 0
   patches: 0
 
-task:
-  schedule: constant
+scheduler:
   warmup: 0
 
 trainer:

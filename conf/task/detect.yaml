@@ -2,9 +2,15 @@
 defaults:
   - /backbone: darknet_nano
   - /mixer: dwrfem
+  - /pooling: null
+  - /activation: null
+  - /ffn: null
   - /data: detect_rendered
   - /detector: yolox
   - /optimizer: muon
+  - /box_loss: squared_iou
+  - /class_loss: cross_entropy
+  - shared/optimisation
   - network: ${detector}
   - _self_
 
@@ -15,8 +21,6 @@ model:
 
 task:
   ema: 0.999  # the decay of the weights' moving average
-  schedule: cosine
-  optimizer: ${optimizer}
 
 trainer:
   gradient_clip_val: 10.0

@@ -2,6 +2,8 @@
 defaults:
   - /data: gnmot_rendered
   - /optimizer: adamw
+  - /class_loss: cross_entropy
+  - shared/optimisation
   - _self_
 
 model:
@@ -12,7 +14,7 @@ model:
 
 task:
   _target_: zoo.tasks.gnmot.GnmotTask
-  optimizer: ${optimizer}
+  class_loss: ${class_loss}
 
 optimizer:
   lr: 5e-3

@@ -1,8 +1,15 @@
 # @package _global_
 defaults:
   - /backbone: darknet_nano
+  - /mixer: dwrfem
+  - /pooling: null
+  - /activation: null
+  - /ffn: null
   - /data: rendered
   - /optimizer: adamw
+  - /box_loss: l1
+  - /class_loss: cross_entropy
+  - shared/optimisation
   - _self_
 
 model:
@@ -11,10 +18,14 @@ model:
   size: 96
   context: 2.0
   width: 256
+  pooling: ${oc.select:pooling,null}
+  activation: ${oc.select:activation,null}
+  ffn: ${oc.select:ffn,null}
 
 task:
   _target_: zoo.tasks.goturn.GoturnTask
-  optimizer: ${optimizer}
+  box_loss: ${box_loss}
+  class_loss: ${class_loss}
 
 optimizer:
   lr: 1.5e-3

@@ -3,6 +3,8 @@ defaults:
   - /embedder: mobilenetv2
   - /data: reid_rendered
   - /optimizer: adamw
+  - /embedding_loss: contrastive
+  - shared/optimisation
   - _self_
 
 model:
@@ -13,6 +15,5 @@ model:
 
 task:
   _target_: zoo.tasks.reid.ReidTask
-  temperature: 0.1
+  embedding_loss: ${embedding_loss}
   illumination: 1.0  # 0: no adversarial illumination
-  optimizer: ${optimizer}

@@ -7,6 +7,9 @@ defaults:
   - /ffn: kan
   - /data: rendered
   - /optimizer: muon
+  - /box_loss: giou
+  - /class_loss: cross_entropy
+  - shared/optimisation
   - _self_
 
 model:
@@ -24,12 +27,11 @@ model:
 
 task:
   _target_: zoo.tasks.sot.SotTask
-  # Loss weights. `place` is the cross-entropy of the subject's position.
+  # Loss weights. `place` weighs the class_loss of the subject's position, and `giou` the box_loss.
   weights: {place: 1.0, giou: 2.0, l1: 5.0, match: 0.5, roughness: 0.1, teacher: 3.0}
   teacher: null  # a pretrained timm network to distil into the backbone
-  schedule: cosine
-  warmup: 0.03
-  optimizer: ${optimizer}
+  box_loss: ${box_loss}
+  class_loss: ${class_loss}
 
 trainer:
   gradient_clip_val: 5.0

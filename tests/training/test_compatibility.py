@@ -1,4 +1,8 @@
+import inspect
+from functools import partial
+
 import pytest
+from lightning import LightningModule
 
 from zoo.config import build, compose, target_of
 from zoo.datamodules.detect.mosaic import Augmentation
@@ -42,10 +46,18 @@ def test_tasks_and_data_modules_build_with_the_defaults_of_their_nodes(task):
     check_data_fits_task(config)
     model = build(config.model)
     plain, configured = target_of(config.task)(model), build(config.task, model=model)
-    for name in config.task.keys() - {"_target_", "optimizer", "teacher"}:
-        assert getattr(plain, name) == getattr(configured, name)
+    for name in vars(plain).keys() - {"make_optimizer"} - vars(LightningModule()).keys():
+        assert behaviour(getattr(plain, name)) == behaviour(getattr(configured, name)), name
     if task != "goturn":  # which sets its own crop sizes
         assert settings(target_of(config.data)()) == settings(build(config.data))
+
+
+def behaviour(value):
+    """A function with the values of its optional arguments, an object's class and attributes, or a value."""
+    if isinstance(value, partial) or inspect.isfunction(value):
+        parameters = inspect.signature(value).parameters.values()
+        return getattr(value, "func", value), {parameter.name: parameter.default for parameter in parameters}
+    return (type(value), vars(value)) if callable(value) else value
 
 
 def settings(data):

@@ -11,7 +11,8 @@ from sklearn.metrics import average_precision_score
 import zoo
 from zoo.config import build, compose
 from zoo.metrics.retrieval import retrieval_scores
-from zoo.tasks.reid import adversarial_light, contrastive_loss, relight
+from zoo.tasks.losses import ContrastiveLoss
+from zoo.tasks.reid import adversarial_light, relight
 
 SMALL = (
     "task=reid",
@@ -37,7 +38,7 @@ def test_a_collapsed_embedder_gets_no_credit():
 
 
 def test_the_loss_of_two_perfect_pairs():
-    loss = contrastive_loss(torch.eye(2).repeat(2, 1), torch.tensor([0, 1, 0, 1]), 0.5)
+    loss = ContrastiveLoss(0.5)(torch.eye(2).repeat(2, 1), torch.tensor([0, 1, 0, 1]))
     assert float(loss) == pytest.approx(np.log(1 + 2 * np.exp(-2)))
 
 

@@ -77,8 +77,8 @@ def test_resume_restores_step_optimiser_and_settings(aerozoo, brief, tmp_path):
         *brief,
         "model.widths=[32,64,64]",
         "optimizer=adam",
-        "task.schedule=constant",
-        "task.warmup=0",
+        "scheduler=constant",
+        "scheduler.warmup=0",
         "pooling=sppf",
     ]
     aerozoo("train", *arguments, "trainer.max_epochs=2", f"out={tmp_path / 'whole'}")
@@ -154,20 +154,18 @@ def test_a_sweep_on_two_ranks_makes_a_whole_folder_for_each_job(brief, tmp_path)
         assert last(run)["global_step"] == 1
 
 
-def test_offline_wandb_holds_curves_config_and_images(brief, tmp_path):
-    homes = {f"WANDB_{name}_DIR": str(tmp_path / name) for name in ("CACHE", "CONFIG", "DATA")}
-    arguments = [
-        *brief,
-        "logger=wandb",
-        "logger.wandb.offline=true",
-        "trainer.max_steps=2",
-        "trainer.log_every_n_steps=1",
-    ]
-    script(*arguments, "out=run", cwd=tmp_path, **homes)
-    (folder,) = (tmp_path / "run/wandb").glob("offline-run-*")
-    log = next(folder.glob("*.wandb")).read_bytes()
-    assert all(text in log for text in (b"train/loss", b"val/iou", b"MambaBackbone", b"val/predictions"))
-    assert list(folder.glob("files/media/images/**/*.jpg"))
+def test_a_run_starts_by_saying_what_it_trains_and_from_what(aerozoo, brief, tmp_path, monkeypatch):
+    monkeypatch.setattr("zoo.tasks.sot.SotTask.training_step", lambda *_: sys.exit(0))
+    first = aerozoo(
+        "train", *brief, "backbone=resnet50", "trainer.accelerator=cpu", f"out={tmp_path}"
+    ).err.splitlines()[0]
+    summary = json.loads((tmp_path / "run.json").read_text())["summary"]
+    assert first == (
+        "Training on cpu (PyTorch, 32-true): TemplateTracker (backbone=resnet50 pooling=mixsppf "
+        f"activation=ditac ffn=kan), {summary['parameters'] / 1e6:.2f} M parameters, "
+        f"{summary['flops'] / 1e9:.3g} GFLOPs, from random weights (backbone.pretrained=true loads timm's)"
+    )
+    assert 8.5e6 < summary["parameters"] < 10e6  # ResNet-50 has 8.5 M up to stride 16
 
 
 def test_a_users_own_node_works_from_outside_the_package(aerozoo, brief, tmp_path, monkeypatch):
@@ -191,6 +189,11 @@ def test_a_users_own_node_works_from_outside_the_package(aerozoo, brief, tmp_pat
         (["seed=-1"], "seed must be"),
         (["optimizer=adam", "optimizer.lr=-1"], "Invalid learning rate"),
         (["+optimizer.rate=1"], "bad optimizer settings"),
+        (["+scheduler.rate=1"], "bad scheduler settings"),
+        (["scheduler.warmup=2"], "scheduler.warmup must be"),
+        (["scheduler._target_=torch.optim.lr_scheduler.ReduceLROnPlateau"], "needs a validation score"),
+        (["+box_loss.rate=1"], "bad box_loss settings"),
+        (["test=nowhere"], "nowhere"),
         (["resume=nowhere"], "nothing to resume"),
         (["task=detect", "task.ema=2"], "task.ema must be"),
         (["data.absent=2"], "data.absent must be"),

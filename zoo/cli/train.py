@@ -1,6 +1,7 @@
 """`aerozoo train`, which is also `python train.py`: a Hydra application, with its sweeps and launchers."""
 
 import os
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
 
 def train(context: typer.Context) -> None:
     """Train a model: KEY=VALUE overrides, -m for a sweep, --help for every node and setting."""
-    run_hydra("train", _expand_resume(context.args), _job)
+    run_hydra("train", _expand_resume(context.args), partial(_job, context.args))
 
 
 def _expand_resume(arguments: list[str]) -> list[str]:
@@ -44,19 +45,33 @@ def _values(arguments: list[str], key: str) -> list[str]:
     return [one.partition("=")[2].strip("'\"") for one in arguments if one.startswith(f"{key}=")]
 
 
-def _job(config: "DictConfig") -> None:
+def _job(arguments: list[str], config: "DictConfig") -> None:
     from hydra.core.hydra_config import HydraConfig
     from hydra.types import RunMode
 
-    from zoo.config import drop_replaced_arguments
+    from zoo.config import drop_replaced_arguments, override_key
     from zoo.training.runner import train as run
 
     job = HydraConfig.get()
     overrides = [*job.overrides.task, *_search_path(job.runtime.config_sources)]
     drop_replaced_arguments(config, overrides)
-    folder = run(config, Path(job.runtime.output_dir), overrides, job.mode == RunMode.MULTIRUN)
+    sweep = job.mode == RunMode.MULTIRUN
+    varied = _swept_keys(arguments) if sweep else set()
+    swept = [override for override in overrides if override_key(override) in varied]
+    folder = run(config, Path(job.runtime.output_dir), overrides, sweep, swept, dict(job.runtime.choices))
     if os.environ.get("LOCAL_RANK", "0") == "0":
         print(folder)
+
+
+def _swept_keys(arguments: list[str]) -> set[str]:
+    from hydra.core.override_parser.overrides_parser import OverridesParser
+
+    from zoo.config import override_key, quoted
+    from zoo.training.run_folder import PATH_KEYS
+
+    overrides = [quoted(one, *PATH_KEYS) for one in arguments if "=" in one and not one.startswith("-")]
+    parser = OverridesParser.create()
+    return {override_key(one) for one in overrides if parser.parse_override(one).is_sweep_override()}
 
 
 def _search_path(sources: "list[ConfigSourceInfo]") -> list[str]:

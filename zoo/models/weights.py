@@ -45,10 +45,15 @@ def create_model(name: str | Path, pretrained: bool = True) -> nn.Module:
     """
     if check_bool("pretrained", pretrained):
         return load_model(name)[0]
-    path = find_checkpoint(name)
-    info = read_lightning(path)[1] if path.suffix == ".ckpt" else read_info(path)
-    model: nn.Module = build(_sanitised(info.model, path))
+    model: nn.Module = build(read_description(name).model)
     return model
+
+
+def read_description(checkpoint: str | Path) -> ModelInfo:
+    """A checkpoint's task, and a node of its network that is safe to build and downloads nothing."""
+    path = find_checkpoint(checkpoint)
+    info = read_lightning(path)[1] if path.suffix == ".ckpt" else read_info(path)
+    return ModelInfo(info.task, _sanitised(info.model, path))
 
 
 def load_model(checkpoint: str | Path, task: str | None = None) -> tuple[nn.Module, ModelInfo]:
@@ -68,15 +73,6 @@ def load_model(checkpoint: str | Path, task: str | None = None) -> tuple[nn.Modu
     except (RuntimeError, AttributeError):
         raise InputError(f"{path}: its weights do not fit the network that it describes") from None
     return model.eval(), info
-
-
-def copy_weights(checkpoint: str | Path, model: nn.Module) -> None:
-    """Give `model` all the weights of a checkpoint of the same network."""
-    source, target = load_model(checkpoint)[0].state_dict(), model.state_dict()
-    for name in sorted(source.keys() | target.keys()):
-        if name not in target or name not in source or target[name].shape != source[name].shape:
-            raise InputError(f"{checkpoint}: holds another network than these settings describe, at {name}")
-    model.load_state_dict(source)
 
 
 def _sanitised(node: Any, path: Path) -> Any:

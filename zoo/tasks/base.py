@@ -1,19 +1,20 @@
 """What every task shares: a model, an optimiser and its schedule."""
 
-import math
-from collections.abc import Callable
+import inspect
+from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, Self
 
 import torch
 from lightning import LightningModule
 from lightning.pytorch.utilities.types import OptimizerLRSchedulerConfig
 from torch import nn
+from torch.optim.lr_scheduler import LRScheduler
 
 from zoo.structures.boxes import Image
-from zoo.validation import check_choice, check_number
+from zoo.tasks.parameters import freeze_parameters, frozen_norms, lr_scales, parameter_groups
+from zoo.tasks.schedules import cosine
 
-SCHEDULES = ("cosine", "constant")
 DEFAULT_OPTIMIZER = partial(torch.optim.AdamW, lr=3e-4, weight_decay=0.01)
 
 
@@ -21,7 +22,11 @@ class Task(LightningModule):
     """Losses and metrics around `model`, the network that is saved.
 
     A subclass sets `name`, and logs the metric `monitor` in validation; the weights with its highest value
-    are saved. `batch_format`, if set, must match the data module's. `optimizer` is called with parameters.
+    are saved. `batch_format`, if set, must match the data module's.
+
+    `optimizer` is called with parameter groups. `scheduler` is called with the optimiser, and with
+    `total_steps` if it takes that; it advances at every step. The other arguments are those of
+    `zoo.tasks.parameters`.
     """
 
     name: str
@@ -32,33 +37,46 @@ class Task(LightningModule):
         self,
         model: nn.Module,
         optimizer: Callable[..., torch.optim.Optimizer] = DEFAULT_OPTIMIZER,
-        schedule: str = "cosine",
-        warmup: float = 0.03,
+        scheduler: Callable[..., LRScheduler] = cosine,
+        freeze: str | Sequence[str] = (),
+        backbone_lr_scale: float | str = "auto",
+        layer_decay: float = 1.0,
     ) -> None:
         super().__init__()
         self.model = model
-        self.make_optimizer = optimizer
-        self.schedule = check_choice("task.schedule", schedule, SCHEDULES)
-        self.warmup = check_number("task.warmup", warmup, 0)
+        self.make_optimizer, self.make_scheduler = optimizer, scheduler
+        freeze_parameters(model, freeze or ())
+        scales = lr_scales(model, backbone_lr_scale, layer_decay)
+        self.lr_scales = {f"model.{name}": scale for name, scale in scales.items()}
+        self._fix_frozen_statistics()
+
+    def train(self, mode: bool = True) -> Self:
+        super().train(mode)
+        self._fix_frozen_statistics()
+        return self
+
+    def _fix_frozen_statistics(self) -> None:
+        for layer in frozen_norms(self.model):
+            layer.eval()
 
     def draw_predictions(self, batch: Any) -> Image | None:
         """The model's predictions drawn on a validation batch, for a task that has images."""
         return None
 
+    def build_optimizer(self) -> torch.optim.Optimizer:
+        """The optimiser of the trained parameters, each at its own learning rate."""
+        optimizer = self.make_optimizer(parameter_groups(self, self.lr_scales))
+        for group in optimizer.param_groups:
+            if group["lr_scale"] != 1:
+                group["lr"] *= group["lr_scale"]
+        return optimizer
+
+    def build_scheduler(self, optimizer: torch.optim.Optimizer, total_steps: float) -> LRScheduler:
+        """The scheduler of a run of `total_steps`."""
+        takes_total = "total_steps" in inspect.signature(self.make_scheduler).parameters
+        return self.make_scheduler(optimizer, **{"total_steps": total_steps} if takes_total else {})
+
     def configure_optimizers(self) -> OptimizerLRSchedulerConfig:
-        """Weight decay acts on matrices and kernels only. `warmup` is a fraction of all steps."""
-        trained = [p for p in self.parameters() if p.requires_grad]
-        optimizer = self.make_optimizer(
-            [
-                {"params": [p for p in trained if p.ndim > 1], "name": "lr/weights"},
-                {"params": [p for p in trained if p.ndim <= 1], "name": "lr/biases", "weight_decay": 0.0},
-            ]
-        )
-        steps = max(1.0, float(self.trainer.estimated_stepping_batches))
-
-        def factor(step: int) -> float:
-            decay = (1 + math.cos(math.pi * min(1, step / steps))) / 2 if self.schedule == "cosine" else 1
-            return min(1, (step + 1) / (self.warmup * steps + 1)) * (0.01 + 0.99 * decay)
-
-        scheduler = torch.optim.lr_scheduler.LambdaLR(optimizer, factor)
+        optimizer = self.build_optimizer()
+        scheduler = self.build_scheduler(optimizer, max(1, self.trainer.estimated_stepping_batches))
         return {"optimizer": optimizer, "lr_scheduler": {"scheduler": scheduler, "interval": "step"}}

@@ -16,7 +16,8 @@ from zoo.metrics.detection import AveragePrecision
 from zoo.structures.boxes import Image, centres, from_corners, to_corners
 from zoo.structures.detections import Detections
 from zoo.tasks.base import Task
-from zoo.tasks.detect_loss import yolox_losses
+from zoo.tasks.detect_loss import SQUARED_IOU, yolox_losses
+from zoo.tasks.losses import ROUGHNESS_WEIGHT, BoxLoss, ClassLoss, check_box_loss, cross_entropy, roughness
 from zoo.validation import check_integer, check_number
 from zoo.viz.drawing import AMBER, GREEN, draw_box
 
@@ -60,6 +61,7 @@ class DetectTask(Task):
 
     def training_step(self, batch: Sequence["LabelledImage"], index: int) -> Tensor:
         losses = self.losses(batch)
+        losses |= {name: ROUGHNESS_WEIGHT * term for name, term in roughness(self.model).items()}
         total = torch.stack(list(losses.values())).sum()
         self.log("train/loss", total, prog_bar=True, batch_size=len(batch))
         self.log_dict({f"train/{name}": loss for name, loss in losses.items()}, batch_size=len(batch))
@@ -101,8 +103,17 @@ class DetectTask(Task):
 class YoloxTask(DetectTask):
     """YOLOX's loss. The last `l1_epochs` add an L1 term; `nms` is validation's IoU threshold."""
 
-    def __init__(self, model: nn.Module, l1_epochs: int = 1, nms: float = 0.45, **options: Any) -> None:
+    def __init__(
+        self,
+        model: nn.Module,
+        l1_epochs: int = 1,
+        nms: float = 0.45,
+        box_loss: BoxLoss = SQUARED_IOU,
+        class_loss: ClassLoss = cross_entropy,
+        **options: Any,
+    ) -> None:
         super().__init__(model, **options)
+        self.box_loss, self.class_loss = check_box_loss(box_loss), class_loss
         self.l1_epochs = check_integer("task.l1_epochs", l1_epochs, 0)
         self.nms = check_number("task.nms", nms, 0, 1)
 
@@ -116,7 +127,9 @@ class YoloxTask(DetectTask):
         l1 = 0 < (self.trainer.max_epochs or 0) - self.l1_epochs <= self.current_epoch
         with torch.autocast(self.device.type, enabled=False):
             targets = torch.from_numpy(np.concatenate(rows)).to(cells)
-            return yolox_losses(cells, targets, images.shape[2:], self.model.strides, l1)
+            return yolox_losses(
+                cells, targets, images.shape[2:], self.model.strides, l1, self.box_loss, self.class_loss
+            )
 
     def detect(self, image: Image) -> Detections:
         images = self.tensor([image])

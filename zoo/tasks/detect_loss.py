@@ -1,13 +1,17 @@
 """YOLOX's loss, with SimOTA's assignment of cells to objects (Ge et al., 2021, section 2.1)."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import torch
 from torch import Tensor
 from torch.nn import functional as F
+from torchvision.ops import box_convert
 
 from zoo.detection.cells import MAX_LOG_SIZE, grid
+from zoo.tasks.losses import BoxLoss, ClassLoss, binary, cross_entropy, iou_loss
 
+SQUARED_IOU = partial(iou_loss, power=2)
 IOU_COST = 3.0
 BOX_WEIGHT = 5.0
 TOP_K = 10
@@ -73,21 +77,32 @@ def simota(
 
 
 def yolox_losses(
-    cells: Tensor, targets: Tensor, shape: Sequence[int], strides: Sequence[int], l1: bool = False
+    cells: Tensor,
+    targets: Tensor,
+    shape: Sequence[int],
+    strides: Sequence[int],
+    l1: bool = False,
+    box_loss: BoxLoss = SQUARED_IOU,
+    class_loss: ClassLoss = cross_entropy,
 ) -> dict[str, Tensor]:
-    """The terms of the loss, each per positive cell. `cells` is `(batch, cells, 5 + classes)` logits."""
+    """The terms of the loss, each per positive cell. `cells` is `(batch, cells, 5 + classes)` logits.
+
+    `box_loss` gets corners in units of each cell's stride.
+    """
     objects, index = simota(cells, targets, shape, strides)
     image_index, classes = targets[objects, :2].long().unbind(1)
     anchors = torch.from_numpy(grid(shape[0], shape[1], tuple(strides))).to(cells)[index]
     positive, boxes = cells[image_index, index], targets[objects, 2:]
-    overlap = centred_iou(_boxes(positive, anchors), boxes)
+    predicted = _boxes(positive, anchors)
+    overlap = centred_iou(predicted, boxes)
+    corners = (box_convert(box / anchors[:, 2:], "cxcywh", "xyxy") for box in (predicted, boxes))
     present = torch.zeros_like(cells[..., 4])
     present[image_index, index] = 1
     quality = F.one_hot(classes, cells.shape[2] - 5) * overlap.detach()[:, None]
     losses = {
-        "box": BOX_WEIGHT * (1 - overlap**2).sum(),
-        "objectness": F.binary_cross_entropy_with_logits(cells[..., 4], present, reduction="sum"),
-        "class": F.binary_cross_entropy_with_logits(positive[:, 5:], quality, reduction="sum"),
+        "box": BOX_WEIGHT * box_loss(*corners).sum(),
+        "objectness": binary(class_loss, cells[..., 4], present).sum(),
+        "class": binary(class_loss, positive[:, 5:], quality).sum(),
     }
     if l1:
         scaled = boxes / anchors[:, 2:]

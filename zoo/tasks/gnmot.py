@@ -1,23 +1,29 @@
 """Training GNMOT: each graph network learns which edges join an object to itself."""
 
+from typing import Any
+
 import torch
 from torch import Tensor
-from torch.nn.functional import binary_cross_entropy_with_logits
 
 from zoo.models.gnmot import Gnmot
 from zoo.tasks.base import Task
+from zoo.tasks.losses import ClassLoss, binary, cross_entropy
 
 Batch = dict[str, list[Tensor]]
 """For `motion`, and for `appearance` where there are images: a network's inputs, then the edges' truth."""
 
 
 class GnmotTask(Task):
-    """Binary cross-entropy on the edges. `val/f1` is the mean of the graphs' F1 scores at probability 0.5."""
+    """`class_loss` on the edges. `val/f1` is the mean of the graphs' F1 scores at probability 0.5."""
 
     name = "gnmot"
     monitor = "val/f1"
     batch_format = "association graphs"
     model: Gnmot
+
+    def __init__(self, model: Gnmot, class_loss: ClassLoss = cross_entropy, **options: Any) -> None:
+        super().__init__(model, **options)
+        self.class_loss = class_loss
 
     def _logits(self, batch: Batch) -> dict[str, tuple[Tensor, Tensor]]:
         return {
@@ -25,7 +31,7 @@ class GnmotTask(Task):
         }
 
     def training_step(self, batch: Batch, index: int) -> Tensor:
-        losses = {name: binary_cross_entropy_with_logits(*pair) for name, pair in self._logits(batch).items()}
+        losses = {name: binary(self.class_loss, *pair).mean() for name, pair in self._logits(batch).items()}
         self.log_dict(
             {f"train/{name}_loss": loss for name, loss in losses.items()}, prog_bar=True, batch_size=1
         )

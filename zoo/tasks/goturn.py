@@ -1,16 +1,25 @@
 """Training GOTURN, on the template tracker's pairs."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn import functional as F
 from torchvision.ops import box_convert, box_iou, roi_align
 
 from zoo.models.goturn import Goturn
 from zoo.structures.boxes import Image, from_corners
 from zoo.tasks.base import Task
+from zoo.tasks.losses import (
+    ROUGHNESS_WEIGHT,
+    BoxLoss,
+    ClassLoss,
+    binary,
+    check_box_loss,
+    cross_entropy,
+    l1_loss,
+    roughness,
+)
 from zoo.viz.drawing import AMBER, GREEN, draw_box
 
 Batch = dict[str, Tensor]
@@ -48,18 +57,29 @@ def windows(batch: Batch, size: int, context: float, generator: torch.Generator 
 
 
 class GoturnTask(Task):
-    """The paper's L1 loss on corners, and a cross-entropy for presence, which gives it a confidence."""
+    """`box_loss` on the corners, L1 in the paper, and `class_loss` on presence, which gives a confidence."""
 
     name = "goturn"
     monitor = "val/iou"
     batch_format = "template and search pairs"
     model: Goturn
 
+    def __init__(
+        self,
+        model: Goturn,
+        box_loss: BoxLoss = l1_loss,
+        class_loss: ClassLoss = cross_entropy,
+        **options: Any,
+    ) -> None:
+        super().__init__(model, **options)
+        self.box_loss, self.class_loss = check_box_loss(box_loss), class_loss
+
     def training_step(self, batch: Batch) -> Tensor:
         pair, present = windows(batch, self.model.size, self.model.context), batch["present"].float()
         corners, presence = self.model(pair.previous, pair.current)
-        l1 = ((corners - pair.corners).abs().mean(1) * present).sum() / present.sum().clamp(min=1)
-        loss = l1 + PRESENCE_WEIGHT * F.binary_cross_entropy_with_logits(presence, present)
+        loss = (self.box_loss(corners, pair.corners) * present).sum() / present.sum().clamp(min=1)
+        loss = loss + PRESENCE_WEIGHT * binary(self.class_loss, presence, present).mean()
+        loss = loss + ROUGHNESS_WEIGHT * sum(roughness(self.model).values())
         self.log("train/loss", loss, prog_bar=True)
         return loss
 

@@ -10,6 +10,7 @@ from zoo.metrics.retrieval import retrieval_scores
 from zoo.models.embedder import Embedder
 from zoo.structures.boxes import Image
 from zoo.tasks.base import Task
+from zoo.tasks.losses import ContrastiveLoss, EmbeddingLoss
 from zoo.validation import check_number
 from zoo.viz.drawing import AMBER, GREEN, draw_box
 
@@ -36,18 +37,8 @@ def adversarial_light(model: nn.Module, images: Tensor, embeddings: Tensor, stre
     return light.detach() - strength / 2 * gradient.sign()
 
 
-def contrastive_loss(embeddings: Tensor, identities: Tensor, temperature: float) -> Tensor:
-    """The supervised contrastive loss (Khosla and others, 2020). Each identity appears at least twice."""
-    itself = torch.eye(len(embeddings), dtype=torch.bool, device=embeddings.device)
-    log_probabilities = (
-        (embeddings @ embeddings.T / temperature).float().masked_fill(itself, -1e4).log_softmax(1)
-    )
-    same = (identities[:, None] == identities) & ~itself
-    return -((log_probabilities * same).sum(1) / same.sum(1)).mean()
-
-
 class ReidTask(Task):
-    """Contrastive learning. Each image is also relit adversarially, by up to `illumination` of the ranges."""
+    """Metric learning. Each image is also relit adversarially, by up to `illumination` of the ranges."""
 
     name = "reid"
     monitor = "val/map"
@@ -55,10 +46,14 @@ class ReidTask(Task):
     model: Embedder
 
     def __init__(
-        self, model: Embedder, temperature: float = 0.1, illumination: float = 1.0, **options: Any
+        self,
+        model: Embedder,
+        embedding_loss: EmbeddingLoss | None = None,
+        illumination: float = 1.0,
+        **options: Any,
     ) -> None:
         super().__init__(model, **options)
-        self.temperature = check_number("task.temperature", temperature, 1e-3, 10)
+        self.embedding_loss = embedding_loss or ContrastiveLoss()
         self.illumination = check_number("task.illumination", illumination, 0, 4)
         self._validated: list[tuple[Tensor, ...]] = []
 
@@ -69,7 +64,7 @@ class ReidTask(Task):
             light = adversarial_light(self.model, images, embeddings.detach(), self.illumination)
             embeddings = torch.cat([embeddings, self.model(relight(images, light))])
             identities = identities.repeat(2)
-        loss = contrastive_loss(embeddings, identities, self.temperature)
+        loss = self.embedding_loss(embeddings, identities)
         self.log("train/loss", loss, prog_bar=True)
         return loss
 

@@ -10,38 +10,63 @@ from torch import Tensor, nn
 from torch.nn.modules.batchnorm import _BatchNorm
 from torchvision.ops import generalized_box_iou_loss
 
-from zoo.layers.ditac import DiTAC
+from zoo.errors import InputError
 from zoo.models.template import Prediction, TemplateTracker, head, matching
 from zoo.structures.boxes import Image, iou
 from zoo.tasks.base import Task
+from zoo.tasks.losses import (
+    ROUGHNESS_WEIGHT,
+    BoxLoss,
+    ClassLoss,
+    check_box_loss,
+    cross_entropy,
+    l1_loss,
+    roughness,
+)
 from zoo.tasks.teacher import Teacher
 from zoo.validation import check_number
 from zoo.viz.drawing import AMBER, GREEN, WHITE, draw_box
 
 Batch = dict[str, Tensor]
 DRAWN_SAMPLES = 8
-LOSS_WEIGHTS = {"place": 1.0, "giou": 2.0, "l1": 5.0, "match": 0.5, "roughness": 0.1, "teacher": 3.0}
+LOSS_WEIGHTS = {
+    "place": 1.0,
+    "giou": 2.0,
+    "l1": 5.0,
+    "match": 0.5,
+    "roughness": ROUGHNESS_WEIGHT,
+    "teacher": 3.0,
+}
 
 
 def _corners(boxes: Tensor) -> Tensor:
     return torch.cat([boxes[..., :2], boxes[..., :2] + boxes[..., 2:]], dim=-1)
 
 
-def losses(prediction: Prediction, box: Tensor, present: Tensor, search_size: int) -> dict[str, Tensor]:
-    """The four terms, unweighted, for `(batch, 4)` true boxes and `(batch,)` flags."""
+def losses(
+    prediction: Prediction,
+    box: Tensor,
+    present: Tensor,
+    search_size: int,
+    box_loss: BoxLoss = generalized_box_iou_loss,
+    class_loss: ClassLoss = cross_entropy,
+) -> dict[str, Tensor]:
+    """The four terms, unweighted, for `(batch, 4)` true boxes and `(batch,)` flags.
+
+    `place` is the `class_loss`, and `giou` the `box_loss` of corners as fractions of the window.
+    """
     is_present = present.float()[:, None]
     centre = (box[:, :2] + box[:, 2:] / 2 - search_size / 2)[:, None]
     cells = matching.cell_centres(search_size // head.STRIDE).to(box.device)
     squared_distance = (cells - centre / head.STRIDE).square().sum(-1)
     target = torch.cat([(-2 * squared_distance).softmax(1) * is_present, 1 - is_present], dim=1)
-    position = -(target * prediction.logits.log_softmax(1)).sum(1).mean()
+    position = class_loss(prediction.logits.log_softmax(1), target).sum(1).mean()
 
     # The boxes of the cells around the centre count too, since tracking averages them.
     weights = (-squared_distance).softmax(1) * is_present / is_present.sum().clamp(min=1)
-    predicted = _corners(prediction.boxes)
-    truth = _corners(box)[:, None].expand_as(predicted)
-    giou = (weights * generalized_box_iou_loss(predicted, truth)).sum()
-    l1 = (weights * (predicted - truth).abs().mean(-1)).sum() / search_size
+    predicted = _corners(prediction.boxes) / search_size
+    truth = _corners(box / search_size)[:, None].expand_as(predicted)
+    giou, l1 = ((weights * loss(predicted, truth)).sum() for loss in (box_loss, l1_loss))
 
     fine = matching.cell_centres(search_size // matching.STRIDE).to(box.device)
     inside = (
@@ -84,9 +109,14 @@ class SotTask(Task):
         model: TemplateTracker,
         weights: Mapping[str, float] = LOSS_WEIGHTS,
         teacher: str | None = None,
+        box_loss: BoxLoss = generalized_box_iou_loss,
+        class_loss: ClassLoss = cross_entropy,
         **options: Any,
     ) -> None:
         super().__init__(model, **options)
+        self.box_loss, self.class_loss = check_box_loss(box_loss), class_loss
+        for name in weights.keys() - LOSS_WEIGHTS.keys():
+            raise InputError(f"unknown loss term task.weights.{name}; choose from {', '.join(LOSS_WEIGHTS)}")
         self.weights = {
             name: check_number(f"task.weights.{name}", weight, 0)
             for name, weight in {**LOSS_WEIGHTS, **weights}.items()
@@ -102,11 +132,10 @@ class SotTask(Task):
             nullcontext() if side == self.model.search_size else _running_statistics(self.model),
         ):
             prediction = self.model(batch["template"], batch["size"], batch["search"])
-        terms = losses(prediction, batch["box"], batch["present"], side)
+        terms = losses(prediction, batch["box"], batch["present"], side, self.box_loss, self.class_loss)
         if self.teacher:
             terms["teacher"] = self.teacher(*passes[0])  # the templates: a quarter of the pixels
-        priors = (layer.roughness() for layer in self.model.modules() if isinstance(layer, DiTAC))
-        terms["roughness"] = sum(priors, terms["place"].new_zeros(()))
+        terms |= roughness(self.model)
         loss = torch.stack([self.weights[name] * term for name, term in terms.items()]).sum()
         self.log("train/loss", loss, prog_bar=True)
         self.log_dict({f"train/{name}": term for name, term in terms.items()})

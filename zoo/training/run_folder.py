@@ -6,6 +6,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+import yaml
+
 from zoo import notices
 from zoo.config import override_key
 from zoo.errors import InputError, file_errors
@@ -13,15 +15,17 @@ from zoo.io.ownership import Ownership, environment, locked, partial_path
 from zoo.io.run_record import RunRecord
 from zoo.io.tables import read_text
 from zoo.io.version_1 import TRAINING_FILES
+from zoo.training.version_1 import migrate_overrides
 
 CONFIG = "config.yaml"
 OVERRIDES = "overrides.json"
 LAST = "checkpoints/last.ckpt"
+TEST = "test.json"
 REPLACED = "replaced"
 """The subfolder that holds an overwritten run until the new one has finished."""
-PATH_KEYS = ("out", "resume", "init", "data.root", "data.clips", "data.unlabelled")
+PATH_KEYS = ("out", "resume", "init", "test", "data.root", "data.clips", "data.unlabelled")
 """The training overrides whose values are paths."""
-_FILES = (*TRAINING_FILES, "config.partial.yaml", "overrides.partial.json")
+_FILES = (*TRAINING_FILES, TEST, "test.partial.json", "config.partial.yaml", "overrides.partial.json")
 _NOT_STORED = ("out", "resume", "overwrite")
 
 
@@ -100,6 +104,14 @@ def _remove_empty(folder: Path, names: Sequence[str]) -> None:
             (folder / parent).rmdir()
 
 
+def stored_config(folder: Path) -> dict[str, Any]:
+    """The resolved settings of the run in `folder`."""
+    try:
+        return dict(yaml.safe_load(read_text(folder / CONFIG)))
+    except (yaml.YAMLError, TypeError, ValueError):
+        raise InputError(f"{folder / CONFIG}: not a run's config") from None
+
+
 def resumed_overrides(folder: Path, overrides: Sequence[str]) -> list[str]:
     """The stored overrides of the run in `folder`, except those whose keys `overrides` sets."""
     if not (folder / LAST).is_file():
@@ -108,5 +120,6 @@ def resumed_overrides(folder: Path, overrides: Sequence[str]) -> list[str]:
         earlier = [str(override) for override in json.loads(read_text(folder / OVERRIDES))]
     except (json.JSONDecodeError, TypeError):
         raise InputError(f"{folder / OVERRIDES}: not a JSON list of overrides") from None
+    earlier = list(migrate_overrides(earlier, stored_config(folder)))
     replaced_keys = {override_key(override) for override in overrides}
     return [override for override in earlier if override_key(override) not in replaced_keys]

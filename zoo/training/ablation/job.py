@@ -14,7 +14,8 @@ from zoo.models.weights import load_model, read_lightning
 from zoo.pipelines.follow import FollowJob, write_results
 from zoo.training import run_folder
 from zoo.training.ablation.plan import RESULT, AblationRun
-from zoo.training.runner import AlreadyFinished, train
+from zoo.training.resuming import AlreadyFinished
+from zoo.training.runner import train
 
 
 def is_done(run: AblationRun, score: Path) -> bool:

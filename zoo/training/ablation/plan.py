@@ -15,6 +15,7 @@ from zoo.datasets.sot.layouts import find_sequences
 from zoo.errors import InputError
 from zoo.io.tables import read_text
 from zoo.training.compatibility import check_data_fits_task
+from zoo.training.overrides import RunOverrides
 from zoo.training.run_folder import OVERRIDES
 from zoo.validation import check_integer
 
@@ -80,6 +81,8 @@ def _run(name: str, row: DictConfig, seed: int, shared: Sequence[str], out: Path
         overrides = (*shared, *shlex.split(row_overrides), f"seed={seed}")
         config = compose("train", overrides)
         check_data_fits_task(config, overrides)
+        if not (out / f"{name}-{seed}" / OVERRIDES).is_file():
+            RunOverrides(overrides).check_read(config)
         OmegaConf.to_container(config.data, resolve=True, throw_on_missing=True)
     if not config.task._target_.endswith("SotTask"):
         raise InputError("an ablation trains task=sot")

@@ -10,10 +10,10 @@ import numpy as np
 from matplotlib.figure import Figure
 from omegaconf import DictConfig
 
-from zoo.config import build
 from zoo.io.result_folder import ResultFiles
 from zoo.runtime import load_network
 from zoo.training.ablation.plan import BASELINE, RESULT, AblationPlan, AblationRun
+from zoo.training.wandb_run import build_wandb
 
 FILES = ("table.md", "table.json", "plot.png")
 ROUNDS, CALLS = 10, 4
@@ -50,7 +50,7 @@ def write_report(plan: AblationPlan, loggers: DictConfig, paths: ResultFiles) ->
     _plot(rows).savefig(paths["plot.png"], dpi=110)
     if "wandb" in loggers:
         group = loggers.wandb.group or plan.out.name
-        logger = build(loggers.wandb, save_dir=str(plan.out), name="table", group=group)
+        logger = build_wandb(loggers.wandb, save_dir=str(plan.out), name="table", group=group)
         logger.log_table("ablation", columns=head, data=cells)
         logger.log_image("speed against accuracy", [str(paths["plot.png"])])
         logger.experiment.finish()

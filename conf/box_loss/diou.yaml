@@ -1,0 +1,2 @@
+_target_: torchvision.ops.distance_box_iou_loss
+_partial_: true

@@ -1,0 +1,3 @@
+_target_: zoo.tasks.losses.iou_loss
+_partial_: true
+power: 1

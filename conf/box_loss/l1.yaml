@@ -1,0 +1,2 @@
+_target_: zoo.tasks.losses.l1_loss
+_partial_: true

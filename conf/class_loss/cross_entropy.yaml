@@ -1,0 +1,2 @@
+_target_: zoo.tasks.losses.cross_entropy
+_partial_: true

@@ -1,0 +1,2 @@
+_target_: zoo.tasks.losses.FocalLoss
+gamma: 2.0

@@ -1,0 +1,2 @@
+_target_: zoo.tasks.losses.ContrastiveLoss
+temperature: 0.1

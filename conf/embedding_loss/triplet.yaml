@@ -1,0 +1,2 @@
+_target_: zoo.tasks.losses.TripletLoss
+margin: 0.3
