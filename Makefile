@@ -8,7 +8,7 @@ SYNC = $(UV) sync --quiet --frozen --inexact $(if $(wildcard .venv/lib/*/site-pa
 # Without cached bytecode, every process spends twenty seconds on importing torch.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: setup gpu graphs oracles contrib programs sophgo demo test quick lint benchmark
+.PHONY: setup gpu gpu-check graphs oracles contrib programs sophgo demo test quick lint benchmark
 
 $(UV):
 	$(PYTHON) -m venv .uv
@@ -21,6 +21,10 @@ setup: $(UV)
 gpu: setup
 	$(UV) pip uninstall --quiet --python $(BIN)/python onnxruntime onnxruntime-gpu
 	$(UV) sync --quiet --frozen --inexact $(WITH_GPU)
+
+# Tests and times the CUDA paths, in under ten minutes. Its ONNX check needs `make gpu` first.
+gpu-check: setup
+	$(BIN)/python tools/gpu_check.py
 
 # The ONNX graphs that the edge install runs. Needed after a change to a shipped checkpoint or its network.
 graphs: setup
