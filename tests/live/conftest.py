@@ -43,21 +43,10 @@ def until():
     return _until
 
 
-@pytest.fixture
-def page():
-    """A tab of headless Chromium. `page.requested` lists all that it has loaded."""
-    from playwright.sync_api import sync_playwright
-
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=_program("chromium"))
-        tab = browser.new_page(viewport={"width": 1280, "height": 620})
-        tab.set_default_timeout(60_000)
-        tab.requested, failures = [], []
-        tab.on("request", lambda request: tab.requested.append(request.url))
-        tab.on("pageerror", lambda error: failures.append(error))
-        yield tab
-        browser.close()
-        assert not failures
+@pytest.fixture(scope="session")
+def program():
+    """Find a program's path, or skip the test."""
+    return _program
 
 
 @pytest.fixture

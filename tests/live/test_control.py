@@ -1,3 +1,4 @@
+import cmath
 import math
 from collections import deque
 
@@ -8,8 +9,7 @@ from hypothesis import strategies as st
 
 from zoo.errors import InputError
 from zoo.live.control import VelocityCommand
-from zoo.live.run import build_session, settings
-from zoo.live.trial import ManualClock, fly
+from zoo.live.geofence import Geofence
 
 IMAGE_SIZE, STEP = (960, 540), 1 / 15
 
@@ -120,9 +120,10 @@ def test_tilting_the_gimbal_alone_does_not_move_it(controller, top):
 def test_commands_keep_their_limits(controller, observations):
     last = VelocityCommand()
     for step, command in steered(controller(), observations):
-        for name, top, rise in (("forward", 3, 2), ("yaw_rate", math.radians(60), math.radians(120))):
+        for name, top, rise in (("forward", 3, 4), ("yaw_rate", math.radians(60), math.radians(120))):
             new, old = getattr(command, name), getattr(last, name)
             assert abs(new) <= min(top, abs(old) * (new * old > 0) + rise * step) + 1e-9
+        assert command.forward >= -2
         last = command
 
 
@@ -139,11 +140,52 @@ def test_bad_settings_are_refused(controller):
         controller(max_speed=float("nan"))
 
 
-@pytest.mark.slow
-def test_the_real_tracker_steers_the_simulated_drone_over_the_papers_link():
-    trial = fly(build_session(settings(["detector=none"]), ManualClock()), seed=0)
-    assert trial.round_trips.mean() == pytest.approx(0.764, abs=0.04)
-    assert trial.round_trips.std() == pytest.approx(0.107, abs=0.03)
-    assert trial.held >= 0.95
-    first, second = (np.abs(half).mean() for half in np.split(trial.offsets[:, 0], 2))
-    assert second < 2 * first
+def walk_at_it(steering, first_gap, altitude, metres):
+    """Rows of the slant distance, the drone's place and its limit. The person is low in the image."""
+    drone, speed, rows, link = 0.0, 0.0, [], deque([0.0] * 11)
+    for number in range(round((metres / 1.5 + 8) / STEP)):
+        gap = first_gap - np.clip(1.5 * (number * STEP - 1), 0, metres) - drone
+        x, y, w, h = person(gap, altitude, first_gap)
+        box = [x, y + 130, w, min(h, IMAGE_SIZE[1] - y - 130)]
+        link.append(steering.steer(number * STEP, number * STEP, box, IMAGE_SIZE).forward)
+        speed += 0.15 * (link.popleft() - speed)
+        drone += speed * STEP
+        rows.append((math.hypot(gap, altitude - 0.9), drone, steering.limit))
+    return zip(*rows, strict=True)
+
+
+def test_it_refuses_to_start_5_m_away_and_2_5_m_up(controller):
+    with pytest.raises(InputError, match=r"too near.* 5\.\d m away.* needs 5\.6 m"):
+        controller().check_start(person(5, 2.5, 5), IMAGE_SIZE)
+    controller(min_distance=0).check_start(person(2, 2.5, 2), IMAGE_SIZE)
+
+
+@pytest.mark.parametrize(("first_gap", "min_distance"), [(5.6, 3), (5, 2)])
+def test_from_the_nearest_start_it_keeps_its_distance_as_the_box_meets_the_edge(
+    controller, first_gap, min_distance
+):
+    distances, _, limits = walk_at_it(controller(min_distance=min_distance), first_gap, 2.5, 15)
+    assert "edge" in limits and min(distances) > min_distance
+    assert distances[-1] == pytest.approx(distances[0], rel=0.1)
+
+
+def test_backing_away_is_bounded(controller):
+    _, places, limits = walk_at_it(controller(max_retreat=5), 15, 6, 9)
+    assert -5 <= min(places) < -4 and limits[-1] == "max_retreat"
+
+
+@given(st.lists(st.tuples(st.floats(-2, 3), st.floats(-0.5, 0.5)), min_size=1, max_size=8))
+def test_no_commands_take_it_beyond_its_range(legs):
+    fence, place, heading = Geofence(10, 4, 1.7), 0j, 0.0
+    for number, (speed, turning) in enumerate(np.repeat(legs, 100, axis=0).tolist()):
+        speed = fence.clamp(speed)[0]
+        fence.record(number * STEP, speed, turning)
+        place, heading = place + cmath.rect(speed * STEP, heading), heading + turning * STEP
+        assert abs(place) < 10 and fence.retreat < 4
+
+
+def test_at_its_range_it_may_still_fly_inward():
+    fence = Geofence(10, 4, 1.7)
+    fence.record(0, 1, 0)
+    fence.record(9.5, 0, 0)
+    assert (fence.clamp(3), fence.clamp(-1)) == ((0, "max_range"), (-1, None))

@@ -7,8 +7,9 @@ from zoo.detection.poses import Poses, UltralyticsPoses
 from zoo.detection.ultralytics import import_yolo
 from zoo.errors import InputError
 from zoo.live.gesture import RaisedHandDetector
+from zoo.live.history import IncomingFrame
 from zoo.live.idle_detector import IdleDetector
-from zoo.live.session import IncomingFrame, LiveSession
+from zoo.live.session import LiveSession
 from zoo.live.trial import ManualClock
 
 # Across and down, in body heights, in COCO's order.
@@ -81,7 +82,8 @@ def test_a_session_follows_a_gesture_only_when_asked(stub, controller):
     clock, image = ManualClock(), np.zeros((360, 640, 3), np.uint8)
     with pytest.raises(InputError, match="needs a pose model"):
         LiveSession(stub, controller(), IdleDetector(stub), 0.75, clock).await_gesture()
-    session = LiveSession(stub, controller(), IdleDetector(stub, lambda _: people((500, UP))), 0.75, clock)
+    idle_detector = IdleDetector(stub, lambda _: people((500, UP)))
+    session = LiveSession(stub, controller(min_distance=0), idle_detector, 0.75, clock)
     states = []
     for number in range(50):
         clock.now += 0.1

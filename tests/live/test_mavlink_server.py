@@ -3,7 +3,7 @@
 import signal
 import subprocess
 import sys
-from contextlib import closing
+from contextlib import closing, suppress
 from functools import partial
 
 import cv2
@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 from stand_in_vehicle import ArduPilot, TcpPort
 
+from zoo.errors import InputError
 from zoo.live.client import Client
 from zoo.live.control import VelocityCommand
 
@@ -32,12 +33,20 @@ def show(camera):
     return camera.wait(lambda state: state["time"] == stamp)
 
 
+def start_when_safe(vehicle, pilot, until):
+    def starts():
+        assert vehicle.latest() is None
+        with suppress(InputError):
+            pilot.start(RIGHT)
+            return True
+
+    until(starts)
+
+
 def turn(vehicle, camera, pilot, until):
-    until(lambda: vehicle.latest() or "ATTITUDE" in vehicle.intervals)
-    assert not vehicle.setpoints
     show(camera)
-    pilot.start(RIGHT)
-    until(lambda: show(camera) and vehicle.turns() > 0)
+    start_when_safe(vehicle, pilot, until)
+    until(lambda: camera.send(IMAGE) and vehicle.turns() > 0)
 
 
 @pytest.mark.parametrize("cause", ["lost", "stale", "stop", "pilot leaves", "camera leaves", "server ends"])
@@ -83,7 +92,7 @@ def test_a_server_that_loses_its_terminal_sends_a_hover(clip, vehicle, until):
         try:
             with Client(server.stdout.readline().split()[1].rstrip(";"), timeout=60) as client:
                 client.send(clip[0][0])
-                client.start(RIGHT)
+                start_when_safe(vehicle, client, until)
                 until(lambda: client.send(clip[0][0]) and vehicle.turns() > 0)
                 server.send_signal(signal.SIGHUP)
                 assert server.wait(60) == 128 + signal.SIGHUP

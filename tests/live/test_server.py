@@ -137,6 +137,32 @@ def test_one_client_has_control_and_anybody_may_stop(serving):
         assert turning(first, second)["control"] == "taken"
 
 
+def test_a_client_sees_and_confirms_a_candidate(serving, stub):
+    with Client(serving(None, "resume_within=0").url) as client:
+        turning(client)
+        stub.state = "lost"
+        shown(client)
+        stub.state, stub.box = "tracking", np.array([200.0, 40, 40, 40])
+        state = shown(client)
+        assert (state["state"], state["box"], client.command) == ("lost", None, VelocityCommand())
+        id, original, candidate = client.crops()
+        assert state["candidate"] == {"id": id, "box": [200, 40, 40, 40]}
+        for crop, colour in ((original, IMAGE[150, 530]), (candidate, IMAGE[60, 220])):
+            assert crop[104, 112] == pytest.approx(colour, abs=12)
+        with pytest.raises(InputError, match="no longer tracked"):
+            client.confirm(id + 1)
+        client.confirm(id)
+        assert shown(client)["command"]["yaw_rate"] < 0
+
+
+def test_only_the_simulated_scene_can_be_reset(serving):
+    live = serving()
+    with Client(live.url) as camera, raw(live) as other:
+        assert not shown(camera)["simulated"]
+        other.send('{"type": "reset"}')
+        assert "only the simulated" in reply(other)["message"]
+
+
 def test_bad_messages_get_errors_and_disturb_nobody(serving):
     live, header = serving(), protocol.HEADER.pack
     bad = {
@@ -154,6 +180,11 @@ def test_bad_messages_get_errors_and_disturb_nobody(serving):
         '{"type": "start", "box": [1, 2, 3, NaN]}': "four numbers",
         '{"type": "start", "box": [1, 2, 3, %s]}' % ("9" * 400): "four numbers",
         '{"type": "start", "box": [1, 2, 3, 4], "time": "now"}': "time",
+        '{"type": "hold", "time": []}': "time",
+        '{"type": "hold", "time": -5}': "no longer held",
+        '{"type": "confirm"}': "id",
+        '{"type": "confirm", "id": 1}': "has control",
+        '{"type": "crops"}': "no candidate",
         " " * 5000: "at most",
     }
     with Client(live.url) as pilot, raw(live) as other, raw(live) as flooder:
@@ -219,6 +250,7 @@ def test_other_origins_names_and_versions_are_refused(serving):
         ("/", {}, 200),
         ("/", {"Host": "other.example"}, 403),
         ("/../run.py", {}, 404),
+        ("/login", {"Host": "other.example"}, 403),
     ):
         connection = http.client.HTTPConnection(live.url.removeprefix("http://"))
         connection.request("GET", path, headers=headers)
@@ -243,6 +275,8 @@ def test_refusals(serving, aerozoo, vehicle, tmp_path):
     (tmp_path / "1.jpg").write_bytes(JPEG.data)
     assert aerozoo("serve", tmp_path, "--mavlink", vehicle.address).refused("recording")
     assert aerozoo("serve", "--mavlink", "flight.elf").refused("udpin:HOST:PORT")
+    assert aerozoo("serve", "--mavlink-system", "3").refused("needs --mavlink")
+    assert aerozoo("serve", "resume_within=60").refused("resume_within")
     assert aerozoo("serve", "controller.delay=-1").refused("controller.delay")
     assert aerozoo("serve", "--port", serving().url.rpartition(":")[2]).refused("cannot listen")
 

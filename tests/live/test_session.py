@@ -8,9 +8,13 @@ import pytest
 
 from zoo.errors import InputError
 from zoo.live.control import VelocityCommand
+from zoo.live.history import MAX_HOLD, MAX_RECENT_FRAMES, IncomingFrame
 from zoo.live.idle_detector import IdleDetector
-from zoo.live.session import MAX_RECENT_FRAMES, IncomingFrame, LiveSession
+from zoo.live.mavlink import AutopilotStatus
+from zoo.live.session import LiveSession
 from zoo.live.trial import ManualClock
+from zoo.structures.boxes import centres
+from zoo.tracking.single.base import Result
 
 RIGHT = (500, 100, 40, 90)
 
@@ -36,7 +40,8 @@ def feed(session, frames=1, late=0.0):
     for _ in range(frames):
         session.clock.now += 0.1
         submit(session, session.clock() - late)
-        session.step()
+        while session.step() and session.state()[0]["state"] == "starting":
+            pass
 
 
 @pytest.mark.parametrize("state", ["lost", "occluded"])
@@ -95,6 +100,106 @@ def test_a_box_applies_to_the_frame_that_it_was_drawn_on(session, stub):
         with pytest.raises(InputError, match=cause):
             session.start(box, time)
     assert session.command().yaw_rate < 0
+
+
+class Nearsighted:
+    """Finds a subject that moves 30 px a second only within 25 px of its last box, in `seconds` a frame."""
+
+    def __init__(self, session, seconds):
+        self._session, self._seconds, self.commands = session, seconds, []
+
+    def start(self, frame, box):
+        self._box = box
+        return Result("tracking", box, 1.0)
+
+    def update(self, frame):
+        self.commands.append(self._session.command())
+        self._session.clock.now += self._seconds
+        submit(self._session, self._session.clock())
+        if abs(30 * frame.time - self._box[0]) > 25:
+            return Result("lost", None, 0.0)
+        return self.start(frame, np.array([30 * frame.time, *self._box[1:]]))
+
+
+@pytest.mark.parametrize("model_time", [0.01, 0.25])
+def test_a_pick_on_a_held_frame_is_tracked_to_the_present_before_anything_moves(session, model_time):
+    session.stop()
+    held = session.state()[0]["time"]
+    session.hold("pilot", held)
+    feed(session, 150)
+    session.follower = follower = Nearsighted(session, model_time)
+    session.start((30 * held, 100, 40, 90), held)
+    session.hold("pilot", None)
+    while session.state()[0]["state"] == "starting":
+        assert session.step() and len(follower.commands) < 200
+    state = session.state()[0]
+    assert state["state"] == "tracking" and state["box"][0] == pytest.approx(30 * session.clock(), abs=10)
+    assert set(follower.commands) == {VelocityCommand()} and session.command().yaw_rate > 0
+
+
+def test_a_hold_keeps_little_and_expires(session):
+    session.stop()
+    held, images = session.state()[0]["time"], []
+    session.hold("pilot", held)
+    for _ in range(300):
+        session.clock.now += 0.05
+        images.append(submit(session, session.clock()))
+        session.step()
+    assert sum(image() is not None for image in images) <= MAX_RECENT_FRAMES + 1
+    session.clock.now += MAX_HOLD
+    feed(session)
+    with pytest.raises(InputError, match="no longer held"):
+        session.start(RIGHT, held)
+
+
+def test_detections_name_the_frame_to_which_they_belong(session):
+    session.stop()
+    lags = set()
+    for _ in range(6):
+        feed(session)
+        state = session.state()[0]
+        lags.add(round(state["time"] - state["detected_at"], 1))
+    assert lags >= {0, 0.1} and max(lags) <= 0.2
+
+
+def test_a_near_start_is_refused_and_so_is_one_that_the_tracker_shows_to_be_near(session, stub):
+    with pytest.raises(InputError, match=r"too near: .* 3\.\d m away"):
+        session.start((300, 50, 80, 250))
+    assert session.command().yaw_rate > 0
+    session.start((300, 50, 40, 130))
+    feed(session)
+    stub.box = np.array([295, 25, 50, 180.0])
+    feed(session, 8)
+    assert session.is_idle and "too near" in session.state()[0]["reason"]
+
+
+def report(session, **fields):
+    status = AutopilotStatus(**{"obeys": True} | fields)
+    session.autopilot_status = lambda: status
+    feed(session, 2)
+    return session.state()[0]
+
+
+def test_an_autopilots_problem_refuses_a_pick_and_a_lost_link_stops_it(session):
+    state = report(session, obeys=False, problems=("No position.",), link_age=0.5)
+    assert state["state"] == "tracking" and session.command() == VelocityCommand()
+    with pytest.raises(InputError, match="No position"):
+        session.start(RIGHT)
+    assert "link" in report(session, obeys=False, problems=("No heartbeat.",), link_age=3)["reason"]
+    assert report(session)["state"] == "idle" and session.command() == VelocityCommand()
+
+
+def test_range_is_measured_from_where_the_autopilot_takes_over(session, stub):
+    assert report(session, obeys=False, position=(0, 0))["state"] == "tracking"
+    assert session.command() == VelocityCommand()
+    report(session, obeys=False, position=(500, 0))
+    report(session, position=(500, 0))
+    feed(session, 6)
+    stub.box = np.array([*centres(RIGHT) - (15, 45), 30, 65])
+    report(session, position=(500, 50))
+    assert session.command().forward > 0
+    state = report(session, position=(500, 101))
+    assert (state["range"], state["limit"], session.command().forward) == (101, "max_range", 0)
 
 
 def test_lag_and_memory_stay_flat_behind_a_slow_model(session, stub):

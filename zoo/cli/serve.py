@@ -27,8 +27,13 @@ def serve(
     mavlink: Annotated[
         str | None,
         typer.Option(
-            metavar="ADDRESS", help="Steer an autopilot: udpin:HOST:PORT, udpout:HOST:PORT or DEVICE,BAUD."
+            metavar="ADDRESS",
+            help="Steer an autopilot: udpin:HOST:PORT, udpout:HOST:PORT, tcp:HOST:PORT or DEVICE,BAUD.",
         ),
+    ] = None,
+    mavlink_system: Annotated[
+        int | None,
+        typer.Option(metavar="ID", min=1, max=255, help="The vehicle's system ID, if the link has several."),
     ] = None,
 ) -> None:
     """Follow live: a web page to select the subject, and commands over a WebSocket or MAVLink."""
@@ -40,7 +45,10 @@ def serve(
     if source and re.match(r"[+~]*[\w./@]+=", source) and not Path(source).exists():
         overrides, source = [source, *overrides], None
     token = os.environ.get("AEROZOO_TOKEN")
-    with notices.collect(), LiveService(source, overrides, host, port, token, mavlink) as live:
+    with (
+        notices.collect(),
+        LiveService(source, overrides, host, port, token, mavlink, mavlink_system) as live,
+    ):
         notices.print_devices()
         print(f"Serving {live.url}; Ctrl-C ends it.", flush=True)
         with suppress(KeyboardInterrupt):

@@ -58,6 +58,11 @@ class AccessPolicy:
             return HTTPStatus.FORBIDDEN, "pages of other origins are refused"
         return None
 
+    def check_login(self, headers: Headers) -> Refusal | None:
+        """As `check_request`, with a bearer token. A browser does not say why a WebSocket was refused."""
+        token = "".join(headers.get_all("Authorization")).removeprefix("Bearer ")
+        return self.check_request(headers) or self._check_token(token)
+
     def check_handshake(self, headers: Headers) -> Refusal | None:
         """The status and reason with which to refuse a WebSocket handshake, or None to allow it."""
         offered = [
@@ -73,8 +78,13 @@ class AccessPolicy:
             ),
             "",
         )
-        if self._token and not (token.isascii() and hmac.compare_digest(token, self._token)):
-            return HTTPStatus.UNAUTHORIZED, "the token is missing or wrong"
+        if refusal := self._check_token(token):
+            return refusal
         if VERSION not in offered:
             return HTTPStatus.BAD_REQUEST, f"this server speaks the subprotocol {VERSION}"
         return self.check_request(headers)
+
+    def _check_token(self, token: str) -> Refusal | None:
+        if self._token and not (token.isascii() and hmac.compare_digest(token, self._token)):
+            return HTTPStatus.UNAUTHORIZED, "the token is missing or wrong"
+        return None

@@ -1,5 +1,7 @@
 """A client of `aerozoo serve`, for the program that reads the drone's camera and sends its commands."""
 
+import base64
+import io
 import json
 import queue
 import threading
@@ -9,6 +11,7 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from PIL import Image as Pillow
 from websockets import ConnectionClosed, InvalidStatus, Subprotocol, WebSocketException
 from websockets.sync.client import connect
 
@@ -76,6 +79,23 @@ class Client:
         """Take control, and follow the subject at `box` in the frame of that `time`, or in the latest."""
         self._request({"type": "start", "box": np.asarray(box, float).tolist(), "time": time})
 
+    def hold(self, time: float | None) -> None:
+        """Have the server keep the frame of that `time` for a later `start`. None releases it."""
+        self._request({"type": "hold", "time": time})
+
+    def crops(self) -> tuple[int, Image, Image]:
+        """The candidate's ID, and RGB images of the original subject and of the candidate."""
+        reply = self._request({"type": "crops"})
+        original, candidate = (
+            np.array(Pillow.open(io.BytesIO(base64.b64decode(reply[name]))))
+            for name in ("original", "candidate")
+        )
+        return reply["id"], original, candidate
+
+    def confirm(self, id: int) -> None:
+        """Resume following after a loss, with the candidate of this ID."""
+        self._request({"type": "confirm", "id": id})
+
     def await_gesture(self) -> None:
         """Take control, and follow the next person who holds a hand up."""
         self._request({"type": "gesture"})
@@ -131,7 +151,7 @@ class Client:
         except ConnectionClosed as error:
             raise ConnectionError(str(error)) from None
 
-    def _request(self, request: State) -> None:
+    def _request(self, request: State) -> State:
         self._write(json.dumps(request))
         try:
             reply = self._replies.get(timeout=self.timeout)
@@ -140,6 +160,7 @@ class Client:
             raise TimeoutError(f"no reply within {self.timeout} s") from None
         if reply["type"] != "done":
             raise (InputError if reply["type"] == "error" else ConnectionError)(reply["message"])
+        return reply
 
     def _read(self) -> None:
         reason = "the server sent what this client cannot read"

@@ -2,7 +2,8 @@
 
 import threading
 
-from zoo.live.session import IncomingFrame, LiveSession
+from zoo.live.history import IncomingFrame
+from zoo.live.session import LiveSession
 from zoo.live.simulation import RATE, SOURCE, SimulatedDrone
 from zoo.structures.frame import Frame
 from zoo.video.files import Source

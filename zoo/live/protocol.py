@@ -23,7 +23,7 @@ MIN_SIDE, MAX_SIDE, MAX_PIXELS = 16, 4096, 4096 * 2304
 HEADER = struct.Struct("<4sdHH")
 """Format, time, width and height."""
 _YUV = {"I420": cv2.COLOR_YUV2RGB_I420, "NV12": cv2.COLOR_YUV2RGB_NV12, "NV21": cv2.COLOR_YUV2RGB_NV21}
-REQUESTS = ("start", "stop", "gesture", "picture")
+REQUESTS = ("start", "stop", "gesture", "picture", "hold", "confirm", "crops", "reset")
 
 
 @dataclass(frozen=True)
@@ -85,7 +85,7 @@ class EncodedFrame:
 
 
 def parse_request(text: str) -> dict[str, Any]:
-    """Parse and validate a text message. A `start` has a `box` of four numbers, and a `time` or None."""
+    """Parse and validate a text message. The `time` of a `start` or a `hold` defaults to None."""
     if len(text) > MAX_TEXT:
         raise InputError(f"a text message has at most {MAX_TEXT} characters")
     try:
@@ -94,12 +94,15 @@ def parse_request(text: str) -> dict[str, Any]:
         raise InputError("a text message is JSON") from None
     if not isinstance(message, dict) or message.get("type") not in REQUESTS:
         raise InputError(f"a text message is an object whose type is one of {', '.join(REQUESTS)}")
-    if message["type"] == "start":
-        box, time = message.get("box"), message.setdefault("time", None)
-        if not (isinstance(box, list) and len(box) == 4 and all(map(_is_number, box))):
-            raise InputError("start needs a box of four numbers: x, y, width and height")
-        if not (time is None or _is_number(time)):
-            raise InputError("start's time is that of a frame")
+    kind, box = message["type"], message.get("box")
+    if kind == "start" and not (isinstance(box, list) and len(box) == 4 and all(map(_is_number, box))):
+        raise InputError("start needs a box of four numbers: x, y, width and height")
+    if kind in ("start", "hold") and not (
+        (time := message.setdefault("time", None)) is None or _is_number(time)
+    ):
+        raise InputError(f"{kind}'s time is that of a frame")
+    if kind == "confirm" and not _is_number(message.get("id")):
+        raise InputError("confirm needs the id of the candidate")
     return message
 
 

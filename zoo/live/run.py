@@ -37,9 +37,8 @@ def build_session(config: DictConfig, clock: Callable[[], float] = time.monotoni
     """A session with no source yet."""
     controller, detector = build(config.controller), build_helper(config, "detector")
     idle_detector = IdleDetector(detector, build(config.pose.model))
-    return LiveSession(
-        build_follower(config, detector=detector), controller, idle_detector, config.stale, clock
-    )
+    follower = build_follower(config, detector=detector)
+    return LiveSession(follower, controller, idle_detector, config.stale, clock, config.resume_within)
 
 
 class LiveService:
@@ -57,7 +56,11 @@ class LiveService:
         port: int = 8765,
         token: str | None = None,
         mavlink: str | None = None,
+        mavlink_system: int | None = None,
     ) -> None:
+        if mavlink_system is not None and not mavlink:
+            raise InputError("--mavlink-system needs --mavlink")
+        self._mavlink_system = mavlink_system
         port = check_integer("--port", port, 0, 65535)
         self._source, self._host, self._port, self._mavlink = source, host, port, mavlink
         self._access, self._config = AccessPolicy(host, token), settings(overrides)
@@ -72,8 +75,10 @@ class LiveService:
                 stack.enter_context(footage)
             elif footage and self._mavlink:
                 raise InputError(f"{footage.path}: is a recording, which must not steer a real drone")
-            autopilot = Autopilot(self._mavlink) if self._mavlink else None
+            autopilot = Autopilot(self._mavlink, self._mavlink_system) if self._mavlink else None
             self.session = session = build_session(self._config)
+            if autopilot:
+                session.autopilot_status = autopilot.status
             self._server = Server(session, self._access, footage is None, self._config.silence)
             self._start_thread(stack, lambda _: asyncio.run(self._serve()))
             self._listening.wait()
@@ -85,7 +90,8 @@ class LiveService:
             elif footage:
                 self._start_thread(stack, partial(feeds.from_footage, session, footage))
             elif not autopilot:
-                self._start_thread(stack, partial(feeds.from_simulation, SimulatedDrone(session, self._seed)))
+                self._server.simulation = drone = SimulatedDrone(session, self._seed)
+                self._start_thread(stack, partial(feeds.from_simulation, drone))
             if autopilot:
                 self._start_thread(stack, partial(autopilot.run, session))
             stack.callback(session.stop)

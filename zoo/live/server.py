@@ -3,6 +3,7 @@
 import asyncio
 import json
 import math
+from collections import deque
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
@@ -10,26 +11,26 @@ from http import HTTPStatus
 from importlib.resources import files
 from typing import Any
 
-import cv2
 from websockets import CloseCode, ConnectionClosed, Request, Response, Subprotocol
 from websockets.asyncio.server import ServerConnection, serve
 
 from zoo.errors import InputError
 from zoo.live import protocol
 from zoo.live.access import SILENT_LOGGER, AccessPolicy
+from zoo.live.history import IncomingFrame
+from zoo.live.previews import encode_crops, encode_preview
 from zoo.live.protocol import EncodedFrame
-from zoo.live.session import IncomingFrame, LiveSession, ProcessedFrame
+from zoo.live.session import LiveSession, ProcessedFrame
+from zoo.live.simulation import SOURCE, SimulatedDrone
+from zoo.live.static import StaticFiles
 from zoo.structures.boxes import Image
 from zoo.validation import check_number
 from zoo.video.stream import Timeline
 
-CLIENT, MAX_CLIENTS, PREVIEW_SIDE, HEARTBEAT = "client", 16, 1280, 0.1
-_FILES = {
-    "/": ("index.html", "text/html"),
-    "/page.js": ("page.js", "text/javascript"),
-    "/page.css": ("page.css", "text/css"),
-}
-_CONTENT_SECURITY_POLICY = "default-src 'self'; base-uri 'none'; frame-ancestors 'none'"
+CLIENT, MAX_CLIENTS, HEARTBEAT = "client", 16, 0.1
+SHOWN_FRAMES = 3
+"""How many of the images that it was last sent a client can still hold."""
+_STOPPED = "another client sent a stop"
 
 
 @dataclass(eq=False)
@@ -39,6 +40,7 @@ class _Peer:
     timeline: Timeline = field(default_factory=Timeline)
     latest: float = -math.inf
     wants_image: bool = False
+    shown: deque[ProcessedFrame] = field(default_factory=lambda: deque(maxlen=SHOWN_FRAMES))
     decode_error: str | None = None
     """The error for a frame that failed only when it was decoded, yet to be sent."""
 
@@ -54,7 +56,10 @@ class Server:
         self.access = access
         self.accepts_frames = accepts_frames
         self.silence = silence
+        self.simulation: SimulatedDrone | None = None
+        self._files = StaticFiles(files("zoo.live") / "page")
         self._peers: set[_Peer] = set()
+        self._stopping_peer: _Peer | None = None
         self._controlling_peer: _Peer | None = None
         self._frame_sender: _Peer | None = None
 
@@ -87,22 +92,14 @@ class Server:
             peer.state_changed.set()
 
     def _process_request(self, socket: ServerConnection, request: Request) -> Response | None:
-        path, upgrading = request.path.partition("?")[0], "Upgrade" in request.headers
-        if refusal := (self.access.check_handshake if upgrading else self.access.check_request)(
-            request.headers
-        ):
-            return socket.respond(*refusal)
-        if upgrading:
-            return None
-        if path not in _FILES:
-            return socket.respond(HTTPStatus.NOT_FOUND, "no such page")
-        name, kind = _FILES[path]
-        response = socket.respond(HTTPStatus.OK, (files("zoo.live") / "page" / name).read_text("utf-8"))
-        del response.headers["Content-Type"]
-        response.headers.update(
-            {"Content-Type": f"{kind}; charset=utf-8", "Content-Security-Policy": _CONTENT_SECURITY_POLICY}
-        )
-        return response
+        path, headers = request.path.partition("?")[0], request.headers
+        if "Upgrade" in headers:
+            refusal = self.access.check_handshake(headers)
+            return refusal and socket.respond(*refusal)
+        if path == "/login":
+            return socket.respond(*(self.access.check_login(headers) or (HTTPStatus.OK, "accepted")))
+        refusal = self.access.check_request(headers)
+        return socket.respond(*refusal) if refusal else self._files.respond(socket, path)
 
     async def _handle_client(self, socket: ServerConnection) -> None:
         if len(self._peers) >= MAX_CLIENTS:
@@ -119,8 +116,10 @@ class Server:
                 task.cancel()
 
     def _release(self, peer: _Peer) -> None:
+        self.session.hold(peer, None)
         if peer in (self._controlling_peer, self._frame_sender):
-            self.session.stop()
+            role = "had control" if peer is self._controlling_peer else "sent the video"
+            self.session.stop(f"the client that {role} lost its connection")
             self._controlling_peer = None
             self._frame_sender = None if peer is self._frame_sender else self._frame_sender
         self.broadcast()
@@ -154,8 +153,7 @@ class Server:
                     peer.wants_image = True
                     peer.state_changed.set()
                     continue
-                self._handle_request(peer, request)
-                reply = {"type": "done", "about": about}
+                reply = {"type": "done", "about": about} | self._handle_request(peer, request)
             except InputError as error:
                 reply = {"type": "error", "about": about, "message": str(error)}
             await peer.socket.send(json.dumps(reply))
@@ -180,23 +178,56 @@ class Server:
         peer.latest, due = frame.time, peer.timeline.due(frame.time, now)
         self.session.submit(CLIENT, IncomingFrame(frame.time, due, now, frame.size, len(frame.data), decode))
 
-    def _handle_request(self, peer: _Peer, request: dict[str, Any]) -> None:
-        if request["type"] == "stop":
-            self.session.stop()
-            self._controlling_peer = None if peer is self._controlling_peer else self._controlling_peer
-        elif self._controlling_peer not in (None, peer):
-            raise InputError("another client has control, until it stops or leaves")
-        else:
-            if request["type"] == "start":
-                self.session.start(request["box"], request["time"])
-            else:
-                self.session.await_gesture()
-            self._controlling_peer = peer
+    def _handle_request(self, peer: _Peer, request: dict[str, Any]) -> dict[str, Any]:
+        """Carry out a request, and return the further fields of its reply."""
+        match request["type"]:
+            case "hold":
+                self.session.hold(peer, request["time"], *peer.shown)
+            case "crops":
+                if (candidate := self.session.candidate()) is None:
+                    raise InputError("there is no candidate")
+                return encode_crops(candidate)
+            case "stop":
+                self._stopping_peer = self._stopping_peer if self.session.is_idle else peer
+                self.session.stop(_STOPPED)
+                self._controlling_peer = None if peer is self._controlling_peer else self._controlling_peer
+            case _:
+                self._handle_command(peer, request)
         self.broadcast()
+        return {}
+
+    def _handle_command(self, peer: _Peer, request: dict[str, Any]) -> None:
+        """Carry out a request that needs control."""
+        if self._controlling_peer not in (None, peer):
+            raise InputError("another client has control, until it stops or leaves")
+        match request["type"]:
+            case "start":
+                self.session.start(request["box"], request["time"])
+            case "gesture":
+                self.session.await_gesture()
+            case "confirm":
+                self.session.confirm(request["id"])
+            case "reset":
+                if not (self.simulation and self.session.source == SOURCE):
+                    raise InputError("only the simulated scene can be reset")
+                self.simulation.reset()
+        self._controlling_peer = None if request["type"] == "reset" else peer
+
+    def _state_for(self, peer: _Peer) -> tuple[dict[str, Any], ProcessedFrame | None]:
+        state, view = self.session.state()
+        stopped_it = peer is self._stopping_peer and state["reason"] == _STOPPED
+        return state | {
+            "type": "state",
+            "reason": None if stopped_it else state["reason"],
+            "clock": self.session.clock(),
+            "control": {None: "free", peer: "yours"}.get(self._controlling_peer, "taken"),
+            "gestures": self.session.idle_detector.detects_gestures,
+            "simulated": self.simulation is not None and state["source"] == SOURCE,
+            "silence": self.silence,
+        }, view
 
     async def _send_states(self, peer: _Peer) -> None:
         """Send only the latest state, so a slow client builds no queue and blocks no other."""
-        shown = None
         with suppress(ConnectionClosed):
             while True:
                 if decode_error := peer.decode_error:
@@ -204,30 +235,12 @@ class Server:
                     await peer.socket.send(
                         json.dumps({"type": "error", "about": "frame", "message": decode_error})
                     )
-                state, view = self.session.state()
-                control = (
-                    "free"
-                    if self._controlling_peer is None
-                    else "yours"
-                    if self._controlling_peer is peer
-                    else "taken"
-                )
-                more = {
-                    "clock": self.session.clock(),
-                    "control": control,
-                    "gestures": self.session.idle_detector.detects_gestures,
-                }
-                await peer.socket.send(json.dumps({"type": "state"} | state | more))
-                if peer.wants_image and view and view is not shown:
-                    peer.wants_image, shown = False, view
-                    await peer.socket.send(await asyncio.to_thread(_encode_preview, view))
+                state, view = self._state_for(peer)
+                await peer.socket.send(json.dumps(state))
+                if peer.wants_image and view and not (peer.shown and view is peer.shown[-1]):
+                    peer.wants_image = False
+                    peer.shown.append(view)
+                    await peer.socket.send(await asyncio.to_thread(encode_preview, view))
                 with suppress(TimeoutError):
                     await asyncio.wait_for(peer.state_changed.wait(), HEARTBEAT)
                 peer.state_changed.clear()
-
-
-def _encode_preview(view: ProcessedFrame) -> bytes:
-    image, scale = view.image, PREVIEW_SIDE / max(view.incoming.size)
-    if scale < 1:
-        image = cv2.resize(image, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)  # type: ignore[assignment]
-    return EncodedFrame.jpeg(image, view.incoming.time, 75).pack()

@@ -1,9 +1,9 @@
 """The live loop, apart from networking: the newest frame in, a state and a velocity command out."""
 
+import math
 import threading
 import time
-from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
@@ -11,9 +11,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from zoo.errors import InputError
+from zoo.live.continuity import Continuity
 from zoo.live.control import FollowController, VelocityCommand
+from zoo.live.history import SPACING, FrameHistory, IncomingFrame
 from zoo.live.idle_detector import IdleDetector
 from zoo.live.latency import LatencyStats
+from zoo.live.mavlink import AutopilotStatus
+from zoo.live.mavlink.vehicle import SLOW_TIMEOUT
 from zoo.structures.boxes import Array, Image
 from zoo.structures.checks import check_box
 from zoo.structures.detections import Detections
@@ -22,47 +26,56 @@ from zoo.tracking.single.base import Follower, Result
 from zoo.validation import check_number
 from zoo.video.newest import Newest
 
-MAX_RECENT_FRAMES, MAX_RECENT_BYTES = 90, 2**27
-"""Limits on the recent frames kept, since a user's box refers to a frame from some time ago."""
-
-
-@dataclass(frozen=True)
-class IncomingFrame:
-    """An undecoded frame. `time` is on the source's clock; `due` and `arrival` are on the session's."""
-
-    time: float
-    due: float
-    arrival: float
-    size: tuple[int, int]
-    nbytes: int
-    decode: Callable[[], Image]
-    source_epoch: int = 0
-    """How many times the session had switched source when the frame came. `submit` sets it."""
-
-
-@dataclass(frozen=True)
-class ProcessedFrame:
-    """A decoded frame with its tracking result or detections."""
-
-    incoming: IncomingFrame
-    image: Image
-    result: Result | None = None
-    detections: Detections = field(default_factory=Detections)
+CATCH_UP_SPEED = 2.0
+"""A slow model skips past frames, to get through them this many times faster than they came."""
 
 
 @dataclass(eq=False)
-class _FollowRequest:
+class _Pick:
     """A request to follow the subject at `box` in `frame` or, without those, whoever gestures."""
 
     box: Array | None = None
     frame: IncomingFrame | None = None
-    started: bool = False
+    original: tuple[Image, Array] | None = None
+    """The image and the box on which the follower has started."""
+    continuity: Continuity | None = None
+    catching_up: bool = False
+    tracked_until: float = -math.inf
+
+
+@dataclass(frozen=True)
+class ProcessedFrame:
+    """A decoded frame with its detections, or the follower's result and the number of that track."""
+
+    incoming: IncomingFrame
+    image: Image
+    result: Result | None = None
+    track: int = 0
+    detections: Detections = field(default_factory=Detections)
+    detected_in: IncomingFrame | None = None
+    """The frame, this one or one just before, to which the detections belong."""
+
+    @property
+    def frames(self) -> tuple[IncomingFrame, ...]:
+        """The frames to which a box that is picked on this one can refer."""
+        return (self.detected_in, self.incoming) if self.detected_in else (self.incoming,)
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """What the follower takes for the subject after a loss. `id` changes whenever its track breaks."""
+
+    id: int
+    image: Image
+    box: Array
+    original: tuple[Image, Array]
 
 
 class LiveSession:
     """Runs the follower and the controller. One thread calls `step`; no other method waits for a model.
 
     A command lasts until its frame is `stale` seconds overdue, so a stalled model or link ends in a hover.
+    A subject that is unseen for over `resume_within` seconds is followed again only once it is confirmed.
     """
 
     def __init__(
@@ -72,24 +85,34 @@ class LiveSession:
         idle_detector: IdleDetector,
         stale: float,
         clock: Callable[[], float] = time.monotonic,
+        resume_within: float = 1.0,
     ) -> None:
-        check_number("stale", stale, 0.05, 5)
         self.follower, self.controller, self.idle_detector = follower, controller, idle_detector
-        self.stale, self.clock, self.latency = stale, clock, LatencyStats()
+        self.stale, self.clock, self.latency = check_number("stale", stale, 0.05, 5), clock, LatencyStats()
+        self.resume_within = check_number("resume_within", resume_within, 0, 5)
         self.source, self.frames, self.has_started, self._source_epoch = "", 0, False, 0
+        self.autopilot_status: Callable[[], AutopilotStatus | None] = lambda: None
         self.view: ProcessedFrame | None = None
+        self.reason: str | None = None
+        """Why following last ended, until the next start."""
         self._lock = threading.RLock()
-        self._request: _FollowRequest | None = None
+        self._pick: _Pick | None = None
         self._newest: Newest[IncomingFrame] = Newest()
-        self._recent: deque[IncomingFrame] = deque()
-        self._command, self._expiry, self._skipped = VelocityCommand(), 0.0, 0
+        self._history = FrameHistory(clock)
+        self._detected_in: IncomingFrame | None = None
+        self._command, self._expiry, self._skipped, self._model_time = VelocityCommand(), 0.0, 0, 0.0
+
+    @property
+    def is_idle(self) -> bool:
+        """Whether it has no subject, and waits for none."""
+        return self._pick is None
 
     def switch(self, source: str) -> None:
         """Accept frames only from `source`. Following stops, since the box belongs to the old source."""
         with self._lock:
-            self.stop()
+            self.stop("the video source changed")
             self.source, self.view, self._source_epoch = source, None, self._source_epoch + 1
-            self._recent.clear()
+            self._history, self._detected_in = FrameHistory(self.clock), None
             self._newest.take(0)
 
     def submit(self, source: str, incoming: IncomingFrame, skipped: int = 0) -> None:
@@ -98,35 +121,57 @@ class LiveSession:
             if source == self.source:
                 self._skipped = self._skipped + skipped
                 incoming = replace(incoming, source_epoch=self._source_epoch)
-                self._recent.append(incoming)
-                while len(self._recent) > 1 and (
-                    len(self._recent) > MAX_RECENT_FRAMES
-                    or sum(kept.nbytes for kept in self._recent) > MAX_RECENT_BYTES
-                ):
-                    self._recent.popleft()
+                self._history.add(incoming)
                 self._newest.put(incoming)
+
+    def hold(self, owner: Hashable, time: float | None, *shown: ProcessedFrame) -> None:
+        """Keep the frame of that `time`, perhaps one of those `shown`, for a start. None releases it."""
+        with self._lock:
+            views = [
+                view
+                for view in (*shown, self.view)
+                if view and (view.incoming.time, view.incoming.source_epoch) == (time, self._source_epoch)
+            ]
+            frames = () if time is None else views[0].frames if views else (self._history.find(time),)
+            self._history.hold(owner, *frames)
 
     def start(self, box: ArrayLike, time: float | None = None) -> None:
         """Follow the subject at `box` in the frame of that `time`, or in the latest."""
         with self._lock:
-            shown = [self.view.incoming] if self.view else []
-            frames = [one for one in (*shown, *self._recent) if time in (None, one.time)]
-            if not frames:
-                raise InputError("there is no frame yet" if time is None else "that frame is no longer held")
-            width, height = frames[-1].size
-            self._set_request(
-                _FollowRequest(check_box(box, np.empty((height, width, 0), np.uint8)), frames[-1])
-            )
+            self._check_autopilot()
+            frame = self._history.find(time, *(self.view.frames if self.view else ()))
+            checked = check_box(box, np.empty((*frame.size[::-1], 0), np.uint8))
+            self.controller.check_start(checked, frame.size)
+            self._set_pick(_Pick(checked, frame, catching_up=True))
 
     def await_gesture(self) -> None:
         """Follow the next person who holds a hand up."""
         if not self.idle_detector.detects_gestures:
-            raise InputError("a start by gesture needs a pose model; serve with pose=ultralytics")
-        self._set_request(_FollowRequest())
+            raise InputError("a start by gesture needs a pose model; serve with pose=blazepose")
+        self._check_autopilot()
+        self._set_pick(_Pick())
 
-    def stop(self) -> None:
-        """Hover at once, and forget the subject."""
-        self._set_request(None)
+    def candidate(self) -> Candidate | None:
+        """What waits to be confirmed, if it is in the latest frame."""
+        with self._lock:
+            view, pick = self.view, self._pick
+            box = _tracked_box(view.result) if view else None
+            if view and pick and pick.original and box is not None and not self._is_confirmed(view):
+                return None if pick.catching_up else Candidate(view.track, view.image, box, pick.original)
+            return None
+
+    def confirm(self, id: int) -> None:
+        """Follow the candidate with this `id`, at the distance of the original start."""
+        with self._lock:
+            continuity = self._pick.continuity if self._pick else None
+            if continuity is None or continuity.track != id:
+                raise InputError("that candidate is no longer tracked")
+            continuity.confirmed = id
+
+    def stop(self, reason: str | None = None) -> None:
+        """Hover at once, and forget the subject. A `reason` is kept only if there was one to forget."""
+        with self._lock:
+            self._set_pick(None, self.reason if self.is_idle and reason else reason)
 
     def command(self) -> VelocityCommand:
         """What the drone should do now."""
@@ -138,78 +183,154 @@ class LiveSession:
     def state(self) -> tuple[dict[str, Any], ProcessedFrame | None]:
         """The protocol's `state` message, and the view that it describes."""
         with self._lock:
-            view, request, command = self.view, self._request, self.command()
-            result = view.result if view and request and request.started else None
+            view, command, candidate = self.view, self.command(), self.candidate()
+            result = view.result if view and self._is_confirmed(view) else None
             valid_for = view.incoming.due + self.stale - self.clock() if view else 0.0
-            waiting = "idle" if request is None else "watching" if request.box is None else "starting"
+            autopilot, state = self.autopilot_status(), self._state_name(result)
+            distance = self.controller.ranging.distance if state == "tracking" else None
             return {
-                "state": result.state if result else waiting,
+                "state": state,
+                "reason": self.reason,
                 "source": self.source,
                 "time": view.incoming.time if view else None,
                 "size": view.incoming.size if view else None,
                 "stale": valid_for <= 0,
                 "box": None if result is None or result.box is None else result.box.round(2).tolist(),
-                "confidence": round(float(result.confidence), 4) if result else None,
-                "detections": self.idle_detector.to_json(view.detections) if view and not result else [],
+                "confidence": round(float(view.result.confidence), 4) if view and view.result else None,
+                "candidate": candidate and {"id": candidate.id, "box": candidate.box.round(2).tolist()},
+                "detections": self.idle_detector.to_json(view.detections) if view else [],
+                "detected_at": view.detected_in.time if view and view.detected_in else None,
                 "command": asdict(command) | {"valid_for": round(max(valid_for, 0), 3)},
+                "distance": distance and round(distance, 1),
+                "range": None if self.is_idle else round(self.controller.geofence.range, 1),
+                "limit": self.controller.limit,
+                "autopilot": autopilot and asdict(autopilot),
                 "frames": self.frames,
                 "dropped": self._newest.dropped + self._skipped,
                 "latency": self.latency.summary,
             }, view
 
     def step(self, timeout: float = 0.0) -> bool:
-        """Process the newest frame or a new request. False if there was neither within `timeout`."""
-        incoming = self._newest.take(timeout)
-        request = self._request
-        starting = request.frame if request and not request.started else None
-        if starting:
-            self._process(starting, request)
-        if incoming and (starting is None or incoming.time > starting.time):
-            self._process(incoming, request)
-        return bool(starting or incoming)
+        """Process a new subject's next past frame, or the newest. False if none came within `timeout`."""
+        if (status := self.autopilot_status()) and (status.link_age or 0) > SLOW_TIMEOUT:
+            self.stop("the link to the autopilot was lost")
+        self._history.compress()
+        newest = self._newest.take(0 if self._pick and self._pick.catching_up else timeout)
+        if (pick := self._pick) and pick.catching_up:
+            self._catch_up(pick)
+        elif newest and (pick is None or newest.time > pick.tracked_until):
+            self._process(newest, pick)
+        else:
+            return False
+        return True
 
-    def _set_request(self, request: _FollowRequest | None) -> None:
+    def _check_autopilot(self) -> None:
+        if (status := self.autopilot_status()) and status.problems:
+            raise InputError(" ".join(status.problems))
+
+    def _set_pick(self, pick: _Pick | None, reason: str | None = None) -> None:
         with self._lock:
             self.command()
-            self._request, self._command = request, self.controller.hover(self.clock())
+            self._pick, self.reason, self._command = pick, reason, self.controller.hover(self.clock())
             self.controller.start()
+            self._history.hold(self, *([pick.frame] if pick and pick.frame else []))
+            if self.view and self.view.result:
+                self.view = ProcessedFrame(self.view.incoming, self.view.image)
 
-    def _process(self, incoming: IncomingFrame, request: _FollowRequest | None) -> None:
+    def _is_confirmed(self, view: ProcessedFrame) -> bool:
+        return bool(self._pick and self._pick.continuity and self._pick.continuity.confirmed == view.track)
+
+    def _state_name(self, confirmed: Result | None) -> str:
+        pick = self._pick
+        if pick is None or pick.catching_up:
+            return "starting" if pick else "idle"
+        if not (self.view and self.view.result):
+            return "watching"
+        return confirmed.state if confirmed else "lost"
+
+    def _catch_up(self, pick: _Pick) -> None:
+        """Process the frame of the pick, or the next one after it. The newest ends the catching up."""
+        history, frame, is_newest, pick.frame = self._history, pick.frame, False, None
+        if frame is None:
+            step = max(SPACING, CATCH_UP_SPEED * self._model_time)
+            frame, is_newest = history.after(pick.tracked_until, step)
+        if frame:
+            self._process(frame, pick, is_newest)
+        with self._lock:
+            if pick is self._pick:
+                pick.catching_up = not is_newest
+                history.hold(self, *([frame] if frame and not is_newest else []))
+
+    def _process(self, incoming: IncomingFrame, pick: _Pick | None, is_newest: bool = True) -> None:
         taken = self.clock()
+        if pick:
+            pick.tracked_until = incoming.time
         try:
             image = incoming.decode()
-        except InputError:  # the sender is notified by `decode`
+        except InputError as error:  # the sender is notified by `decode`
             with self._lock:
-                if request and request is self._request and request.frame is incoming:
-                    self.stop()
+                if pick and pick is self._pick and pick.box is not None and pick.continuity is None:
+                    self.stop(str(error))
             return
-        decoded, frame = self.clock(), Frame(self.frames, incoming.time, image)
-        view = self._infer(incoming, frame, request)
+        decoded, is_update = self.clock(), bool(pick and pick.continuity)
+        view = self._infer(incoming, Frame(self.frames, incoming.time, image), pick)
         with self._lock:
             if incoming.source_epoch != self._source_epoch:
                 return
             now, self.frames = self.clock(), self.frames + 1
-            self.view = view if request is self._request else ProcessedFrame(incoming, image)
-            if request and request is self._request and view.result:
-                request.started, request.frame, self.has_started = True, None, True
-                self._steer(now, incoming, view.result)
+            self._model_time = now - taken if is_update else 0.0
+            self.view = view if pick is self._pick else ProcessedFrame(incoming, image)
+            if not is_newest:
+                return
+            if pick and self.view.result:
+                pick.catching_up, self.has_started = False, True
+                self._steer(now, view)
             waited = {"late": incoming.arrival - incoming.due, "queue": taken - incoming.arrival}
             self.latency.add(
                 **waited, decode=decoded - taken, model=now - decoded, server=now - incoming.arrival
             )
 
-    def _infer(self, incoming: IncomingFrame, frame: Frame, request: _FollowRequest | None) -> ProcessedFrame:
-        if request and request.started:
-            return ProcessedFrame(incoming, frame.image, self.follower.update(frame))
-        if request is None:
-            return ProcessedFrame(incoming, frame.image, None, self.idle_detector.detections(frame))
-        box = self.idle_detector.gesture(frame) if request.box is None else request.box
-        return ProcessedFrame(incoming, frame.image, None if box is None else self.follower.start(frame, box))
+    def _infer(self, incoming: IncomingFrame, frame: Frame, pick: _Pick | None) -> ProcessedFrame:
+        if pick is None:
+            return self._with_detections(ProcessedFrame(incoming, frame.image), frame)
+        if pick.continuity:
+            result = self.follower.update(frame)
+            if not pick.continuity.update(frame, _tracked_box(result)) and result.state == "tracking":
+                result = Result("occluded", None, 0.0)
+            view = ProcessedFrame(incoming, frame.image, result, pick.continuity.track)
+            is_lost = result.state == "lost" or view.track != pick.continuity.confirmed
+            return self._with_detections(view, frame) if is_lost and not pick.catching_up else view
+        box = self.idle_detector.gesture(frame) if pick.box is None else pick.box
+        if box is None:
+            return ProcessedFrame(incoming, frame.image)
+        result = self.follower.start(frame, box)
+        pick.original = frame.image, box if result.box is None else result.box
+        gaps = self.resume_within, self.resume_within + self.stale
+        pick.continuity = Continuity(frame, pick.original[1], self.idle_detector.detect_now, *gaps)
+        return ProcessedFrame(incoming, frame.image, result, pick.continuity.track)
 
-    def _steer(self, now: float, incoming: IncomingFrame, result: Result) -> None:
+    def _with_detections(self, view: ProcessedFrame, frame: Frame) -> ProcessedFrame:
+        found = self.idle_detector.detections(frame)
+        if self.idle_detector.time == frame.time:
+            self._detected_in = view.incoming
+        return replace(view, detections=found, detected_in=self._detected_in)
+
+    def _steer(self, now: float, view: ProcessedFrame) -> None:
         self.command()
-        self._expiry = incoming.due + self.stale
-        if result.state == "tracking" and result.box is not None and now < self._expiry:
-            self._command = self.controller.steer(now, incoming.due, result.box, incoming.size)
-        else:
+        self._expiry, box = view.incoming.due + self.stale, _tracked_box(view.result)
+        if status := self.autopilot_status():
+            if not status.obeys:  # the pilot is flying, so the distance and the range count from the handover
+                self.controller.start()
+                box = None
+            self.controller.geofence.measure(status.position)
+        if box is None or not self._is_confirmed(view) or now >= self._expiry:
             self._command = self.controller.hover(now)
+            return
+        try:
+            self._command = self.controller.steer(now, view.incoming.due, box, view.incoming.size)
+        except InputError as too_near:
+            self.stop(str(too_near))
+
+
+def _tracked_box(result: Result | None) -> Array | None:
+    return result.box if result and result.state == "tracking" else None

@@ -1,140 +1,172 @@
-// The live page, a client of docs/reference/protocol.md. Server strings are shown as text, never as HTML.
-const HEADER_BYTES = 16, CLICK_PIXELS = 6, SILENCE_MS = 1500, LONG_SIDE = 1280;
-const $ = (id) => document.getElementById(id);
-const canvas = $("image"), context = canvas.getContext("2d");
-let socket, silenceTimer, latest, shown, drag;
+// The live page, a client of docs/reference/protocol.md.
 
-function send(message) {
-  if (socket.readyState === WebSocket.OPEN) socket.send(JSON.stringify(message));
+import { CandidateCard } from "./candidate.js";
+import { Connection } from "./connection.js";
+import { $, onPress, sentence, setText } from "./dom.js";
+import { showElements, showFigures, showNotice, showStatus } from "./panel.js";
+import { Picker } from "./picker.js";
+import { watchPointers } from "./pointers.js";
+import { Viewport } from "./viewport.js";
+import { describe } from "./wording.js";
+
+const HEADER_BYTES = 16, FIGURES_MS = 500, STOP_REPLY_MS = 1000, RECONNECT_MARGIN_MS = 1000;
+const COLOURS = { detection: "#6fd3ff", tracking: "#3df06b", doubtful: "#ffd43b", selection: "#fff" };
+const UNDELIVERED = "Stop was not delivered. Take manual control. It is sent again when the link is back.";
+
+/** The server's latest state, and the latest image with the state that describes it. */
+let state, frame;
+let wantsImage = true, stopIsOwed = false;
+
+const connection = new Connection("aerozoo.v1", { status: handleLink, message: handleState, binary: handleImage });
+const viewport = new Viewport($("image"));
+const picker = new Picker({ request, notify, render });
+const card = new CandidateCard(connection);
+
+const isOnline = () => connection.status === "open";
+
+function notify(text) {
+  if (!stopIsOwed) showNotice(text);
 }
 
-function connect() {
-  const token = $("token").value.trim();
-  const offered = ["aerozoo.v1", ...(/^[\w-]+$/.test(token) ? [`token.${token}`] : [])];
-  socket = new WebSocket(`${location.origin.replace("http", "ws")}/`, offered);
-  socket.binaryType = "arraybuffer";
-  socket.onopen = () => {
-    $("login").hidden = true;
-    send({ type: "picture" });
+async function request(message) {
+  const reply = await connection.request(message);
+  if (reply.type === "error") notify(sentence(reply.message));
+  return reply;
+}
+
+async function stop() {
+  const warn = () => {
+    stopIsOwed = true;
+    showNotice(UNDELIVERED, true);
   };
-  socket.onmessage = ({ data }) => (typeof data === "string" ? handleMessage(JSON.parse(data)) : show(data, latest));
-  socket.onclose = () => {
-    disconnected();
-    $("login").hidden = false;
-    setTimeout(connect, 1000);
-  };
+  const timer = setTimeout(warn, isOnline() ? STOP_REPLY_MS : 0), replied = connection.request({ type: "stop" });
+  picker.release();
+  const { type } = await replied;
+  clearTimeout(timer);
+  if (type === "undelivered") return warn();
+  showNotice(stopIsOwed ? "Stop has now been delivered." : "");
+  stopIsOwed = false;
 }
 
-function disconnected() {
-  setStatus("disconnected", true);
-  for (const id of ["control", "confidence", "forward", "turn"]) $(id).textContent = "";
+function handleLink() {
+  if (isOnline() && stopIsOwed) stop();
+  if (!isOnline() && connection.status !== "silent") {
+    picker.release();
+    wantsImage = true;
+  }
+  render();
 }
 
-function setStatus(text, stale) {
-  $("state").textContent = $("state").dataset.state = text;
-  canvas.classList.toggle("stale", stale);
-}
-
-function handleMessage(message) {
-  if (message.type !== "state") {
-    $("error").textContent = message.type === "error" ? message.message : "";
-    return;
-  }
-  const state = (latest = message);
-  clearTimeout(silenceTimer);
-  silenceTimer = setTimeout(disconnected, SILENCE_MS);
-  setStatus(state.time === null ? "no video" : state.stale ? "stale" : state.state, state.stale);
-  $("source").textContent = state.source;
-  $("control").textContent = state.control;
-  $("confidence").textContent = state.confidence?.toFixed(2) ?? "";
-  $("forward").textContent = `${state.command.forward.toFixed(1)} m/s`;
-  $("turn").textContent = `${Math.round((state.command.yaw_rate * 180) / Math.PI)} °/s`;
-  $("frames").textContent = `${state.frames}, ${state.dropped} dropped`;
-  $("gesture").hidden = !state.gestures;
-  $("latency").replaceChildren();
-  for (const [stage, { mean, sd }] of Object.entries(state.latency)) {
-    const row = $("latency").insertRow();
-    row.appendChild(document.createElement("th")).textContent = stage;
-    row.insertCell().textContent = `${mean.toFixed(1)} ± ${sd.toFixed(1)}`;
-  }
-  if (shown?.state.time === state.time) {
-    shown.state = state;
-    draw();
-  }
+function handleState(message) {
+  if (message.type !== "state") return;
+  // A notice is about the situation in which it was shown.
+  if (state && (state.control !== message.control || state.source !== message.source) && isOnline()) notify("");
+  if (state?.source !== message.source || pickRefusal(message)) picker.release();
+  state = message;
+  // By then the server has dropped this client anyway.
+  connection.patience = 1000 * state.silence + RECONNECT_MARGIN_MS;
+  if (frame?.state.time === state.time && frame !== picker.held) frame.state = state;
+  if (wantsImage) wantsImage = !connection.send({ type: "picture" });
+  if (state.candidate) card.refresh();
+  render();
 }
 
 // An image follows the state that describes it. The next is requested only now, so none queue up.
-async function show(data, state) {
+async function handleImage(data) {
+  const described = state;
   try {
     const bitmap = await createImageBitmap(new Blob([data.slice(HEADER_BYTES)]));
-    shown?.bitmap.close();
-    shown = { bitmap, state };
-    draw();
+    if (frame !== picker.held) frame?.bitmap.close();
+    frame = { bitmap, state: described };
+    render();
   } finally {
-    send({ type: "picture" });
+    wantsImage = !connection.send({ type: "picture" });
   }
 }
 
-function draw() {
-  const { bitmap, state } = shown, [width, height] = state.size, scale = LONG_SIDE / Math.max(width, height);
-  [canvas.width, canvas.height] = [Math.round(width * scale), Math.round(height * scale)];
-  context.drawImage(bitmap, 0, 0, canvas.width, canvas.height);
-  context.font = "16px system-ui, sans-serif";
-  context.lineWidth = 2.5;
-  const outline = (box, colour, caption = "") => {
-    const [x, y, w, h] = box.map((value) => value * scale);
-    context.strokeStyle = context.fillStyle = colour;
-    context.strokeRect(x, y, w, h);
-    context.fillText(caption, x, y - 6);
-  };
-  for (const { box, name } of state.detections) outline(box, "#5ac8ff", name);
-  if (state.box) outline(state.box, state.state === "tracking" ? "#28dc5a" : "#ffb400");
-  if (drag) outline(boxFromCorners(drag.from, drag.to), "#fff");
+/** Why nothing can be picked now, if so. The video is never paused while the drone may move. */
+function pickRefusal({ control, state: name, autopilot }) {
+  if (control === "taken") return "Another device has control, until it stops or leaves.";
+  if (autopilot?.problems.length) return autopilot.problems[0];
+  return name === "idle" || name === "lost" ? undefined : "Press Stop before you pick another subject.";
 }
 
-function imagePoint(event) {
-  const { left, top, width, height } = canvas.getBoundingClientRect();
-  const fractions = [(event.clientX - left) / width, (event.clientY - top) / height];
-  return fractions.map((fraction, axis) => Math.min(1, Math.max(0, fraction)) * shown.state.size[axis]);
+function boxesOn({ detections, box, state: name, candidate }) {
+  const chosen = picker.sketch ?? picker.selection?.box;
+  return [
+    ...detections.map((detection) => ({ box: detection.box, colour: COLOURS.detection })),
+    box && { box, colour: name === "occluded" ? COLOURS.doubtful : COLOURS.tracking },
+    candidate && { box: candidate.box, colour: COLOURS.doubtful, label: "Subject?" },
+    chosen && { box: chosen, colour: COLOURS.selection, label: picker.sketch ? "" : "Selected" },
+  ].filter(Boolean);
 }
 
-function boxFromCorners([x0, y0], [x1, y1]) {
-  return [Math.min(x0, x1), Math.min(y0, y1), Math.abs(x1 - x0), Math.abs(y1 - y0)];
+function render() {
+  const online = isOnline(), held = picker.held, shown = held ?? frame;
+  const mayCommand = online && !held && state.control !== "taken";
+  const asking = online && !held && state.candidate && state.candidate.id === card.id;
+  const idle = mayCommand && state.state === "idle", answering = asking && mayCommand;
+  showStatus(describe(connection.status, state, picker));
+  showElements({
+    login: ["login", "wrong-token"].includes(connection.status),
+    candidate: asking,
+    reject: answering,
+    confirm: answering,
+    cancel: held,
+    follow: held,
+    gesture: idle && state.gestures,
+    reset: idle && state.simulated,
+    "show-details": !held && !answering,
+  });
+  $("follow").disabled = !(online && picker.selection);
+  $("stop").classList.toggle("offline", !online);
+  setText($("stop"), online ? "Stop" : "Stop (no link)");
+  $("image").classList.toggle("stale", !online || (state.stale && !held && state.state !== "starting"));
+  if (shown) viewport.show(shown.bitmap, shown.state.size, boxesOn(shown.state));
 }
 
-function smallestDetectionAt([u, v]) {
-  return shown.state.detections
-    .map(({ box }) => box)
-    .filter(([x, y, w, h]) => x <= u && u <= x + w && y <= v && v <= y + h)
-    .sort((a, b) => a[2] * a[3] - b[2] * b[3])[0];
+/** Runs a step of picking, or says why there is none. */
+function picking(step) {
+  return (...points) => (picker.held ? step(...points) : isOnline() && notify(pickRefusal(state) ?? ""));
 }
 
-canvas.onpointerdown = (event) => {
-  if (!shown || event.button !== 0) return;
-  canvas.setPointerCapture(event.pointerId);
-  drag = { from: imagePoint(event), to: imagePoint(event), x: event.clientX, y: event.clientY };
+watchPointers($("image"), viewport, {
+  press: () => isOnline() && frame && !pickRefusal(state) && picker.hold(frame),
+  tap: picking((point) => picker.tap(point, viewport.scale)),
+  drag: (from, to) => picker.drag(from, to),
+  drop: picking((from, to) => picker.drop(from, to)),
+  abort: () => picker.abort(),
+});
+
+async function follow() {
+  notify("");
+  await picker.follow();
+  if (!picker.held) viewport.transform(0); // the subject would soon leave a zoomed view
+}
+
+onPress($("stop"), stop);
+$("follow").onclick = follow;
+$("cancel").onclick = () => {
+  notify("");
+  picker.release();
 };
-canvas.onpointermove = (event) => {
-  if (!drag) return;
-  drag.to = imagePoint(event);
-  draw();
+$("confirm").onclick = () => request({ type: "confirm", id: card.id });
+$("reject").onclick = stop;
+$("gesture").onclick = () => request({ type: "gesture" });
+$("reset").onclick = () => request({ type: "reset" });
+$("zoom-in").onclick = () => viewport.transform(2);
+$("zoom-out").onclick = () => viewport.transform(0.5);
+$("show-details").onclick = () => {
+  $("show-details").ariaExpanded = !$("details").toggleAttribute("hidden");
+  showFigures(isOnline() ? state : undefined);
 };
-canvas.onpointerup = (event) => {
-  if (!drag) return;
-  const clicked = Math.hypot(event.clientX - drag.x, event.clientY - drag.y) < CLICK_PIXELS;
-  const box = clicked ? smallestDetectionAt(drag.from) : boxFromCorners(drag.from, imagePoint(event));
-  drag = null;
-  if (box) send({ type: "start", box, time: shown.state.time });
-  draw();
+$("login").onsubmit = (event) => {
+  event.preventDefault();
+  connection.login($("token").value.trim());
 };
-canvas.onpointercancel = () => (drag = null);
-
-function stop() {
-  drag = null;
-  send({ type: "stop" });
-}
-$("stop").onclick = stop;
-addEventListener("keydown", ({ key }) => key === "Escape" && stop());
-$("gesture").onclick = () => send({ type: "gesture" });
-$("login").onsubmit = (event) => event.preventDefault();
-connect();
+addEventListener("keydown", ({ key, target }) => {
+  if (key === "Escape") stop();
+  if (key === "Enter" && target === document.body && picker.selection) follow();
+});
+setInterval(() => showFigures(isOnline() ? state : undefined), FIGURES_MS);
+connection.connect();
