@@ -2,7 +2,7 @@ import pytest
 import torch
 from timm.optim import Muon
 
-from zoo.training.muon import Float32Muon
+from zoo.training.muon import Float32Muon, _KeepFloat32
 
 
 def step(optimizer_class):
@@ -19,6 +19,28 @@ def test_float32_muon_takes_timms_step_without_bfloat16():
     (update, dtypes), (expected, timm_dtypes) = step(Float32Muon), step(Muon)
     assert "c10::BFloat16" in timm_dtypes - dtypes
     assert (update - expected).norm() < 0.1 * expected.norm()
+
+
+@pytest.mark.parametrize("rank", [1, 100])
+@pytest.mark.parametrize(
+    "settings",
+    [{"nesterov": True}, {"ns_steps": 12, "adjust_lr_fn": None}, {"ns_coefficients": "polar_express"}],
+)
+def test_later_steps_are_timms_in_float32(settings, rank):
+    shapes, results = [(16, 8, 3, 3), (16, 72), (72, 16), (24, 24), (8, 1, 3, 3), (8,)], []
+    for optimizer_class in (Float32Muon, Muon):
+        torch.manual_seed(0)
+        weights = [torch.nn.Parameter(0.1 * torch.randn(shape)) for shape in shapes]
+        optimizer = optimizer_class(weights, lr=0.5, weight_decay=0.1, **settings)
+        for _ in range(3):
+            for weight in weights:
+                gradient = torch.randn(len(weight), rank) @ torch.randn(rank, weight[0].numel())
+                weight.grad = (gradient + 1e-3 * torch.randn_like(gradient)).view_as(weight)
+            with _KeepFloat32():
+                optimizer.step()
+        results.append([*weights, *(weight.grad for weight in weights)])
+    for found, expected in zip(*results, strict=True):
+        assert (found - expected).norm() < 0.01 * expected.norm()
 
 
 @pytest.mark.slow

@@ -19,7 +19,7 @@ from typing import Any
 from lightning import Callback
 
 RELEASE = "bb91259"
-WARM_UP, STEPS = 3, 10
+WARM_UP, STEPS = 3, 20
 
 
 class TakeTurns(Callback):

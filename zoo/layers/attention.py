@@ -6,6 +6,9 @@ from collections.abc import Callable, Sequence
 import torch
 from torch import Tensor, nn
 
+from zoo.layers.attention_cpu import FusedAttention
+from zoo.layers.fused import can_fuse
+
 Grids = Sequence[int]
 """The sides of the square token maps that are concatenated, row by row, in one sequence."""
 
@@ -81,6 +84,9 @@ class Attention(nn.Module):
             for part in (self.query(query_tokens) * KEY_CHANNELS**-0.5, self.key(x), self.value(x))
         )
         bias = self.bias.view(self.heads, -1).index_select(1, offsets.flatten())
-        logits = query @ key.transpose(2, 3)
-        weights = (logits + bias.view(self.heads, *offsets.shape).to(logits.dtype)).softmax(-1)
-        return self.project(self.activation((weights @ value).transpose(1, 2).flatten(2)))
+        if can_fuse(x):
+            attended = FusedAttention.apply(query, key, value, bias.view(self.heads, *offsets.shape))
+        else:
+            logits = query @ key.transpose(2, 3)
+            attended = (logits + bias.view(self.heads, *offsets.shape).to(logits.dtype)).softmax(-1) @ value
+        return self.project(self.activation(attended.transpose(1, 2).flatten(2)))

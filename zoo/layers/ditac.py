@@ -7,6 +7,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from zoo.layers.ditac_cpu import PHI_CUBIC, PHI_LINEAR, Flow, GatedLines
+from zoo.layers.fused import can_fuse
 from zoo.validation import check_integer, check_number
 
 RUNGE_KUTTA_STEPS = 8
@@ -50,6 +52,10 @@ class DiTAC(nn.Module):
         velocity = self.velocity
         cells = len(velocity) + 1
         width = (self.high - self.low) / cells
+        if can_fuse(velocity):
+            return (
+                Flow.apply(velocity / (width * RUNGE_KUTTA_STEPS), self.intervals, RUNGE_KUTTA_STEPS) * width
+            )
         knots = torch.arange(1, cells, device=velocity.device)
         start = torch.linspace(0, cells, self.intervals + 1, device=velocity.device, dtype=velocity.dtype)
 
@@ -86,10 +92,12 @@ class DiTAC(nn.Module):
         slopes = (table[1:] - table[:-1]) / width
         starts = self.low + width * torch.arange(self.intervals, device=table.device, dtype=table.dtype)
         lines = F.pad(slopes, (1, 1)) + 1, F.pad(table[:-1] - slopes * starts, (1, 1))
+        if can_fuse(x):
+            return GatedLines.apply(x.flatten(), *lines, 1 / width, 1 - self.low / width).view(x.shape)
         position = (value.detach() * (1 / width) + (1 - self.low / width)).clamp(0, self.intervals + 1)
         # floor() first: BM1684 rounds a bare cast to integers. A NaN must not become an index.
         index = (position if torch.jit.is_tracing() else position.nan_to_num()).floor().long().flatten()
         slope, offset = (part.gather(0, index).view(x.shape) for part in lines)
         # Φ in its tanh form, within 2e-4 of the exact one: BM1684 has no Erf.
-        phi = torch.sigmoid(value * (1.5957691 + 0.0713548 * value * value))
+        phi = torch.sigmoid(value * (PHI_LINEAR + PHI_CUBIC * value * value))
         return ((slope * value + offset) * phi).to(x.dtype)

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
+from zoo.layers.depthwise_cpu import Depthwise
+from zoo.layers.fused import can_fuse
 from zoo.layers.wavelet import Wavelet2d
 
 
@@ -13,6 +15,12 @@ class DWConv(nn.Conv2d):
 
     def __init__(self, channels: int, dilation: int = 1, bias: bool = True) -> None:
         super().__init__(channels, channels, 3, 1, dilation, dilation, groups=channels, bias=bias)
+
+    def forward(self, x: Tensor) -> Tensor:
+        if not can_fuse(x) or x.dim() != 4:
+            return super().forward(x)
+        y = Depthwise.apply(x, self.weight, self.dilation[0])
+        return y if self.bias is None else y + self.bias.view(-1, 1, 1)
 
 
 class WDSDConv(nn.Module):

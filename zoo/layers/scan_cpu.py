@@ -6,15 +6,14 @@ torch, since Numba does not vectorise it.
 
 from typing import Any
 
-import numba
 import numpy as np
 import torch
 from torch import Tensor
 
-_kernel = numba.njit(cache=True, nogil=True, fastmath={"contract", "reassoc"})
+from zoo.layers.fused import arrays, kernel
 
 
-@_kernel
+@kernel
 def _states(x: Any, delta: Any, decay: Any, B: Any, h: Any) -> None:
     """Fill `h[t + 1]` with the state after token `t`, for one sequence."""
     tokens, states, channels = decay.shape
@@ -26,8 +25,8 @@ def _states(x: Any, delta: Any, decay: Any, B: Any, h: Any) -> None:
                 after[c] = decay[t, n, c] * before[c] + delta[t, c] * gain * x[t, c]
 
 
-@_kernel
-def _forward(x: Any, delta: Any, decay: Any, B: Any, C: Any, D: Any) -> Any:
+@kernel
+def forward_kernel(x: Any, delta: Any, decay: Any, B: Any, C: Any, D: Any) -> Any:
     batch, groups, tokens, states, channels = decay.shape
     y = np.empty_like(x)
     h = np.zeros((tokens + 1, states, channels), x.dtype)
@@ -45,8 +44,8 @@ def _forward(x: Any, delta: Any, decay: Any, B: Any, C: Any, D: Any) -> Any:
     return y
 
 
-@_kernel
-def _backward(dy: Any, x: Any, delta: Any, decay: Any, A: Any, B: Any, C: Any, D: Any) -> Any:
+@kernel
+def backward_kernel(dy: Any, x: Any, delta: Any, decay: Any, A: Any, B: Any, C: Any, D: Any) -> Any:
     batch, groups, tokens, states, channels = decay.shape
     dx, ddelta = np.empty_like(x), np.zeros_like(x)
     dA, dB, dC, dD = np.zeros_like(A), np.empty_like(B), np.empty_like(C), np.zeros_like(D)
@@ -82,10 +81,6 @@ def _backward(dy: Any, x: Any, delta: Any, decay: Any, A: Any, B: Any, C: Any, D
     return dx, ddelta, dA, dB, dC, dD
 
 
-def _arrays(*tensors: Tensor) -> list[np.ndarray]:
-    return [tensor.detach().contiguous().numpy() for tensor in tensors]
-
-
 def _decay(delta: Tensor, A: Tensor) -> Tensor:
     return (delta[..., None, :] * A[:, None]).exp_()
 
@@ -93,13 +88,13 @@ def _decay(delta: Tensor, A: Tensor) -> Tensor:
 @torch.library.custom_op("aerozoo::selective_scan", mutates_args=(), device_types="cpu")
 def scan_cpu(x: Tensor, delta: Tensor, A: Tensor, B: Tensor, C: Tensor, D: Tensor) -> Tensor:
     """The scan of float32 or float64 tensors."""
-    return torch.from_numpy(_forward(*_arrays(x, delta, _decay(delta, A), B, C, D)))
+    return torch.from_numpy(forward_kernel(*arrays(x, delta, _decay(delta, A), B, C, D)))
 
 
 @torch.library.custom_op("aerozoo::selective_scan_backward", mutates_args=(), device_types="cpu")
 def _scan_backward(dy: Tensor, inputs: list[Tensor]) -> list[Tensor]:
     x, delta, A, B, C, D = inputs
-    return [torch.from_numpy(g) for g in _backward(*_arrays(dy, x, delta, _decay(delta, A), A, B, C, D))]
+    return [torch.from_numpy(g) for g in backward_kernel(*arrays(dy, x, delta, _decay(delta, A), A, B, C, D))]
 
 
 scan_cpu.register_fake(lambda x, *others: x.new_empty(x.shape))

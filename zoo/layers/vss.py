@@ -9,8 +9,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from zoo.layers.fused import can_fuse
 from zoo.layers.mixers import DWConv
 from zoo.layers.scan import selective_scan
+from zoo.layers.vss_cpu import FusedPaths
 from zoo.validation import check_integer
 
 DIRECTIONS = 4
@@ -52,6 +54,8 @@ class SS2D(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         batch, (height, width, channels) = x.shape[0], (int(n) for n in x.shape[1:])
         scan_order, inverse_order = (torch.tensor(order, device=x.device) for order in _orders(height, width))
+        if can_fuse(x):
+            return self._fused(x.flatten(1, 2), scan_order.view(DIRECTIONS, -1)).view(x.shape)
         shape = (batch, DIRECTIONS, height * width, channels)
         paths = x.flatten(1, 2).index_select(1, scan_order).view(shape)
         low_rank, B, C = (paths @ self.select).split(self.sizes, dim=-1)
@@ -59,6 +63,12 @@ class SS2D(nn.Module):
         A = -self.log_rate.exp().view(DIRECTIONS, self.sizes[1], -1)
         y = selective_scan(paths, delta, A, B, C, self.skip.view(DIRECTIONS, -1))
         return y.flatten(1, 2).index_select(1, inverse_order).view(shape).sum(1).view(x.shape)
+
+    def _fused(self, cells: Tensor, orders: Tensor) -> Tensor:
+        selected = (cells @ self.select.transpose(0, 1).flatten(1)).unflatten(2, (DIRECTIONS, -1))
+        A = -self.log_rate.exp().view(DIRECTIONS, self.sizes[1], -1)
+        bias, D = self.step_bias.view(DIRECTIONS, -1), self.skip.view(DIRECTIONS, -1)
+        return FusedPaths.apply(cells, selected, self.step, bias, A, D, orders)
 
 
 class VSSBlock(nn.Module):

@@ -33,6 +33,7 @@ from zoo.io.ownership import partial_path
 from zoo.models.backbones.timm import TimmBackbone
 from zoo.tasks.base import Task
 from zoo.training import run_folder, wandb_run
+from zoo.training.allocator import keep_freed_memory
 from zoo.training.compatibility import check_data_fits_task
 from zoo.training.final_test import Test, prepare_test
 from zoo.training.initial_weights import adopt_network, copy_weights
@@ -83,6 +84,8 @@ def train(
     if config.resume:
         check_resume(last, task, info, settings)
 
+    if trainer.strategy.root_device.type == "cpu":
+        keep_freed_memory()
     device = f"{trainer.strategy.root_device.type} (PyTorch, {trainer.precision})"
     summary = RunSummary.of(model, choices, origin)
     trainer.callbacks.insert(0, StartMessage(f"Training on {device}: {summary}"))

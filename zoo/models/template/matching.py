@@ -9,6 +9,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from zoo.layers.attention_cpu import FusedAttention
+from zoo.layers.fused import can_fuse
+from zoo.models.template.matching_cpu import Cues
+
 STRIDE = 8
 PATCH = 8
 """The side, in cells, of the template's middle that is correlated rigidly."""
@@ -50,10 +54,12 @@ class Matching(nn.Module):
         batch, side = search.shape[0], math.isqrt(int(search.shape[1]))
         subject = coverage(self.centres, size[:, None] / STRIDE)
         parts = (template * subject).index_select(1, self.middle)
-        rigid = _displaced((parts @ search.transpose(1, 2)).reshape(batch, -1, side, side))
-
         values = torch.cat([subject, subject * self.centres / (PATCH / 2)], dim=-1)
         deformable = _attend(search, template * self.sharpness.exp(), values)
+        if can_fuse(search):
+            maps = (cue.unflatten(1, (side, side)) for cue in (search @ parts.mT, deformable))
+            return Cues.apply(*maps, PATCH).permute(0, 3, 1, 2), deformable[..., 0]
+        rigid = _displaced((parts @ search.transpose(1, 2)).reshape(batch, -1, side, side))
         cues = torch.cat([rigid, deformable.transpose(1, 2).reshape(batch, -1, side, side)], dim=1)
         return cues, deformable[..., 0]
 
@@ -75,6 +81,8 @@ def _displaced(cosines: Tensor) -> Tensor:
 def _attend(query: Tensor, key: Tensor, value: Tensor) -> Tensor:
     if torch.jit.is_tracing():
         return (query @ key.transpose(1, 2)).softmax(-1) @ value
+    if can_fuse(query):
+        return FusedAttention.apply(query, key, value, key.new_zeros(key.shape[1]))
     # Padded, because torch's fused attention wants values as wide as keys.
     wide = F.pad(value, (0, key.shape[2] - value.shape[2]))
     fused = F.scaled_dot_product_attention(query[:, None], key[:, None], wide[:, None], scale=1.0)
