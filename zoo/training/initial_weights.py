@@ -1,5 +1,6 @@
 """`init=CHECKPOINT`: a run that starts from a checkpoint's network and weights."""
 
+import re
 from pathlib import Path
 
 import torch
@@ -10,6 +11,8 @@ from zoo.config import build, target_of
 from zoo.errors import InputError
 from zoo.models.weights import load_model, read_description
 from zoo.training.overrides import RunOverrides
+
+_REFERENCE = re.compile(r"\$\{(?:oc\.select:)?(\w[\w.]*)(?:,null)?\}")
 
 
 def adopt_network(config: DictConfig, checkpoint: str | Path, overrides: RunOverrides) -> list[str]:
@@ -32,8 +35,8 @@ def adopt_network(config: DictConfig, checkpoint: str | Path, overrides: RunOver
         if OmegaConf.to_container(config.model, resolve=True).get(key) == value:  # type: ignore[union-attr]
             continue
         # Written where the model's key points, so that the data and the stored config agree with it.
-        source = str(written.get(key)).removeprefix("${").removeprefix("oc.select:").partition(",")[0]
-        target = source.removesuffix("}") if str(written.get(key)).startswith("${") else f"model.{key}"
+        reference = _REFERENCE.fullmatch(str(written.get(key)))
+        target = reference[1] if reference else f"model.{key}"
         with open_dict(config):
             OmegaConf.update(config, target, value, merge=False, force_add=True)
         groups.append(target.partition(".")[0])

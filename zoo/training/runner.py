@@ -119,7 +119,7 @@ def _check_and_complete(
     earlier = run_folder.stored_config(folder) if config.resume else {}
     given.check_read(config, stored)
     check_data_fits_task(config, given.overrides)
-    if config.resume and config.init != earlier.get("init"):
+    if config.resume and config.init and config.init != earlier.get("init"):
         raise InputError(
             f"init={config.init} has no effect with resume=, which restores the run's own weights"
         )
