@@ -89,6 +89,15 @@ def test_it_asks_where_a_look_alike_could_as_well_be_the_subject(scene, unseen):
     assert not scene.show(beside(0.9), 5, others=[(beside(-0.2), RED)]) and scene.candidate
 
 
+@pytest.mark.parametrize("swaps", [False, True])
+def test_it_asks_if_the_box_slides_over_to_a_twin_who_crosses_in_front(scene, swaps):
+    for across in np.arange(-2.5, 2, 0.12):
+        twin, share = beside(across, -0.5), np.clip(across / 0.5, 0, 1) * swaps
+        other = SUBJECT if share > 0.5 else twin
+        moved = scene.show(SUBJECT + share * (twin - SUBJECT), others=[(other, RED)])
+    assert (moved, scene.candidate is None) == (not swaps, not swaps)
+
+
 def test_a_moment_on_part_of_the_subject_is_only_a_miss(scene):
     assert not scene.show(SUBJECT * (1, 1, 1, 0.5), 3)
     assert scene.show(SUBJECT) and scene.candidate is None

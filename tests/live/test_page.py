@@ -279,7 +279,7 @@ def test_the_panel_is_plain_legible_and_still(filming, visit, stub, until):
     pilot = visit(live.url)
     pilot.follow()
     page = pilot.page
-    until(lambda: re.fullmatch(r"Left \d+°/s · 14 m away", page.inner_text("#motion")))
+    until(lambda: re.fullmatch(r"Left \d+°/s · 14\sm\saway", page.inner_text("#motion")))
     assert page.inner_text("#state") == "Following" and "Stop" in page.inner_text("#advice")
     page.evaluate("""() => {
       window.rewrites = 0;

@@ -40,7 +40,7 @@ def main() -> None:
         "--true-boxes", action="store_true", help="use the simulation's boxes, not a follower"
     )
     parser.add_argument("--distances", type=float, nargs="+", default=[7, 10, 15], metavar="METRES")
-    parser.add_argument("--seeds", type=int, nargs=2, default=[0, 20], metavar=("FIRST", "END"))
+    parser.add_argument("--seeds", type=int, nargs=2, default=[20, 40], metavar=("FIRST", "END"))
     parser.add_argument("--seconds", type=float, default=30, help="of each flight")
     options = parser.parse_args()
     one_core()

@@ -69,7 +69,7 @@ export function describeMotion({ command: { forward, yaw_rate }, distance }) {
     degrees >= MIN_TURN_DEGREES && `${yaw_rate > 0 ? "right" : "left"} ${degrees.toFixed(0)}°/s`,
   ].filter(Boolean);
   const motion = sentence(parts.join(", ") || "hovering").slice(0, -1);
-  return distance ? `${motion} · ${distance.toFixed(0)} m away` : motion;
+  return distance ? `${motion} · ${distance.toFixed(0)}\u00a0m\u00a0away` : motion;
 }
 
 /** Where the commands go. */
