@@ -12,12 +12,14 @@ from zoo.live.client import Client
 from zoo.live.control import VelocityCommand
 from zoo.live.history import IncomingFrame
 from zoo.live.idle_detector import IdleDetector
+from zoo.live.look_alikes import LookAlikes
 from zoo.live.run import LiveService
 from zoo.live.session import LiveSession
 from zoo.live.trial import ManualClock
 from zoo.scenes.painting import ground
 from zoo.structures.boxes import iou
 from zoo.structures.detections import Detections
+from zoo.structures.frame import Frame
 
 SUBJECT, RED, BLUE = np.array([400.0, 150, 30, 80]), (220, 30, 30), (30, 30, 220)
 METRE = 47
@@ -96,6 +98,17 @@ def test_it_asks_if_the_box_slides_over_to_a_twin_who_crosses_in_front(scene, sw
         other = SUBJECT if share > 0.5 else twin
         moved = scene.show(SUBJECT + share * (twin - SUBJECT), others=[(other, RED)])
     assert (moved, scene.candidate is None) == (not swaps, not swaps)
+
+
+def test_a_box_that_covers_both_twins_on_its_way_does_not_hide_the_swap():
+    image, box = np.full((360, 640, 3), 90, np.uint8), np.array([300.0, 100, 40, 120])
+    found = []
+    look_alikes = LookAlikes(lambda _: Detections(found[-1][None], np.ones(1), np.zeros(1, int)), image, box)
+    swapped = []
+    for index, (right, down) in enumerate([(76, 38), (21, 31), (-16, 0), (55, -28)]):
+        found.append(box + np.array([right, down, 0, 0]))
+        swapped.append(look_alikes.has_swapped(Frame(index, 0.5 * index, image), box))
+    assert swapped == [False, False, False, True]
 
 
 def test_a_moment_on_part_of_the_subject_is_only_a_miss(scene):

@@ -53,7 +53,8 @@ class LookAlikes:
         self._checked = frame.time
         offsets = (_feet(self.find(frame, box)) - _feet(box)) * (1, FORESHORTENING) / mean_sides(box)
         offset = min(offsets, key=np.linalg.norm, default=None)
-        if offset is None or np.linalg.norm(offset) > NEAR:
+        # While the box covers both, the offset is about zero, and would erase the side that it came from.
+        if offset is None or not SWAP_MARGIN < np.linalg.norm(offset) <= NEAR:
             return False
         last, speed = self._offset, self._speed
         self._seen, self._offset, self._speed = frame.time, offset, 0.0
