@@ -1,6 +1,7 @@
 """Fit and score the loops' weights on sot/train, sot/val and mot/pets. sot_davis is scored, and never fitted.
 
     python tools/fit_loop.py fit --runs DIR --out FILE [overrides]   # then follow with loop.judge.file=FILE
+    python tools/fit_loop.py fit --only masks --runs DIR tracker=sam2  # the weights of a mask's evidence
     python tools/fit_loop.py presence --out FILE                     # the weights of loop=none
     python tools/fit_loop.py compare [overrides]                     # score any setting, as of loop.tuning
 
@@ -8,7 +9,7 @@
 weighed. Weights change which candidates a loop meets, so repeat it with `loop.judge.file=FILE`: the runs add
 up in DIR, and each fit stays near the weights that it started from (data set aggregation; Ross, Gordon
 and Bagnell, 2011). The shipped files are in zoo/tracking/loop/calibrations.
-A round takes about 15 minutes of one core.
+A round takes about 18 minutes of one core.
 """
 
 import argparse
@@ -24,6 +25,7 @@ from typing import Any
 import cv2
 import numpy as np
 from loop_episodes import GROUPS, Clip, Run, follow
+from numpy.typing import ArrayLike
 from scipy.optimize import minimize
 from scipy.special import expit
 
@@ -38,6 +40,7 @@ from zoo.tracking.loop.candidates import with_identity
 from zoo.tracking.loop.embedding import ColourEmbedder
 
 Rows = list[dict[str, float]]
+Weights = Mapping[str, float]
 Job = tuple[str, tuple[str, ...], Clip]
 DATA = Path(os.environ.get("AEROZOO_DATA", Path(__file__).resolve().parents[2] / "shared" / "data"))
 RIGHT_IOU, CLIP_SAMPLES, RIDGE = 0.35, 40, 2.0
@@ -55,6 +58,8 @@ CANDIDATE |= dict.fromkeys(
 )
 CANDIDATE |= dict.fromkeys(["first_innovation", "first_uncertainty", "seen_apart", "last_doubt"], -1)
 CANDIDATE |= dict.fromkeys(["track_covered", "contested", "crossed"], -1)
+MASK_INPUTS = {"mask_confidence": 1, "mask_unbroken": 1}
+MASK = {"mask", *MASK_INPUTS}
 CONFIDENCE = {"logit": 1, "undetectable": -1, "resumptions": -1, "crowd": -1}
 PRESENCE = {"tracker": 1, "distance": -1, "novelty": -1, "last_doubt": -1}
 
@@ -64,11 +69,13 @@ def regression(
     right: Sequence[Any],
     signs: dict[str, int],
     clips: Sequence[str] = (),
-    start: Mapping[str, float] | None = None,
+    start: Weights | None = None,
+    offset: ArrayLike = 0,
 ) -> dict:
     """A logistic regression with bounded signs. With `clips`, a long clip does not outweigh the others.
 
     Its penalty is on the distance from zero, or a stronger one on that from the `start` weights.
+    `offset` is a part of the log odds that is not fitted.
     """
     centre, ridge = np.array([(start or {}).get(name, 0) for name in signs]), PROXIMAL if start else RIDGE
     x, y = np.array([[*(row.get(name, 0) for name in signs), 1] for row in rows]), np.array(right, float)
@@ -80,7 +87,7 @@ def regression(
         weights = np.minimum(1, np.sqrt(CLIP_SAMPLES / counts[group.ravel()]))
 
     def loss(beta: np.ndarray) -> tuple[float, np.ndarray]:
-        z, slopes = x @ beta, np.append(beta[:-1] - centre, 0)
+        z, slopes = x @ beta + offset, np.append(beta[:-1] - centre, 0)
         value = weights @ (np.logaddexp(0, z) - y * z) + ridge / 2 * slopes @ slopes
         return value, x.T @ (weights * (expit(z) - y)) + ridge * slopes
 
@@ -103,34 +110,47 @@ def candidate_samples(run: Run) -> Iterator[tuple[dict[str, float], bool, str]]:
             misled = 0 if overlap >= RIGHT_IOU else misled + (overlap < WRONG_IOU and run.probes[index][2])
 
 
-def calibration(
-    runs: list[Run], embedder: Any, latest: list[Run], start: Mapping[str, float]
-) -> dict[str, Any]:
-    """The models of `loop.judge`. The confidence is fitted to the `latest` round alone."""
+def _samples(runs: list[Run]) -> tuple[Rows, list[bool], list[str]]:
     rows, right, clips = zip(*(sample for run in runs for sample in candidate_samples(run)), strict=True)
-    parts = ["colour"] if isinstance(embedder, ColourEmbedder) else ["colour", "embedding"]
+    return [*rows], [*right], [*clips]
+
+
+def _tracked_samples(runs: list[Run], appearance: Weights) -> tuple[Rows, list[bool], list[str]]:
+    """Those on which the tracker ran, with the identity score of `appearance`."""
+    rows, right, clips = _samples(runs)
+    kept = [index for index, row in enumerate(rows) if "tracker" in row]
+    scored = [with_identity(rows[index], float(Logistic(appearance)(rows[index]))) for index in kept]
+    return scored, [right[index] for index in kept], [clips[index] for index in kept]
+
+
+def candidate_models(runs: list[Run], parts: list[str], start: Weights) -> dict[str, Weights]:
+    """The identity scores from the descriptor's `parts`, and a candidate's log odds."""
+    rows, right, clips = _samples(runs)
     colour, appearance = (
-        regression(
-            [*rows], right, {f"{part}_{cue}": sign for part in used for cue, sign in CUES.items()}, clips
-        )
+        regression(rows, right, {f"{part}_{cue}": sign for part in used for cue, sign in CUES.items()}, clips)
         for used in (parts[:1], parts)
     )
-    tracked = [index for index, row in enumerate(rows) if "tracker" in row]
-    scored = [with_identity(rows[index], float(Logistic(appearance)(rows[index]))) for index in tracked]
-    candidate = regression(scored, [right[i] for i in tracked], CANDIDATE, [clips[i] for i in tracked], start)
+    rows, right, clips = _tracked_samples(runs, appearance)
+    candidate = {**start, **regression(rows, right, CANDIDATE, clips, start)}
+    return {"colour": colour, "appearance": appearance, "candidate": candidate}
+
+
+def mask_weights(runs: list[Run], models: Mapping[str, Weights]) -> dict[str, Weights]:
+    """What a segmenting tracker adds to a candidate's log odds. The other weights stay."""
+    rows, right, clips = _tracked_samples(runs, models["appearance"])
+    others = Logistic({name: value for name, value in models["candidate"].items() if name not in MASK})
+    added = regression(rows, right, MASK_INPUTS, clips, offset=[float(others(row)) for row in rows])
+    added["mask"] = added.pop("bias")
+    return {"candidate": {**models["candidate"], **added}}
+
+
+def confidence_model(runs: list[Run], parts: list[str]) -> dict[str, Weights]:
     # The synthetic crowd's exact doubles would make it too pessimistic.
-    latest = [run for run in latest if not run.clip.crowd]
-    frames = [(run, i) for run in latest for i in np.flatnonzero(run.states == "tracking")[1:]]
+    runs = [run for run in runs if not run.clip.crowd]
+    frames = [(run, i) for run in runs for i in np.flatnonzero(run.states == "tracking")[1:]]
     on_subject = [iou(run.boxes[i], run.clip.labels[i]) >= WRONG_IOU for run, i in frames]
-    confidence = regression([run.probes[i][1] for run, i in frames], on_subject, CONFIDENCE)
-    mark = None if len(parts) == 1 else fingerprint(embedder).round(4).tolist()
-    return {
-        "colour": colour,
-        "appearance": appearance,
-        "candidate": candidate,
-        "confidence": confidence,
-        "embedder": mark,
-    }
+    signs = CONFIDENCE | {f"{part}_first": -1 for part in parts}
+    return {"confidence": regression([run.probes[i][1] for run, i in frames], on_subject, signs)}
 
 
 def presence(runs: list[Run]) -> dict[str, Any]:
@@ -145,7 +165,7 @@ def _probe(loop: Any) -> Any:
     if hasattr(loop, "scorer"):
         return (
             [(one.box, one.evidence) for one in loop.scorer.shortlist],
-            loop.track_evidence(),
+            loop.confidence.evidence,
             loop.machine.may_learn and not loop.subject.recognition.pending,
         )
     return (loop.presence.box, loop.presence.evidence) if hasattr(loop, "presence") else None
@@ -206,18 +226,30 @@ def _scores(runs: list[Run]) -> list[str]:
     ]
 
 
-def fit(overrides: list[str], groups: list[str], folder: Path, refit_only: bool) -> dict[str, Any]:
+def record(overrides: list[str], groups: list[str], folder: Path, without_detector: bool) -> None:
+    """Add a round of runs to `folder`. Tracks of any confidence are reported, so that all can be fitted."""
+    overrides = [*overrides, "loop.report_above=0"]
+    blind = [*(one for one in overrides if not one.startswith("detector")), "detector=none"]
+    without = [group for group in groups if group in WITHOUT_DETECTOR and without_detector]
+    runs = run_all({"": (overrides, groups), ", detector=none": (blind, without)})
     folder.mkdir(parents=True, exist_ok=True)
-    if not refit_only:
-        blind = [*(one for one in overrides if not one.startswith("detector")), "detector=none"]
-        without = [group for group in groups if group in WITHOUT_DETECTOR]
-        runs = run_all({"": (overrides, groups), ", detector=none": (blind, without)})
-        (folder / f"{len([*folder.glob('*.pickle')]):03}.pickle").write_bytes(pickle.dumps(runs))
+    (folder / f"{len([*folder.glob('*.pickle')]):03}.pickle").write_bytes(pickle.dumps(runs))
+
+
+def fit(overrides: list[str], folder: Path, only: str | None) -> dict[str, Any]:
+    """The file of `loop.judge`, from the rounds in `folder`. The confidence is fitted to the latest alone."""
     stored = [pickle.loads(path.read_bytes()) for path in sorted(folder.glob("*.pickle"))]
     rounds = [[run for name, runs in one.items() if name != "davis" for run in runs] for one in stored]
+    runs = [run for one in rounds for run in one]
     embedder = build_helper(follow_config(overrides), "embedder")
-    start = _follower(tuple(overrides)).scorer.models["candidate"].weights
-    return calibration([run for runs in rounds for run in runs], embedder, rounds[-1], start)
+    parts = ["colour"] if isinstance(embedder, ColourEmbedder) else ["colour", "embedding"]
+    models = {name: model.weights for name, model in _follower(tuple(overrides)).scorer.models.items()}
+    if only == "masks":
+        models |= mask_weights(runs, models)
+    else:
+        models |= {} if only else candidate_models(runs, parts, models["candidate"])
+        models |= confidence_model(rounds[-1], parts)
+    return models | {"embedder": None if len(parts) == 1 else fingerprint(embedder).round(4).tolist()}
 
 
 def main() -> None:
@@ -229,13 +261,16 @@ def main() -> None:
     )
     parser.add_argument("--runs", type=Path, default=Path("runs/fit_loop"))
     parser.add_argument("--refit-only", action="store_true", help="use the runs in DIR, and make no more")
+    parser.add_argument("--only", choices=["confidence", "masks"], help="keep the other weights as they are")
     parser.add_argument("--out", type=Path, default=Path("calibration.json"))
     given = parser.parse_intermixed_args()
     if given.command == "compare":
         run_all({"": (given.overrides, given.groups)})
         return
     if given.command == "fit":
-        weights = fit(given.overrides, given.groups, given.runs, given.refit_only)
+        if not given.refit_only:
+            record(given.overrides, given.groups, given.runs, given.only != "masks")
+        weights = fit(given.overrides, given.runs, given.only)
     else:
         trackers = ("mamba", "csrdcf", "kcf", "goturn")
         settings = {

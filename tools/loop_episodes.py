@@ -17,7 +17,7 @@ from zoo.structures.boxes import Array, Image, clip, has_area
 from zoo.tracking.single.base import Follower
 from zoo.video.files import frames
 
-PAINTED_FRAMES, LATE_FRAMES, CROWD_FRAMES = 170, 110, 140
+PAINTED_FRAMES, LATE_FRAMES, CROWD_FRAMES, WHOLE_FRAMES = 170, 110, 140, 450
 PAN = ((0, 25, 37, 55, 67), (0, 0, 1, 1, 0))
 """Frames, and the share of the full pan at each: the subject is pushed out of the image, and comes back."""
 
@@ -146,8 +146,15 @@ def panned(data: Path) -> list[Clip]:
     return [one for one in clips if len(one.labels) > PAN[0][-1] + 10]
 
 
+def whole(data: Path) -> list[Clip]:
+    """Long enough for the subject's appearance to change."""
+    return [_clip(sequence, WHOLE_FRAMES) for sequence in _sequences(data)]
+
+
 def davis(data: Path) -> list[Clip]:
     return [_clip(sequence) for sequence in find_sequences(data / "sot_davis")]
 
 
-GROUPS = {group.__name__: group for group in (pets, pets_reversed, crowd, painted, late, panned, davis)}
+GROUPS = {
+    group.__name__: group for group in (pets, pets_reversed, crowd, painted, late, panned, whole, davis)
+}

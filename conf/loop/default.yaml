@@ -7,6 +7,7 @@ interval: 3
 sure: 0.85
 found_above: 0.45
 lost_below: 0.3
+report_above: 0.75  # under this confidence, the state is lost
 patience: 0.39
 tighten: true  # shrink a clearly loose first box to its object
 judge:  # the fitted weights; replace one with, for example, +loop.judge.candidate.bias=2

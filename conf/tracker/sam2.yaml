@@ -11,3 +11,5 @@ interval: 2
 agreement: 0.3
 offset: 0.7
 doubt: 0.5
+refiner: mamba_tracker  # regresses a box at the mask; null keeps the mask's own
+refinement: 0.5

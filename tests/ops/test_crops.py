@@ -1,8 +1,9 @@
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from zoo.ops.crops import BORDER, crop
+from zoo.ops.crops import BORDER, block_means, crop
 
 
 @given(st.floats(100, 155), st.floats(100, 155), st.floats(4, 180))
@@ -25,3 +26,10 @@ def test_any_window_holds_only_image_and_border(x, y, span, side):
     window = crop(np.full((side, 30, 3), 255, np.uint8), (x, y), span, 16)
     assert window.shape == (16, 16, 3)
     assert (window >= BORDER).all()
+
+
+@pytest.mark.parametrize("block", [1, 2, 3, 4, 6, 8])
+def test_block_means_are_numpys_within_rounding(block):
+    image = np.random.default_rng(0).integers(0, 256, (48, 72, 3), np.uint8)
+    exact = image.reshape(48 // block, block, 72 // block, block, 3).mean(axis=(1, 3))
+    np.testing.assert_allclose(block_means(image, block), exact, atol=1.5)

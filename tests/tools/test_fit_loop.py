@@ -28,6 +28,14 @@ def test_the_regression_is_scikit_learns_within_its_signs(tool):
     assert tool.regression(rows, y, {"a": 1, "b": 1})["b"] == 0
 
 
+def test_an_offset_takes_the_place_of_a_known_weight(tool):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(4000, 2))
+    y, rows = x @ [3, 1] + rng.logistic(size=4000) > 0, [{"b": b} for b in x[:, 1]]
+    assert tool.regression(rows, y, {"b": 1}, offset=3 * x[:, 0])["b"] == pytest.approx(1, abs=0.1)
+    assert tool.regression(rows, y, {"b": 1})["b"] < 0.7
+
+
 def quarters(image, boxes):
     """A user's embedder."""
     from zoo.ops.crops import crop
@@ -40,7 +48,9 @@ def quarters(image, boxes):
 def test_another_embedder_is_calibrated_and_the_loop_takes_the_file(tool, data, tmp_path):
     (clip,) = (one for one in tool.GROUPS["painted"](data) if "2014_ball" in one.name)
     runs = [tool.follow(zoo.follower("kcf", detector="none", embedder=quarters), clip, tool._probe)]
-    weights = tool.calibration(runs, quarters, runs, {})
+    parts, start = ["colour", "embedding"], {}
+    weights = tool.candidate_models(runs, parts, start) | tool.confidence_model(runs, parts)
+    weights["embedder"] = tool.fingerprint(quarters).tolist()
     (tmp_path / "c.json").write_text(json.dumps(weights))
     with notices.collect() as noted:
         follower = zoo.follower(

@@ -1,7 +1,7 @@
 """The `Detector` protocol, and the base class with the post-processing that the built-in detectors share."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Protocol
 
@@ -97,6 +97,11 @@ class BaseDetector(ABC):
         boxes = clip(found.boxes, (0, 0, image.shape[1], image.shape[0]))
         kept = has_area(boxes) & np.isin(found.classes, self._class_ids)
         return replace(found, boxes=boxes, names=self.names)[kept].ranked()[: self.limit]
+
+
+def on_crops(detector: Detector) -> Callable[[Image], Detections]:
+    """How to run any detector on a small crop that is already at the right scale."""
+    return detector.detect_crop if isinstance(detector, BaseDetector) else detector
 
 
 def _checked_tiling(tile: Tile | str | None, overlap: int) -> tuple[Tile | None, int]:

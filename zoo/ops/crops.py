@@ -12,6 +12,15 @@ BORDER = (124, 116, 104)
 """The colour beyond an image's edge: ImageNet's mean, which the networks' input scaling turns into zero."""
 
 
+def block_means(image: np.ndarray, block: int) -> np.ndarray:
+    """The mean of each `block` × `block` pixels. The image's sides are multiples of `block`."""
+    while block > 1:
+        step = block if block % 2 else 2  # OpenCV halves several times faster than it divides by 4 or 6
+        size = image.shape[1] // step, image.shape[0] // step
+        image, block = cv2.resize(image, size, interpolation=cv2.INTER_AREA), block // step
+    return image
+
+
 def crop(image: Image, centre: ArrayLike, span: ArrayLike, size: int) -> Image:
     """The window of `span` pixels (one number, or width and height) around `centre`, at `size` × `size`."""
     # Plain floats: a loop crops a dozen windows a frame, and NumPy's overhead would outweigh the pixels.
@@ -30,8 +39,7 @@ def crop(image: Image, centre: ArrayLike, span: ArrayLike, size: int) -> Image:
     if min(counts) < 1:
         return np.full((size, size, 3), BORDER, np.uint8)
     part: np.ndarray = image[lows[1] : lows[1] + counts[1] * block, lows[0] : lows[0] + counts[0] * block]
-    if block > 1:
-        part = cv2.resize(part, counts, interpolation=cv2.INTER_AREA)
+    part = block_means(part, block)
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
     return np.asarray(
         cv2.warpAffine(part, to_source, (size, size), flags=flags, borderValue=BORDER), np.uint8

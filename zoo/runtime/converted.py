@@ -1,7 +1,6 @@
 """A checkpoint converted for ONNX Runtime, which is several times as fast on a CPU and needs no torch."""
 
 import hashlib
-import shutil
 import tempfile
 from functools import partial
 from importlib.metadata import version
@@ -9,8 +8,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from zoo import notices
-from zoo.cache import cache_entry, sha256, staged
+from zoo.cache import cache_entry, sha256
 from zoo.errors import InputError, first_line
+from zoo.runtime.conversion_cache import reopen, store
 from zoo.runtime.onnx import OnnxNetwork, open_session
 from zoo.runtime.providers import providers
 
@@ -28,13 +28,8 @@ def converted(checkpoint: Path, task: str, device: str) -> "Network":
     """
     providers(device, checkpoint)  # a missing one is refused before the long work
     folder = cache_entry("converted", _key(checkpoint, task))
-    if folder.is_dir():
-        try:
-            return OnnxNetwork(folder / "model.onnx", task, device)
-        except InputError as error:
-            if str(folder) not in str(error):  # the device is at fault, and not the cached files
-                raise
-            shutil.rmtree(folder, ignore_errors=True)
+    if cached := reopen(folder, lambda: OnnxNetwork(folder / "model.onnx", task, device)):
+        return cached
     from zoo.runtime.pytorch import TorchNetwork
     from zoo.runtime.reference import ReferenceModel
 
@@ -48,7 +43,7 @@ def converted(checkpoint: Path, task: str, device: str) -> "Network":
             notices.fallback(f"{checkpoint.name} runs on PyTorch, which is slower: {first_line(error)}")
             return TorchNetwork(reference.model, task, device)
         if reference.info.is_built_in:  # nothing tells when a user's own layers have changed
-            _store(Path(scratch), folder)
+            store(Path(scratch), folder)
         return OnnxNetwork(Path(scratch, "model.onnx"), task, device)
 
 
@@ -64,11 +59,3 @@ def _write(reference: "ReferenceModel", folder: Path) -> None:
         path = folder / f"{name}.onnx"
         path.write_bytes(reference.traced(name).SerializeToString())
         reference.check(name, partial(open_session(path).run, None))
-
-
-def _store(scratch: Path, folder: Path) -> None:
-    try:
-        with staged(folder) as entry:
-            shutil.copytree(scratch, entry)
-    except OSError as error:
-        notices.warn(f"{folder.parent}: {error.strerror}, so the network is converted at every start")

@@ -1,7 +1,6 @@
 """SAM 2.1's graphs on PyTorch, or converted once for ONNX Runtime. A cached conversion needs no torch."""
 
 import hashlib
-import shutil
 import tempfile
 import warnings
 from pathlib import Path
@@ -10,11 +9,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from zoo import notices
-from zoo.cache import cache_entry, sha256, staged
+from zoo.cache import cache_entry, sha256
 from zoo.errors import InputError, first_line
 from zoo.extras import importing
 from zoo.hub.downloads import download_from_hub
 from zoo.hub.registry import hub_revision
+from zoo.runtime.conversion_cache import reopen, store
 from zoo.runtime.devices import ONNX_ONLY, SOPHGO, has_cuda, split, torch_device
 from zoo.runtime.onnx import open_session
 from zoo.runtime.providers import CPU, providers
@@ -110,23 +110,14 @@ def _load_graphs(weights: str, side: int) -> "dict[str, Graph]":
 
 def _converted(weights: str, side: int, device: str, int8: bool) -> OnnxSam2:
     folder = cache_entry("converted", _key(weights, side, int8))
-    if folder.is_dir():
-        try:
-            return OnnxSam2(folder, device)
-        except InputError as error:
-            if str(folder) not in str(error):  # the device is at fault, and not the cached files
-                raise
-            shutil.rmtree(folder, ignore_errors=True)
+    if cached := reopen(folder, lambda: OnnxSam2(folder, device)):
+        return cached
     graphs = _load_graphs(weights, side)
     with tempfile.TemporaryDirectory() as scratch:
         for name, graph in graphs.items():
             # Prompts are rare, and the first mask sets every later one, so that graph stays in floats.
             _write(graph, Path(scratch, f"{name}.onnx"), int8 and name != "prompt")
-        try:
-            with staged(folder) as entry:
-                shutil.copytree(scratch, entry)
-        except OSError as error:
-            notices.warn(f"{folder.parent}: {error.strerror}, so SAM 2 is converted at every start")
+        store(Path(scratch), folder)
         return OnnxSam2(Path(scratch), device)
 
 

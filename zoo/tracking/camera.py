@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from zoo.errors import InputError
+from zoo.ops.crops import block_means
 from zoo.structures.boxes import Array, Image
 from zoo.validation import check_integer
 
@@ -40,7 +41,7 @@ class CameraMotion:
         if min(height, width) < 16:
             return None
         grey = cv2.cvtColor(image[: height * step, : width * step], cv2.COLOR_RGB2GRAY)
-        grey = cv2.resize(grey, (width, height), interpolation=cv2.INTER_AREA)
+        grey = block_means(grey, step)
         warp = self._estimate(grey) if image.shape == self._shape else None
         self._shape, self._grey, self._corners = image.shape, grey, self._detect_corners(grey, boxes / step)
         return None if warp is None else warp * (1, 1, step)

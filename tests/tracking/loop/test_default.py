@@ -171,7 +171,7 @@ def test_falling_confidence_calls_the_detector_on_a_crop_and_then_wider(field, p
     people.shapes.clear()
     follower.update(field.frame())
     follower.update(field.frame())
-    assert people.shapes[0][1] >= 192 and people.shapes[1][1] > 300
+    assert people.shapes[0][1] >= 192 and people.shapes[1][1] >= 256
 
 
 class Brightest:

@@ -39,7 +39,10 @@ def tracker():
 
 def state(tracker):
     """All that changes from frame to frame."""
-    return pickle.dumps({name: value for name, value in vars(tracker).items() if name != "network"})
+    parts = (vars(part).items() for part in (tracker, tracker.refiner))
+    return pickle.dumps(
+        [value for part in parts for name, value in part if name not in ("network", "refiner")]
+    )
 
 
 def test_a_window_stays_inside_the_image():
@@ -207,6 +210,16 @@ class TestConverted:
             graphs.clear()
             tracker.learn(other_image, other_box)
             assert graphs[:2] == ["encode", "prompt"]
+
+    def test_the_refiner_moves_the_box_by_its_weight_and_leaves_the_mask(self, tracker, scene, monkeypatch):
+        found = []
+        for weight in (0, 0.5, 1):
+            monkeypatch.setattr(tracker, "refinement", weight)
+            tracker.start(*scene[0])
+            found.append(tracker.update(scene[1][0]))
+        plain, half, whole = found
+        assert 0.5 < iou(plain.box, whole.box) < 1 and (plain.mask.bitmap == whole.mask.bitmap).all()
+        np.testing.assert_allclose(half.box, (plain.box + whole.box) / 2)
 
     def test_its_state_stops_growing(self, tracker, scene, monkeypatch):
         (image, box), outputs, run, sizes = scene[0], {}, tracker.network.run, []

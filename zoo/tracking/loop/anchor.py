@@ -13,17 +13,18 @@ _CORNERS = np.array([[0, 0], [-1, -1], [-1, 1], [1, -1], [1, 1]]) / 2
 
 
 class SizeAnchor:
-    """`size` is the last size that a detection, or the subject's first appearance, supported."""
+    """`size` follows the box, up to the last size that a detection or the first appearance supported."""
 
     def __init__(self, appearance: AppearanceModel, tuning: Tuning) -> None:
         self.appearance, self.tuning = appearance, tuning
 
     def start(self, box: Array) -> None:
-        self.size = box[2:]
+        self.size = self._supported = box[2:]
 
     def advance(self, warp: Array) -> None:
         """The camera's zoom changes the subject's size too."""
-        self.size = self.size * np.linalg.norm(warp[:, :2], axis=0)
+        zoom = np.linalg.norm(warp[:, :2], axis=0)
+        self.size, self._supported = self.size * zoom, self._supported * zoom
 
     def limit(self, box: Array) -> Array:
         """`box`, with sides no more than `max_growth` times the anchor's."""
@@ -31,7 +32,11 @@ class SizeAnchor:
 
     def check(self, image: Image, box: Array, detected: bool) -> Array:
         """Move the anchor toward `box`, or `box` toward a part that is more like the first appearance."""
-        if not detected and np.log(box[2:] / self.size).max() > CHECKED_CHANGE:
+        moved = self.size * (box[2:] / self.size) ** RATE
+        if not detected:
+            if np.log(box[2:] / self.size).max() <= CHECKED_CHANGE:  # small changes must not add up unchecked
+                self.size = np.minimum(moved, self._supported)
+                return box
             size = np.minimum(box[2:], self.size)
             parts = from_centres(
                 centres(box) + _CORNERS * (box[2:] - size), np.tile(size, (len(_CORNERS), 1))
@@ -44,5 +49,5 @@ class SizeAnchor:
             if whole > min(self.tuning.first_distance, min(distances) - TOLERANCE):
                 self.size = self.size * (size / self.size) ** RATE
                 return box
-        self.size = self.size * (box[2:] / self.size) ** RATE
+        self.size = self._supported = moved
         return box

@@ -111,16 +111,19 @@ class CandidateScorer:
         return [self._scored(Candidate(*column)) for column in columns]
 
     def choose(
-        self, image: Image, candidates: list[Candidate], estimate: Estimate | None
+        self, image: Image, candidates: list[Candidate], estimate: Estimate | None, lowest: float = 0.0
     ) -> tuple[Candidate | None, float]:
         """The best candidate that is no distractor, and its probability against the others and against none.
 
-        The tracker's `estimate` belongs to the first candidate.
+        The tracker's `estimate` belongs to the first candidate. `lowest` is its lowest confidence since the
+        last frame in which the subject was tracked.
         """
         free = [one for one in candidates if not self.neighbours.is_distractor(one.track)]
         by_colour, own = {one.track: one.logit for one in free}, []
         if estimate and free and free[0] is candidates[0]:
             own = self.embedded(image, [self._fused(free.pop(0), estimate, 1)])
+            if self.subject.tracker.segments:
+                own = [self._scored(own[0], mask_unbroken=max(0, 2 * lowest - 1))]
         bar = own[0].logit if own else -np.inf
         rivals = [one for one in free if one.logit > max(EMBED_ABOVE[0], bar - EMBED_ABOVE[1])]
         # With the corrections, a candidate that the networks turned down yields its place to the next.
@@ -174,7 +177,9 @@ class CandidateScorer:
     def _with_estimate(self, candidate: Candidate, estimate: Estimate) -> Candidate:
         drop = float(np.log(self.subject.relative_confidence(estimate)))
         alone = drop * (1 - candidate.evidence["detected"])
-        return self._scored(replace(candidate, estimate=estimate), tracker=drop, tracker_alone=alone)
+        # Unlike other trackers' confidences, SAM's says something by itself.
+        mask = {"mask": 1.0, "mask_confidence": estimate.confidence} if self.subject.tracker.segments else {}
+        return self._scored(replace(candidate, estimate=estimate), tracker=drop, tracker_alone=alone, **mask)
 
     def embedded(self, image: Image, candidates: list[Candidate]) -> list[Candidate]:
         """The candidates, described afresh at their boxes, and scored with the embedder too."""

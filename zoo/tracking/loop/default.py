@@ -14,6 +14,7 @@ from zoo.tracking.loop.bank import Bank
 from zoo.tracking.loop.base import Loop
 from zoo.tracking.loop.calibration import Calibration
 from zoo.tracking.loop.candidates import SAME_OBJECT, Candidate, CandidateScorer
+from zoo.tracking.loop.confidence import TrackConfidence
 from zoo.tracking.loop.embedding import ColourEmbedder, Embed
 from zoo.tracking.loop.exclusion import Exclusion
 from zoo.tracking.loop.motion import ConstantVelocity, Motion
@@ -28,14 +29,13 @@ from zoo.tracking.single.base import Estimate, Result, ShortTermTracker
 from zoo.tracking.single.steering import Steerable, Steered, inside, visible_part
 from zoo.validation import check_bool, check_number
 
-MAX_LOGIT, MAX_RESUMPTIONS = 8, 5
-
 
 class DefaultLoop(Loop):
     """Verifies the tracker at least every `interval` frames, and at once if anything about it changes.
 
     A track continues while its probability is at least `lost_below`, and resumes at `found_above`. Models are
     updated from `sure`. A subject that is not seen is `occluded` for `patience` seconds, and then `lost`.
+    So is one whose whole track has a confidence under `report_above`.
     With `tighten`, a clearly loose first box is shrunk to its object.
     Without a `detector` there are no detections, and without an `embedder` it uses colour histograms alone.
     """
@@ -56,8 +56,10 @@ class DefaultLoop(Loop):
         lost_below: float = 0.3,
         patience: float = 0.39,
         tighten: bool = True,
+        report_above: float = 0.75,
     ) -> None:
-        for name, threshold in (("sure", sure), ("found_above", found_above), ("lost_below", lost_below)):
+        thresholds = {"sure": sure, "found_above": found_above, "lost_below": lost_below}
+        for name, threshold in (thresholds | {"report_above": report_above}).items():
             check_number(f"loop.{name}", threshold, 0, 1)
         self.interval = check_number("loop.interval", interval, 1, 1e6)
         check_number("loop.patience", patience, 0, 1e6)
@@ -75,6 +77,7 @@ class DefaultLoop(Loop):
         self.scorer = CandidateScorer(self.subject, self.neighbours, models)
         self.exclusion = Exclusion(self.scorer)
         self.machine = StateMachine(lost_below, found_above, sure, patience, tuning)
+        self.confidence = TrackConfidence(models["confidence"], report_above, tuning)
 
     def select(self, image: Image, prompt: Array) -> Array:
         if len(prompt) == 4 and self.tighten:
@@ -84,9 +87,10 @@ class DefaultLoop(Loop):
     def begin(self, image: Image, box: Array) -> None:
         box = inside(box, image)
         self.subject.start(image, box)
-        for part in (self.machine, self.neighbours, self.proposer):
+        for part in (self.machine, self.neighbours, self.proposer, self.confidence):
             part.start()
         self._best: Candidate | None = None
+        self._lowest_confidence = 1.0
         self._verified, self._unverified, self._shift, self._resize = 0.0, np.inf, np.zeros(2), np.ones(2)
         proposals = self.proposer.around(image, Estimate(box, 1), wide=True)
         own, *others = self.scorer.associate(image, proposals, box, 1)
@@ -109,15 +113,21 @@ class DefaultLoop(Loop):
             machine.wait(elapsed)
             return Result("lost", None, machine.probability)
         estimate = self._track(image)
+        confidence = estimate.confidence if estimate and not machine.is_lost else 0
+        self._lowest_confidence = min(self._lowest_confidence, confidence)
         if estimate and since < self.interval * self.tuning.frame_time and self._is_steady(image, estimate):
             return self._carry_on(image, estimate)
         self._verified, self._unverified, was_lost = self.subject.clock, 0, machine.is_lost
         candidates = self._candidates(image, estimate)
-        best, probability = self.scorer.choose(image, candidates, estimate)
+        best, probability = self.scorer.choose(image, candidates, estimate, self._lowest_confidence)
         if best and best.evidence["identity"] < max(min_identity, self.tuning.veto_identity):
             best = None
+        resumptions = machine.resumptions
         phase, self._best = machine.update(self._measurement(best, probability), elapsed), best
         if best and best.estimate and phase is Phase.TRACKING:
+            if machine.resumptions > resumptions:
+                self.confidence.resume()
+            self.confidence.verify(best.evidence, since)
             box = self._accept(image, best, best.estimate, since)
             self.exclusion.update(image, box, best, candidates, machine.is_settled)
             return self._tracking(image, box, best.estimate)
@@ -126,18 +136,9 @@ class DefaultLoop(Loop):
         self.prior.missed(not was_lost)
         occluded = phase is Phase.OCCLUDED and not self.prior.exited
         self.neighbours.touch(self.prior.expected if occluded else None)
-        if occluded:
+        if occluded and self.confidence.reportable:
             return Result("occluded", visible_part(self.prior.expected, image), machine.probability)
         return Result("lost", None, machine.probability)
-
-    def track_evidence(self) -> dict[str, float]:
-        """The inputs of the reported confidence: a frame's probability assumes no earlier mistake."""
-        return {
-            "logit": float(np.clip(logit(self.machine.probability), -MAX_LOGIT, MAX_LOGIT)),
-            "resumptions": float(np.log1p(min(self.machine.resumptions, MAX_RESUMPTIONS))),
-            "undetectable": 1 - self.subject.detector.reliability,
-            "crowd": float(np.log1p(self.neighbours.crowd)),
-        }
 
     def _track(self, image: Image) -> Estimate | None:
         """The short-term tracker's result at the likeliest place, if there is one."""
@@ -170,8 +171,13 @@ class DefaultLoop(Loop):
         return self._tracking(image, box, estimate)
 
     def _tracking(self, image: Image, box: Array, estimate: Estimate) -> Result:
-        confidence = float(expit(self.scorer.models["confidence"](self.track_evidence())))
-        return Result("tracking", visible_part(box, image), confidence, estimate.mask)
+        self._lowest_confidence = estimate.confidence
+        self.confidence.update(
+            self.machine.probability, self.subject.detector.reliability, self.neighbours.crowd
+        )
+        if not self.confidence.reportable:
+            return Result("lost", None, self.confidence.probability)
+        return Result("tracking", visible_part(box, image), self.confidence.probability, estimate.mask)
 
     def _candidates(self, image: Image, estimate: Estimate | None) -> list[Candidate]:
         machine = self.machine

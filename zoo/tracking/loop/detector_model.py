@@ -5,9 +5,10 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from zoo.structures.boxes import Array, centres, from_centres, from_corners, intersection, iou
+from zoo.structures.boxes import Array, centres, from_centres, intersection, iou
 from zoo.structures.detections import Detections
 from zoo.tracking.loop.tuning import Tuning
+from zoo.tracking.selection.windows import enclose
 
 RATE, OFFSET_FRAMES = 0.05, 3
 CONTAINED, CONFIDENT = 0.7, 0.4
@@ -20,8 +21,7 @@ def _pairs(found: Detections) -> tuple[NDArray[np.intp], NDArray[np.intp], Array
     areas = found.boxes[:, 2:].prod(axis=1)
     shared = intersection(found.boxes[:, None], found.boxes[None]) / np.minimum(areas[:, None], areas)
     a, b = np.nonzero((shared > MIN_SHARED) & (found.classes[:, None] < found.classes))
-    corners = np.stack([found.xyxy[a], found.xyxy[b]])
-    return a, b, from_corners(np.hstack([corners[..., :2].min(axis=0), corners[..., 2:].max(axis=0)]))
+    return a, b, enclose(found.boxes[a], found.boxes[b])
 
 
 class DetectorModel:

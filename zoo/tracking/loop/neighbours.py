@@ -88,15 +88,15 @@ class Neighbours:
     """A multi-object tracker on position, size and colour, in which the subject competes for the boxes."""
 
     def __init__(self, tuning: Tuning) -> None:
-        self.tuning, self.tracks = tuning, list[Neighbour]()
-        self.crowd = 0.0
-        """The running mean of the number of look-alikes, while the subject was seen."""
-        self._subject_seen, self._since_twin = True, np.inf
+        self.tuning = tuning
+        self.start()
 
     def start(self) -> None:
         """Forget every track."""
-        self.tracks, self.crowd, self._subject_seen = [], 0.0, True
-        self._since_twin = np.inf
+        self.tracks: list[Neighbour] = []
+        self.crowd = 0.0
+        """The running mean of the number of look-alikes, while the subject was seen."""
+        self._subject_seen, self._since_twin = True, np.inf
 
     @property
     def twin_unaccounted(self) -> bool:

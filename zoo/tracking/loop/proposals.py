@@ -4,7 +4,7 @@ import numpy as np
 
 from zoo.structures.boxes import Array, Image, iou
 from zoo.structures.detections import Detections
-from zoo.tracking.loop.search import NEAR, SWEEP, WIDE, Window
+from zoo.tracking.loop.search import CROWDED, NEAR, SWEEP, WIDE, Window
 from zoo.tracking.loop.subject import SubjectModel
 from zoo.tracking.single.base import Estimate
 
@@ -42,8 +42,8 @@ class Proposer:
         if not (wide or due):
             self.found = subject.search.detect(image, estimate.box, NEAR)
             return self._distinct(estimate, _NO_BOXES)
-        self._surveyed = subject.clock
-        patches = self._survey(image, estimate.box, WIDE, False)
+        self._surveyed = subject.clock if due else self._surveyed
+        patches = self._survey(image, estimate.box, WIDE if due else CROWDED, False)
         if self.found is None and due:  # the detector may yet come to know the subject
             self.found = subject.search.detect(image, estimate.box, NEAR)
         return self._distinct(estimate, patches)

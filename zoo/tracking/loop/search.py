@@ -4,14 +4,14 @@ import cv2
 import numpy as np
 
 from zoo.detection import Detector
-from zoo.detection.base import BaseDetector
+from zoo.detection.base import on_crops
 from zoo.ops.crops import crop
 from zoo.structures.boxes import Array, Image, centres, from_centres, mean_sides
 from zoo.structures.detections import Detections
 from zoo.tracking.single.steering import image_size
 
 Window = tuple[int, int]
-NEAR, WIDE, SWEEP, SIMILAR = (192, 52), (320, 38), (384, 34), (320, 11)
+NEAR, CROWDED, WIDE, SWEEP, SIMILAR = (192, 52), (256, 38), (320, 38), (384, 34), (320, 11)
 """For each search: the side of its window and the subject's `√(w·h)`, in the pixels that it works on."""
 MAX_ZOOM = 2.5
 """A window that the image cuts short is magnified to the same number of pixels, by this factor at most."""
@@ -37,7 +37,7 @@ class Search:
     """Each search works at the subject's own scale, so its cost does not depend on the image's size."""
 
     def __init__(self, detector: Detector) -> None:
-        self._detect = detector.detect_crop if isinstance(detector, BaseDetector) else detector
+        self._detect = on_crops(detector)
         self._has_detector = bool(detector.names)
 
     def start(self, image: Image, box: Array) -> None:

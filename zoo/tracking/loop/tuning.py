@@ -26,7 +26,7 @@ class Tuning:
     twin_caution: float = 5.0
     """A distractor within that log colour distance is identical to the subject. For that time after its track
     is lost, a re-detection loses these log odds."""
-    crowd_caution: float = 1.0
+    crowd_caution: float = 0.6
     """A re-detection loses this much in log odds, times the log of one plus the number of look-alikes."""
     confirm_frames: float = 3
     """A lost subject is reported again once one candidate has passed in this many consecutive frames."""
@@ -42,6 +42,14 @@ class Tuning:
     """A search for a lost subject returns to a candidate that was this likely."""
     sweep_after: float = 1.0
     """How long the subject is lost before the search sweeps the whole image."""
+    first_rate: float = 0.15
+    """The rate, per verification, of the confidence's mean distance to the first appearance."""
+    resumption_memory: float = 20.0
+    """The time constant with which a break in the track stops lowering its confidence."""
+    undetectable_margin: float = 1.5
+    """`loop.report_above` is lower by these log odds for an undetected subject, whose confidence is low."""
+    report_margin: float = 0.4
+    """A track that fell under `loop.report_above` is reported again from these log odds over it."""
 
     position_std: float = 0.3
     """The error of the motion model's prediction for one frame."""
@@ -145,5 +153,5 @@ class Tuning:
                 value,
                 low,
                 1e6,
-                strict=name.endswith(("_std", "max_coast", "entry_memory")),
+                strict=name.endswith(("_std", "max_coast", "entry_memory", "resumption_memory")),
             )

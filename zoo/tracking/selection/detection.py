@@ -3,7 +3,7 @@
 import numpy as np
 
 from zoo.detection import Detections, Detector
-from zoo.detection.base import BaseDetector
+from zoo.detection.base import on_crops
 from zoo.structures.boxes import Image, centres, clip, has_area, intersection
 from zoo.tracking.selection.proposals import Method, Proposals
 from zoo.tracking.selection.windows import Window, bounds, enclose
@@ -18,7 +18,7 @@ def detect(image: Image, window: Window, detector: Detector, flip: bool = False)
     """The objects that lie whole in `window`. With `flip`, the detector sees its mirror image."""
     if not detector.names:
         return Proposals()
-    run = detector.detect_crop if isinstance(detector, BaseDetector) else detector
+    run = on_crops(detector)
     found = run(np.ascontiguousarray(window.pixels[:, ::-1]) if flip else window.pixels)
     found = found[has_area(found.boxes) & (found.scores > 0)].ranked()[:LIMIT]
     single = Proposals(found.boxes, found.scores, np.full(len(found), Method.DETECTION))

@@ -1,7 +1,7 @@
 """SAM 2.1 (Ravi et al., 2024) as a short-term tracker, on a window around the subject."""
 
 from collections import deque
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +16,7 @@ from zoo.tracking.single.base import Estimate
 from zoo.tracking.single.sam2_masks import BoxOffset, Segment, filled, search_window, segment
 from zoo.tracking.single.sam2_memory import MAX_RECENT, MemoryBank
 from zoo.tracking.single.steering import Steerable, inside, visible_part
+from zoo.tracking.single.template import TemplateMatcher
 from zoo.validation import check_integer, check_number
 
 MATCH_IOU = 0.5
@@ -24,6 +25,8 @@ KEPT_LOOKS = 8
 """How many of the latest results of `look` remain for `learn` to choose from."""
 MIN_PROMPT_IOU = 0.3
 """A prompted mask whose box has a lower IoU with the prompt is replaced by the filled prompt."""
+REFINER_IOU, REFINER_SIZE_RATE = 0.4, 0.7
+"""The refiner's box counts from this IoU with the mask's. Averaging already damps its changes of size."""
 _CORNER_LABELS = np.array([2, 3], np.int64)
 
 
@@ -46,6 +49,9 @@ class Sam2Tracker(Steerable):
     IoU and by IoU with the expected box is taken, and `agreement` is the latter's weight. `offset` is how
     much of the first box's margin around its mask is kept. Without a loop, nothing is learned below a
     confidence of `doubt`. The confidence is the object's probability times the mask's predicted IoU.
+
+    A mask's box follows every limb and leak. The `refiner`, a `task=sot` network, regresses a box at the
+    same place, and `refinement` is that box's weight.
     """
 
     segments = True
@@ -63,6 +69,8 @@ class Sam2Tracker(Steerable):
         agreement: float = 0.3,
         offset: float = 0.7,
         doubt: float = 0.5,
+        refiner: str | Path | None = "mamba_tracker",
+        refinement: float = 0.5,
     ) -> None:
         self.size = check_integer("tracker.size", size, 128, 1024)
         if self.size % 32:
@@ -74,6 +82,10 @@ class Sam2Tracker(Steerable):
         self.agreement = check_number("tracker.agreement", agreement, 0, 1)
         self.offset = check_number("tracker.offset", offset, 0, 1)
         self.doubt = check_number("tracker.doubt", doubt, 0, 1)
+        self.refinement = check_number("tracker.refinement", refinement, 0, 1)
+        self.refiner = (
+            None if refiner is None else TemplateMatcher(refiner, device, size_rate=REFINER_SIZE_RATE)
+        )
         self.network = open_sam2(weights, self.size, device=device, precision=precision)
 
     def begin(self, image: Image, box: Array) -> None:
@@ -83,6 +95,8 @@ class Sam2Tracker(Steerable):
         self._bank = MemoryBank(memory, first.pointer, self.memories, self.spacing)
         self._offset, self._learned = BoxOffset.between(first.segment.box, box, self.offset), 0
         self._looks: deque[_Observation] = deque(maxlen=KEPT_LOOKS)
+        if self.refiner:
+            self.refiner.begin(image, box)
 
     def step(self, image: Image, last: Array) -> tuple[Estimate, Array]:
         found = self.look(image, last)
@@ -108,7 +122,8 @@ class Sam2Tracker(Steerable):
             boxes, key=lambda i: (1 - self.agreement) * ious[i] + self.agreement * iou(boxes[i], expected)
         )
         self._looks.append(_Observation(pixels, encoded[0], segments[best], pointers[best]))
-        return Estimate(boxes[best], float(expit(logit) * ious[best]), segments[best].mask)
+        found = Estimate(boxes[best], float(expit(logit) * ious[best]), segments[best].mask)
+        return self._refined(image, found, expected)
 
     def learn(self, image: Image, box: Array) -> None:
         seen = self._matching_look(image, box) or self._prompt(image, visible_part(inside(box, image), image))
@@ -117,6 +132,15 @@ class Sam2Tracker(Steerable):
         if self.memories and self._learned % self.interval == 0:
             self._bank.add_memory(*self.network.run("memorise", seen.features, expit(seen.segment.logits)))
         self._learned += 1
+        if self.refiner:
+            self.refiner.learn(image, box)
+
+    def _refined(self, image: Image, found: Estimate, expected: Array) -> Estimate:
+        if not self.refiner:
+            return found
+        other = self.refiner.look(image, from_centres(centres(found.box), expected[2:]))
+        weight = self.refinement * other.confidence * (iou(other.box, found.box) > REFINER_IOU)
+        return replace(found, box=found.box + weight * (other.box - found.box), peaks=other.peaks)
 
     def _pixels(self, image: Image, window: Array) -> Image:
         return crop(image, centres(window), window[2:], self.size)
