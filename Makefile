@@ -41,10 +41,11 @@ oracles: $(UV)
 contrib: setup
 	$(UV) pip install --quiet --python $(BIN)/python --no-deps --target .contrib 'opencv-contrib-python-headless<5'
 
-# What the live tests start: conda-forge's RTSP server, and Debian's browser. Those on PATH are used as they are.
+# What the live tests start: conda-forge's RTSP server, and Debian's browsers. Those on PATH are used as they are.
 programs:
 	command -v mediamtx || test -x .programs/bin/mediamtx || micromamba create -qy -p ./.programs -c conda-forge mediamtx
 	command -v chromium || { apt-get update -qq && apt-get install -qqy --no-install-recommends chromium; }
+	command -v firefox-esr || { apt-get update -qq && apt-get install -qqy --no-install-recommends firefox-esr; }
 
 # Sophgo's compiler and simulator, for the bmodel tests.
 export AEROZOO_SOPHGO ?= $(CURDIR)/.sophgo
