@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from zoo.errors import InputError
+from zoo.live.continuity import Continuity
 from zoo.live.idle_detector import IdleDetector
 from zoo.live.run import build_session, settings
 from zoo.live.session import LiveSession
@@ -11,7 +12,8 @@ from zoo.live.simulation import INTRINSICS, SimulatedDrone
 from zoo.live.trial import ManualClock, fly
 from zoo.scenes.encounters import Encounters
 from zoo.scenes.park import Park
-from zoo.structures.boxes import to_corners
+from zoo.structures.boxes import clip, has_area, to_corners
+from zoo.structures.detections import Detections
 
 
 @pytest.fixture
@@ -59,8 +61,25 @@ def test_on_true_boxes_it_holds_a_walker_who_turns_toward_it(session, distance):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(("distance", "seed", "held"), [(7, 0, 0.75), (15, 2, 0.9)])
-def test_with_the_real_tracker_it_keeps_its_distance_and_does_not_fly_after_the_twin(distance, seed, held):
-    session = build_session(settings(["detector=none"]), ManualClock())
+def test_with_the_real_tracker_it_keeps_its_distance_and_does_not_fly_after_the_twin(
+    distance, seed, held, monkeypatch
+):
+    """Only a detector shows the session a twin. Here the simulation's boxes stand in for one."""
+    session, drones = build_session(settings(["detector=none"]), ManualClock()), []
+
+    def launch(*arguments, **keywords):
+        drones.append(SimulatedDrone(*arguments, **keywords))
+        return drones[0]
+
+    def detect(frame):
+        boxes = clip(drones[0].boxes[frame.time], (0, 0, *INTRINSICS.resolution))
+        boxes = boxes[has_area(boxes)]
+        return Detections(boxes, np.ones(len(boxes)), np.zeros(len(boxes), np.int64))
+
+    monkeypatch.setattr("zoo.live.trial.SimulatedDrone", launch)
+    monkeypatch.setattr(
+        "zoo.live.session.Continuity", lambda frame, box, _, *gaps: Continuity(frame, box, detect, *gaps)
+    )
     trial = fly(session, seed, 30, distance, encounters=True)
     assert trial.nearest > session.controller.min_distance and not trial.after_other.any()
     assert trial.held >= held

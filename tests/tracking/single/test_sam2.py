@@ -197,6 +197,7 @@ class TestConverted:
 
     def test_looks_change_no_result_and_learn_prompts_only_with_a_new_box(self, tracker, scene, monkeypatch):
         (image, box), graphs, run = scene[0], [], tracker.network.run
+        monkeypatch.setattr(tracker, "refiner", None)  # its early exit depends on its last look
         tracker.start(image, box)
         first = tracker.look(image, box)
         tracker.look(image, box + np.array([25, 0, 0, 0]))

@@ -49,6 +49,8 @@ export function watchPointers(canvas, viewport, handlers) {
   });
 
   canvas.addEventListener("pointercancel", (event) => down.delete(event.pointerId) && abort());
+  // Otherwise Chromium takes a quick drag for a fling, and swallows the next tap, as on Follow, to stop it.
+  canvas.addEventListener("touchmove", (event) => event.preventDefault(), { passive: false });
   canvas.addEventListener("contextmenu", (event) => event.preventDefault());
   canvas.addEventListener("wheel", (event) => {
     event.preventDefault();
