@@ -1,4 +1,7 @@
-"""The swarm tracker's constants: one set for all data, fitted to training and validation sequences."""
+"""The swarm tracker's constants: one set for all data, fitted to training and validation sequences.
+
+`tools/fit_swarm.py` searches for better ones.
+"""
 
 from dataclasses import astuple, dataclass, fields
 
