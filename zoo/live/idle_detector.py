@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from zoo.detection import Detector
-from zoo.detection.base import BaseDetector
+from zoo.detection.base import on_crops
 from zoo.detection.poses import PoseModel, TopDownPoseModel
 from zoo.errors import InputError
 from zoo.live.gesture import RaisedHandDetector
@@ -29,7 +29,7 @@ class IdleDetector:
             raise InputError(
                 "this pose model needs a detector with a person class, such as detector=yolox_nano"
             )
-        self._detect = detector.detect_crop if isinstance(detector, BaseDetector) else detector
+        self._detect = on_crops(detector)
         self._names, self._poses, self._hand = detector.names, poses, RaisedHandDetector()
         self._found, self.detects_gestures = Detections(), poses is not None
         self.time = -math.inf

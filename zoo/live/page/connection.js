@@ -30,10 +30,10 @@ export class Connection {
 
   async connect() {
     const attempt = ++this.#attempt, token = sessionStorage.getItem("token") ?? "";
-    const verdict = await checkToken(token);
+    const result = await checkToken(token);
     if (attempt !== this.#attempt) return;
-    if (verdict === "refused") this.#setStatus(token ? "wrong-token" : "login");
-    else if (verdict === "unreachable") this.#retry("closed");
+    if (result === "refused") this.#setStatus(token ? "wrong-token" : "login");
+    else if (result === "unreachable") this.#retry("closed");
     else this.#open(token);
   }
 
