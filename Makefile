@@ -33,7 +33,7 @@ graphs: setup
 # What the tests and benchmarks compare with. mamba-ssm is built without its kernel, for its reference scan.
 oracles: $(UV)
 	$(SYNC) --extra cluster --extra pykan --extra detr --extra gesture --extra sam2 --extra tune --extra ultralytics \
-		--group halmstad --group peers
+		--extra px4 --extra terrain --group halmstad --group peers
 	MAMBA_SKIP_CUDA_BUILD=TRUE MAMBA_FORCE_BUILD=TRUE \
 		$(UV) pip install --quiet --python $(BIN)/python --no-deps --no-build-isolation mamba-ssm==2.3.2.post1
 

@@ -1,0 +1,1 @@
+"""Summaries of tracks, and counts across lines and in zones."""

@@ -1,0 +1,1 @@
+"""Telemetry, camera poses, ground positions and map files. Nothing here imports torch."""

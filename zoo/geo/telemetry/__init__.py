@@ -1,0 +1,1 @@
+"""Readers of the positions and angles that drones record."""
