@@ -27,8 +27,9 @@ SETS = (
     ("uavswarm/train", "det/noisy.txt"),
     ("mdmt/train", "det/noisy.txt"),
     ("mot17/val", "det/det.txt"),
+    ("pets/val", "det/det.txt"),
 )
-"""Training and validation sets, and their detections. `noisy.txt` is simulated."""
+"""Training and validation sets, and their detections. `noisy.txt` is simulated, and only PETS has images."""
 NODE = "association.tuning"
 
 
@@ -37,7 +38,7 @@ def _split(truth: Path, detections: str) -> Split[MotClip]:
 
 
 def _mean_hota(parts: dict[str, Sequence[MotClip]]) -> Objective:
-    objectives = {name: objective(clips) for name, clips in parts.items()}
+    objectives = {name: objective(clips, quick=True) for name, clips in parts.items()}
 
     def score(config: DictConfig) -> dict[str, float]:
         each = {name: one(config)["hota"] for name, one in objectives.items()}

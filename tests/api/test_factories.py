@@ -115,7 +115,7 @@ def test_an_export_selects_the_node_that_runs_it(tmp_path):
         (lambda: zoo.detector("dron"), "did you mean 'drone'"),
         (lambda: zoo.detector("drone", treshold=0.3), "did you mean 'threshold'"),
         (lambda: zoo.follower("kcf", loops="none"), "did you mean 'loop'"),
-        (lambda: zoo.tracker("bytetrack", threshold=0.3), r"detector\.threshold="),
+        (lambda: zoo.tracker("bytetrack", nms=0.3), r"detector\.nms="),
         (lambda: zoo.follower("drone"), "task=detect"),
         (lambda: zoo.detector("runs/missing"), "no such checkpoint"),
         (lambda: zoo.follower("kcf", "tracker=mil"), "twice"),

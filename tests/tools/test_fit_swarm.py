@@ -17,7 +17,7 @@ def test_it_prints_every_constant_and_the_held_out_scores(tmp_path, capsys):
     for name in {name for name, _ in script["SETS"]}:
         found = mot_set(tmp_path / name, 1, 12) / "swarm0/det/det.txt"
         found.with_name("noisy.txt").write_bytes(found.read_bytes())
-    script["main"](["--data", str(tmp_path), "--trials", "4", "+association.tuning.confirming=3.0"])
+    script["main"](["--data", str(tmp_path), "--trials", "8", "+association.tuning.confirming=2.0"])
     printed = capsys.readouterr().out
     assert re.findall(r"(\w+): float = ", printed) == [field.name for field in fields(Tuning)]
     before, after, *held_out = map(float, re.findall(r"[\d.]+", re.search(r"\| mean .*", printed)[0]))

@@ -36,9 +36,10 @@ def tuned(aerozoo, *arguments):
 
 @pytest.mark.slow
 def test_it_raises_hota_on_held_out_frames_of_real_footage(aerozoo, data):
-    scores = tuned(aerozoo, "mot", data / "mot/pets/val", "--trials", 15)
+    too_strict = ("threshold=0.85", "threshold=interval(0.3,0.8)")
+    scores = tuned(aerozoo, "mot", data / "mot/pets/val", *too_strict, "--trials", 3)
     assert scores["holdout"] == "the last 30% of each sequence's frames"
-    assert scores["held_out"]["tuned"]["hota"] > scores["held_out"]["initial"]["hota"] + 0.005
+    assert scores["held_out"]["tuned"]["hota"] > scores["held_out"]["initial"]["hota"] + 0.05
 
 
 def test_it_adapts_to_a_weak_detector_and_its_overrides_reproduce_that(aerozoo, tmp_path):

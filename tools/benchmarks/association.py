@@ -5,6 +5,7 @@ import time
 import tracemalloc
 from collections.abc import Callable
 from functools import reduce
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -13,16 +14,19 @@ from _shared import DATA
 import zoo
 from zoo.datasets.mot.labels import read_labels
 from zoo.datasets.mot.motchallenge import read_detections
-from zoo.datasets.mot.sequences import open_sequence
+from zoo.datasets.mot.sequences import MotSequence, open_sequence
 from zoo.metrics.mot import MotCounts, count, evaluate
 from zoo.pipelines.track import track_rows
 from zoo.scenes.swarm import SwarmScene, simulate_detections
+from zoo.structures.boxes import from_corners, to_corners
 from zoo.structures.detections import Detections
 from zoo.structures.frame import Frame
 from zoo.structures.rows import Rows, join
 
 SETS = (("uavswarm/test", "det"), ("uavswarm/test", "noisy"), ("mdmt/test", "noisy"), ("mot17/val", "det"))
 METHODS = ("swarm", "bytetrack", "gnmot")
+PEERS = {"SORT": False, "ByteTrack": False, "OCSORT": False, "CBIoU": False, "BoTSORT": True}
+"""Those of roboflow's `trackers` that need no weights, and whether each uses images."""
 _RATIOS, _COUNTS = ("hota", "mota", "idf1"), ("mt", "ml", "fp", "fn", "idsw")
 
 
@@ -55,13 +59,45 @@ def accuracy() -> None:
                 _row(folder.name, kind, method, *_scores(one))
 
 
+def pets() -> None:
+    """Every method and roboflow's trackers at their defaults, on real video with a real detector's boxes."""
+    folder = DATA / "mot/pets/val/PETS09-S2L1"
+    labels, sequence = read_labels(folder), open_sequence(folder)
+    given = read_detections(folder / "det/det.txt")
+    _table("PETS", *(name.upper() for name in _RATIOS + _COUNTS))
+    for override in (*(f"association={method}" for method in METHODS), "association.appearance=false"):
+        tracks = track_rows(zoo.tracker("detector=none", override), sequence, given)
+        _row(override, *_scores(evaluate(labels, tracks)))
+    for name in PEERS:
+        _row(f"roboflow's {name}", *_scores(evaluate(labels, _peer_rows(name, sequence, given))))
+
+
+def _peer_rows(name: str, sequence: MotSequence, given: Rows) -> Rows:
+    """The peer gets the frame rate, and the frames if it compensates for camera motion."""
+    import trackers
+
+    peer, parts = getattr(trackers, f"{name}Tracker")(frame_rate=sequence.rate), []
+    frames: Any = sequence.footage if PEERS[name] else repeat(None)
+    for number, (found, frame) in enumerate(zip(_frames(given), frames, strict=False), 1):
+        tracked = peer.update(_supervision(found), frame and frame.image[..., ::-1].copy())
+        tracked = tracked[tracked.tracker_id >= 0]
+        ones, boxes = np.ones(len(tracked), np.int64), from_corners(tracked.xyxy)
+        parts.append(Rows(number * ones, tracked.tracker_id + 1, boxes, ones.astype(float), 0 * ones))
+    return join(parts)
+
+
+def _supervision(found: Detections) -> Any:
+    import supervision
+
+    return supervision.Detections(to_corners(found.boxes), confidence=found.scores)
+
+
 def crossings(scenes: int = 20) -> None:
-    """GNMOT with and without its appearance graph, on scenes that it was not trained on."""
+    """With and without appearance, on scenes that no method was trained or fitted on."""
     _table("Rendered crossings", *(name.upper() for name in _RATIOS + _COUNTS))
-    overrides = ("association.appearance=0", "association.appearance=0.3")
-    trackers = {
-        override: zoo.tracker("detector=none", "association=gnmot", override) for override in overrides
-    }
+    settings = (("gnmot", 0), ("gnmot", 0.3), ("swarm", "false"), ("swarm", "true"))
+    overrides = [f"association={method} association.appearance={value}" for method, value in settings]
+    trackers = {override: zoo.tracker("detector=none", *override.split()) for override in overrides}
     counts: dict[str, list[MotCounts]] = {override: [] for override in overrides}
     for seed in range(1000, 1000 + scenes):
         scene = SwarmScene(seed, drones=6, length=60, width=320, height=256, speed=4, crossings=True)
@@ -78,7 +114,6 @@ def crossings(scenes: int = 20) -> None:
 
 def speed() -> None:
     """CPU time per frame beside roboflow's ByteTrack, and its growth with the number of objects."""
-    import supervision
     from trackers import ByteTrackTracker
 
     association = zoo.tracker("detector=none").association
@@ -105,15 +140,7 @@ def speed() -> None:
         cases[f"{drones} rendered drones in 4K"] = [_frames(simulate_detections(scene.labels))]
     _table("Detections", "swarm, ms a frame", "roboflow's ByteTrack", "Ratio", "swarm's peak memory, MB")
     for name, sequences in cases.items():
-        converted = [
-            [
-                supervision.Detections(
-                    np.hstack([d.boxes[:, :2], d.boxes[:, :2] + d.boxes[:, 2:]]), confidence=d.scores
-                )
-                for d in frames
-            ]
-            for frames in sequences
-        ]
+        converted = [[_supervision(found) for found in frames] for frames in sequences]
         turns = [(_milliseconds(ours, sequences), _milliseconds(theirs, converted)) for _ in range(3)]
         own, other = np.median(turns, axis=0)
         tracemalloc.start()
@@ -137,8 +164,9 @@ def _milliseconds(run: Callable[[list[Any]], None], sequences: list[list[Any]]) 
 
 
 def main() -> None:
-    """Print the three multi-object tracking tables of docs/benchmarks.md."""
+    """Print the four multi-object tracking tables of docs/benchmarks.md."""
     accuracy()
+    pets()
     crossings()
     speed()
 

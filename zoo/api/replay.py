@@ -60,7 +60,8 @@ class Replay:
     def tracker(self, config: DictConfig) -> Tracker:
         """A new tracker. Those of one detector share it."""
         with explained():
-            return Tracker(self._detector(_detector_node(config)), build(config.association), config.classes)
+            detector, association = self._detector(_detector_node(config)), build(config.association)
+            return Tracker(detector, association, config.classes, config.threshold)
 
     def detected(self, config: DictConfig) -> list[TrackJob]:
         """The `jobs`, each with its detections."""

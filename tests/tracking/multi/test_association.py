@@ -310,6 +310,12 @@ def test_hota_floors(data, folder, kind, name, floor):
 
 
 @pytest.mark.slow
+def test_swarm_on_real_video_with_a_real_detectors_boxes(data):
+    scores = scores_on(data / "mot/pets/val", "det", "swarm")
+    assert scores["hota"] > 0.58 and scores["mota"] > 0.82
+
+
+@pytest.mark.slow
 def test_bytetrack_reproduces_its_authors_mot17_scores(data):
     scores = scores_on(data / "mot/mot17/val", "det", "bytetrack")
     assert (scores["mota"], scores["idf1"]) == pytest.approx((0.766, 0.793), abs=0.015)

@@ -2,6 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
+from dataclasses import replace
 from itertools import zip_longest
 
 import numpy as np
@@ -29,6 +30,8 @@ class Association(ABC):
     At a scene cut the subclass is reset, and its IDs are offset from then on, so that none is reused.
     """
 
+    threshold: float | None = None
+    """If set, the detection score that starts a track. `step` gets scores in which it is `birth_score`."""
     _names: tuple[str, ...] = ()
 
     def __init__(self) -> None:
@@ -59,7 +62,7 @@ class Association(ABC):
             self.reset()
             self._cuts, self._id_offset, self._highest_id = cuts, used, used
         elapsed, self._time = (0.0 if self._time is None else time - self._time), time
-        tracks = self.step(
+        tracks = self._rescaled_step(
             usable, elapsed, image, size if image is None else (image.shape[1], image.shape[0])
         )
         ids = tracks.ids + self._id_offset if self._id_offset else tracks.ids
@@ -69,6 +72,20 @@ class Association(ABC):
             ids, tracks.boxes, tracks.scores, tracks.classes, tracks.seen, indices, tracks.names or names
         )
 
+    def _rescaled_step(
+        self, found: Detections, elapsed: float, image: Image | None, size: Size | None
+    ) -> Tracks:
+        """A monotonic map of the scores moves all of a method's thresholds. Tracks report the given ones."""
+        if self.threshold is None:
+            return self.step(found, elapsed, image, size)
+        given, assumed = (0, self.threshold, 1), (0, min(max(self.birth_score, 0.01), 0.99), 1)
+        tracks = self.step(
+            replace(found, scores=np.interp(found.scores, given, assumed)), elapsed, image, size
+        )
+        scores, rows = np.interp(tracks.scores, assumed, given), tracks.detection_indices
+        scores[rows != NO_DETECTION] = found.scores[rows[rows != NO_DETECTION]]
+        return replace(tracks, scores=scores)
+
     @abstractmethod
     def step(self, detections: Detections, elapsed: float, image: Image | None, size: Size | None) -> Tracks:
         """One frame of checked detections, `elapsed` seconds after the previous one.
@@ -76,6 +93,11 @@ class Association(ABC):
         The result's `detection_indices` count within these `detections`. If they are left out, each `seen`
         track gets the detection that overlaps it best.
         """
+
+    @property
+    def birth_score(self) -> float:
+        """The score from which `step` starts tracks."""
+        return 0.5
 
     @property
     def idle(self) -> bool:

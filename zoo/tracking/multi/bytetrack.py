@@ -55,6 +55,10 @@ class ByteTrack(Association):
     def idle(self) -> bool:
         return not len(self._tracks)
 
+    @property
+    def birth_score(self) -> float:
+        return max(self._high, self._birth)
+
     def step(self, detections: Detections, elapsed: float, image: Image | None, size: Size | None) -> Tracks:
         tracks, scores = self._tracks, detections.scores
         _predict(tracks)

@@ -46,6 +46,10 @@ class GnmotTracker(Association):
     def idle(self) -> bool:
         return not len(self._memory.ids)
 
+    @property
+    def birth_score(self) -> float:
+        return max(self._min_score, self._birth_score)
+
     def step(self, detections: Detections, elapsed: float, image: Image | None, size: Size | None) -> Tracks:
         rows = np.flatnonzero(detections.scores >= self._min_score)
         found, memory = detections[rows], self._memory

@@ -11,19 +11,34 @@ from zoo.structures.detections import Detections
 from zoo.structures.frame import FrameLike, image_of, time_of
 from zoo.structures.tracks import Tracks
 from zoo.tracking.multi.base import Association
+from zoo.validation import check_number
 
 Class = str | int
+
+
+def check_threshold(threshold: float) -> float:
+    """A score that leaves room on both sides."""
+    return check_number("threshold", threshold, 0.01, 0.99)
 
 
 class Tracker:
     """Tracks every class, and reports the tracks whose class is among `classes`, or all.
 
     Filtering tracks, and not detections, keeps a drone that is classified as a bird in a few frames.
+    `threshold` is the detection score that starts a track, in place of the association's own.
     """
 
     def __init__(
-        self, detector: Detector, association: Association, classes: Sequence[Class] | Class | None = None
+        self,
+        detector: Detector,
+        association: Association,
+        classes: Sequence[Class] | Class | None = None,
+        threshold: float | None = None,
     ) -> None:
+        if threshold is not None:
+            if not isinstance(association, Association):
+                raise InputError("threshold has no effect on an association that is not an Association")
+            association.threshold = check_threshold(threshold)
         self.detector, self.association = detector, association
         self.detections = Detections()
         """Those of the latest frame, which `Tracks.detection_indices` refers to."""

@@ -66,11 +66,13 @@ class MotClip:
             sequence = replace(sequence, footage=footage, length=self.stop - self.start)
             given = _between(given, self.start, self.stop)
         if quick and sequence.footage is not None and can_replay(config):
-            camera = str(config.association.get("camera"))
-            if camera not in self._records:
-                frames = progress(sequence.footage, "Measuring camera motion", sequence.footage.count)
-                self._records[camera] = FootageRecord.of(frames, given, config)
-            tracks = self._records[camera].tracks(tracker, config, given)
+            key = str(
+                [config.association.get("camera"), config.association.get("appearance"), config.detector]
+            )
+            if key not in self._records:
+                frames = progress(sequence.footage, "Measuring the frames", sequence.footage.count)
+                self._records[key] = FootageRecord.of(frames, given, config)
+            tracks = self._records[key].tracks(tracker, config, given)
         else:
             tracks = track_rows(tracker, sequence, given)
         if self.labels.frames is not None:

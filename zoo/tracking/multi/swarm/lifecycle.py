@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from zoo.ops.matching import UNMATCHED, Indices, compiled
 from zoo.structures.boxes import Array
+from zoo.tracking.multi.swarm.calibration import is_static_clutter
 from zoo.tracking.multi.swarm.filter import combine, dropouts, fraction_inside, motion_scale, noise
 from zoo.tracking.multi.swarm.state import (
     COVARIANCE,
@@ -22,6 +23,7 @@ from zoo.tracking.multi.swarm.state import (
 _SHORT_GAP = 10  # frames
 _MIN_MISSES = 3  # that end a track, however slow the frame rate
 _NEIGHBOURS = 64
+_RAW_MEAN_HITS = 30
 _MIN_SPEED_DEVIATION = 4.0  # of an initial speed, in pixels per tick, since tiny objects are not slow
 
 
@@ -30,6 +32,7 @@ def age(
     tracks: Records,
     matches: Indices,
     scores: Array,
+    raw_scores: Array,
     classes: Indices,
     memory: float,
     scenes: Records,
@@ -53,7 +56,10 @@ def age(
             track["hits"] += 1
             track["misses"], track["unexplained"], track["lost"], track["score"] = 0, 0, 0.0, scores[j]
             track["mean_score"] += max(0.2, 1 / track["hits"]) * (scores[j] - track["mean_score"])
-            track["evidence"] += scores[j] - tuning["neutral_score"]
+            track["raw_score"] = raw_scores[j]
+            track["raw_mean"] += (raw_scores[j] - track["raw_mean"]) / min(track["hits"], _RAW_MEAN_HITS)
+            # A weak track lasts while it is detected, and its past does not count against it.
+            track["evidence"] = max(track["evidence"] + scores[j] - tuning["neutral_score"], scores[j])
             # A majority vote (Boyer and Moore), capped so that a wrong class can be corrected.
             track["votes"] = min(
                 track["votes"] + (scores[j] if classes[j] == track["label"] else -scores[j]), 30.0
@@ -89,6 +95,7 @@ def initiate(
     count: int,
     points: Array,
     scores: Array,
+    raw_scores: Array,
     classes: Indices,
     matches: Indices,
     overlaps: tuple[Indices, Indices, Array],
@@ -108,17 +115,22 @@ def initiate(
             covered[rows[pair]] = max(covered[rows[pair]], ious[pair])
     for j in range(len(points)):
         evidence = scores[j] - tuning["overlap_cost"] * covered[j] * (1 - scores[j])
-        if taken[j] or evidence < tuning["neutral_score"]:
+        # A weak box is tracked too, to learn from and to keep lost tracks off it, unless it is a duplicate.
+        if taken[j] or evidence < min(tuning["tentative_score"] + covered[j], tuning["neutral_score"]):
             continue
         track, velocity = tracks[count], _neighbours_velocity(old, points[j])
         track["id"] = track["misses"] = track["unexplained"] = 0
         track["hits"], track["lost"], track["label"] = 1, 0.0, classes[j]
         track["detection"] = j
         track["score"] = track["mean_score"] = track["votes"] = scores[j]
+        track["raw_score"] = track["raw_mean"] = raw_scores[j]
+        track["moved"], track["template"] = False, UNMATCHED
+        track["template_samples"] = track["template_age"] = 0
         # In the first frame every object is new, so a new track needs less evidence.
         track["evidence"] = evidence + (0.0 if scene["frames"] else 0.1)
         for part in range(2):
             track["sides"][part], track["drift"][part] = math.exp(points[j, 2 + part]), velocity[part]
+            track["anchor"][part] = points[j, part]
             for mode in range(MODES):
                 track["weights"][part, mode] = scene["prior_weights"][part, mode]
         speed = max(tuning["first_speed"] * motion_scale(track, tuning), _MIN_SPEED_DEVIATION)
@@ -160,6 +172,8 @@ def report(
     exact = 1 / (1 + (jitter / tuning["exact_jitter"] ** 2) ** 2)
     for i in range(count):
         track = tracks[i]
+        if is_static_clutter(track, scene):
+            continue
         if not track["id"] and not track["misses"] and track["evidence"] >= tuning["confirming"]:
             scene["last_id"] += 1
             track["id"] = scene["last_id"]
@@ -173,7 +187,7 @@ def report(
             boxes[n, axis] = math.exp(value) if axis >= 2 else value - boxes[n, 2 + axis] / 2
         ids[n], scores[n], classes[n], seen[n] = (
             track["id"],
-            track["score"],
+            track["raw_score"],
             track["label"],
             not track["misses"],
         )

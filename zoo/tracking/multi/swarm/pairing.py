@@ -53,7 +53,7 @@ def _tails(track: Record, tuning: Record) -> float:
 
 
 @compiled
-def gates(tracks: Records, common: Array, scenes: Records, tunings: Records) -> Array:
+def gates(tracks: Records, common: Array, margin: float, scenes: Records, tunings: Records) -> Array:
     """`(tracks, 4)` gating windows around the predictions. For `common`, see `common_motion`."""
     scene, tuning = scenes[0], tunings[0]
     windows = np.empty((len(tracks), 4))
@@ -61,7 +61,7 @@ def gates(tracks: Records, common: Array, scenes: Records, tunings: Records) -> 
         track, tails = tracks[i], _tails(tracks[i], tuning)
         across = innovation_variance(track, X, 1.0, scene, tuning) + common[i, 2]
         down = innovation_variance(track, Y, 1.0, scene, tuning) + common[i, 3]
-        gain = max(peak_gain(track, across * down, scene, tuning), 0.0)
+        gain = max(peak_gain(track, across * down, scene, tuning) + margin, 0.0)
         squared = min(tails * math.expm1(2 * gain / (tails + 2)), _WIDEST_GATE)
         for axis in range(2):
             centre = track["mean"][axis, VALUE] + common[i, axis]
@@ -121,6 +121,25 @@ def _matches(taken: Indices, columns: Indices, values: Array) -> tuple[Indices, 
     return taken, total
 
 
+def candidates(
+    tracks: Records,
+    common: Array,
+    points: Array,
+    scores: Array,
+    classes: Indices,
+    margin: float,
+    scenes: Records,
+    tunings: Records,
+) -> tuple[Indices, Indices, Array]:
+    """The tracks, detections and gains of the pairs that could match if they gained `margin` more."""
+    rows, columns = within(gates(tracks, common, margin, scenes, tunings), points)
+    return (
+        rows,
+        columns,
+        match_scores(tracks, common, rows, columns, points, scores, classes, scenes, tunings),
+    )
+
+
 def pair(
     tracks: Records,
     common: Array,
@@ -131,7 +150,6 @@ def pair(
     tunings: Records,
 ) -> tuple[Indices, float]:
     """For each track, its detection or `UNMATCHED`; and the pairs' total gain."""
-    rows, columns = within(gates(tracks, common, scenes, tunings), points)
-    values = match_scores(tracks, common, rows, columns, points, scores, classes, scenes, tunings)
+    rows, columns, values = candidates(tracks, common, points, scores, classes, 0.0, scenes, tunings)
     taken = assign(rows, columns, values, len(tracks), len(points))
     return _matches(taken, columns, values)

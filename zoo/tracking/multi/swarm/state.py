@@ -20,6 +20,8 @@ VALUE, RATE, VARIANCE, COVARIANCE, RATE_VARIANCE = range(5)
 TERMS = 7
 """Of the motion that all boxes share: a shift and two slopes for x, the same for y, and a clock error."""
 CLOCK = 6
+BINS, CLASSES = 25, 80
+"""Of the histograms of scores. Higher class numbers wrap around, and share a histogram."""
 
 TRACK = np.dtype(
     [
@@ -31,6 +33,13 @@ TRACK = np.dtype(
         ("last", float, 4),  # the latest detection
         ("score", float),
         ("mean_score", float),
+        ("raw_score", float),  # as the detector gave it; the two above are calibrated
+        ("raw_mean", float),  # over a longer time than `mean_score`
+        ("anchor", float, 2),  # the point of the background at which it was some seconds ago
+        ("moved", np.bool_),  # whether it has ever left its anchor
+        ("template", np.int64),  # its row among the appearance templates, or -1
+        ("template_samples", np.int64),
+        ("template_age", np.int64),  # frames since the last of them
         ("evidence", float),  # that a track without an ID is a real object
         ("votes", float),  # the margin of `label` over other classes
         ("lost", float),  # ticks since the latest detection
@@ -58,6 +67,10 @@ SCENE = np.dtype(
         ("image_size", float, 2),  # width and height; infinite while unknown
         ("gaps", float),  # short runs of misses that ended in a detection
         ("total_hits", float),  # matches of confirmed tracks
+        ("scores", float, BINS),  # a histogram of the tracks' `raw_mean`, in ticks
+        ("moving_scores", float, (CLASSES, BINS)),  # the same, for those with an ID that have moved
+        ("score_scale", float),  # from raw to calibrated scores
+        ("static_score", float, CLASSES),  # the `raw_mean` that a track needs until it moves
         ("frames", np.int64),
         ("last_id", np.int64),
     ],

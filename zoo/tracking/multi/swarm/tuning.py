@@ -11,7 +11,7 @@ from zoo.tracking.multi.swarm.state import Records
 from zoo.validation import check_number
 
 _MAY_BE_ZERO = (
-    *("neutral_score", "confirming", "faint_score"),
+    *("neutral_score", "confirming", "faint_score", "tentative_score", "static_ratio"),
     *("coast_decay", "coast_spread", "coast_few_hits", "coast_low_score"),
 )
 """The score thresholds, and the costs that are not named `*_cost`."""
@@ -74,7 +74,25 @@ class Tuning:
     few_hits_cost: float = 0.65  # divided by the track's hits
     class_cost: float = 1.5  # for a detection of another class
 
+    # Appearance.
+    appearance_weight: float = 0.8  # of its log-likelihood ratio
+    appearance_gain: float = 4.0  # the most that it adds to a match
+    appearance_cost: float = 5.0  # the most that it takes away
+    appearance_middle: float = 0.6  # the distance that is no evidence: 0 is the same object's, 1 another's
+    occlusion_weight: float = 0.7  # less evidence, times the share of the box that another one covers
+    clear_cover: float = 0.2  # a box that is covered more does not update a template
+    template_rate: float = 0.1  # the update rate of a template
+
+    # The meaning of scores.
+    moved_distance: float = 1.0  # from its anchor, in its own sides, at which a track has moved
+    usual_score: float = 0.75  # a detector whose better tracks score less is scaled up to this
+    max_scale: float = 2.5  # the most by which scores are scaled up
+    static_quantile: float = 0.1  # of the moving tracks' scores
+    static_ratio: float = 0.85  # the share of that quantile which a track needs until it moves
+    static_ceiling: float = 0.65  # the most that it needs
+
     # Births and reports.
+    tentative_score: float = 0.2  # a detection above it starts a track, as yet without an ID
     neutral_score: float = 0.45  # a detection above it is evidence of an object
     confirming: float = 0.7  # the evidence at which a track gets its ID
     overlap_cost: float = 2.4  # less evidence for a new track, times its IoU with another box and (1 - score)
