@@ -69,8 +69,11 @@ def test_a_data_set_is_followed_from_its_labels_and_scored(aerozoo, sequence, tm
     aerozoo("follow", sequence.parent, "--out", tmp_path, "--no-video")
     assert {path.name for path in (tmp_path / sequence.name).iterdir()} == {
         "boxes.txt",
+        "crops",
         "frames.jsonl",
         "run.json",
+        "summary.csv",
+        "tracks.csv",
     }
     assert json.loads(aerozoo("eval", "sot", sequence.parent, tmp_path, "--json").out)["auc"] > 0.6
 

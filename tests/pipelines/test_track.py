@@ -18,6 +18,7 @@ from zoo.structures.detections import Detections
 from zoo.video.encoding import VideoWriter
 
 SCENE = SwarmScene(seed=3, drones=4, length=30, width=320, height=256)
+WITHOUT_IMAGES = ["detections.txt", "run.json", "summary.csv", "tracks.csv", "tracks.txt"]
 ROW = "1,-1,10,10,20,20,0.9,-1,-1,-1\n"
 
 
@@ -65,7 +66,7 @@ def scripted(monkeypatch):
 def test_results_are_written_then_scored(aerozoo, sequence, tmp_path):
     out = tmp_path / "results" / sequence.name
     assert aerozoo("track", sequence, "--detections", sequence / "det/det.txt", "--out", out).status == 0
-    assert sorted(path.name for path in out.iterdir()) == ["detections.txt", "run.json", "tracks.txt"]
+    assert sorted(path.name for path in out.iterdir()) == WITHOUT_IMAGES
     assert read_tracks(out / "tracks.txt").frames[0] == 1
     assert len(read_detections(out / "detections.txt")) == len(read_detections(sequence / "det/det.txt"))
     forms = ((sequence.parent, out.parent), (sequence, out), (sequence / "gt/gt.txt", out / "tracks.txt"))
@@ -234,7 +235,7 @@ def test_result_files_are_chosen_by_name(aerozoo, sequence, tmp_path, monkeypatc
     monkeypatch.setattr("zoo.pipelines.track.FILES", FILES[::-1])
     out = tmp_path / "out"
     assert aerozoo("track", sequence, "--detections", sequence / "det/det.txt", "--out", out).status == 0
-    assert sorted(path.name for path in out.iterdir()) == ["detections.txt", "run.json", "tracks.txt"]
+    assert sorted(path.name for path in out.iterdir()) == WITHOUT_IMAGES
     assert read_tracks(out / "tracks.txt").ids.min() == 1
 
 

@@ -5,6 +5,7 @@ import typer
 from zoo.cli import (
     ablate,
     demo,
+    detect,
     eval_detect,
     eval_mot,
     eval_sot,
@@ -39,6 +40,7 @@ app.command()(export.export)
 app.command()(setup_sophgo.setup_sophgo)
 app.command()(follow.follow)
 app.command()(track.track)
+app.command()(detect.detect)
 app.command()(serve.serve)
 app.command()(locate.locate)
 app.command()(simulate.simulate)

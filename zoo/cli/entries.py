@@ -6,8 +6,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from zoo.cli.options import is_override
 from zoo.errors import InputError
 from zoo.evaluation.table_formats import one_line
+from zoo.io.names import distinct
 
 RUNS = "results"
 """The folder, in `--out`, that keeps the results of the runs."""
@@ -26,7 +28,7 @@ class Entry:
 
 def entries(arguments: Sequence[str], names: Sequence[str], out: Path | None) -> list[Entry]:
     """The results among `arguments`, then a run for each combination of the overrides among them."""
-    overrides = [one for one in arguments if _is_override(one)]
+    overrides = [one for one in arguments if is_override(one)]
     paths = [Path(one) for one in arguments if one not in overrides]
     found = [Entry(name, path) for name, path in zip(_path_names(paths), paths, strict=True)]
     if overrides:
@@ -40,17 +42,12 @@ def entries(arguments: Sequence[str], names: Sequence[str], out: Path | None) ->
         raise InputError("--name has no effect on a single result")
     if len({one_line(name).strip() for name in names} - {""}) < len(names):
         raise InputError("each --name must be different, and not empty")
-    labels = _distinct([one_line(name).strip() for name in names or [one.name for one in found]], " ({})")
-    folders = _distinct([re.sub(r"[^\w.=-]+", "_", one)[-60:].strip("._") or "run" for one in labels], "_{}")
+    labels = distinct([one_line(name).strip() for name in names or [one.name for one in found]], " ({})")
+    folders = distinct([re.sub(r"[^\w.=-]+", "_", one)[-60:].strip("._") or "run" for one in labels], "_{}")
     return [
         replace(entry, name=label, path=_run_folder(out, folder, paths) if entry.overrides else entry.path)
         for entry, label, folder in zip(found, labels, folders, strict=True)
     ]
-
-
-def _is_override(argument: str) -> bool:
-    """A sweep's run folders have "=" in their names."""
-    return bool(re.match(r"[+~]*\w[\w./@]*=", argument)) and not os.path.lexists(argument)
 
 
 def _path_names(paths: Sequence[Path]) -> list[str]:
@@ -70,16 +67,6 @@ def _run_name(overrides: Sequence[str]) -> str:
     return " ".join(
         value.strip("'") if key in _NAMED_BY_VALUE else f"{key}={value}" for key, _, value in pairs
     )
-
-
-def _distinct(names: Sequence[str], suffix: str) -> list[str]:
-    """`names`, with a number after each that repeats an earlier one in any case."""
-    kept: dict[str, str] = {}
-    for name in names:
-        numbered = (name + suffix.format(number) for number in range(2, len(names) + 2))
-        free = next(one for one in (name, *numbered) if one.casefold() not in kept)
-        kept[free.casefold()] = free
-    return list(kept.values())
 
 
 def _run_folder(out: Path | None, name: str, inputs: Sequence[Path]) -> Path | None:

@@ -1,5 +1,8 @@
 """Arguments that several commands share."""
 
+import os
+import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
 
@@ -12,6 +15,14 @@ Out = Annotated[Path, typer.Option(help="The folder for the results.", show_defa
 PlotFolder = Annotated[Path | None, typer.Option("--out", help="A folder for plots and scores.")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace an existing result.")]
 Video = Annotated[bool, typer.Option("--video/--no-video", help="Write an annotated video.")]
+Crops = Annotated[bool, typer.Option("--crops/--no-crops", help="Write an image of each object.")]
+End = Annotated[
+    str | None,
+    typer.Option(metavar="FRAME|TIME", help="The last frame, or the time to stop at: 900, 30s, 1:30."),
+]
+Stride = Annotated[
+    str | None, typer.Option(metavar="FRAMES|TIME", help="Use one frame in so many, or so often: 3, 0.5s.")
+]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object instead of the table.")]
 Names = Annotated[
     list[str] | None,
@@ -34,3 +45,14 @@ EpisodeProtocol = Annotated[
     str | None,
     typer.Option("--protocol", help="A harder way to run a data set: loose, late, click, painted or ids."),
 ]
+
+
+def is_override(argument: str) -> bool:
+    """Whether an argument is a Hydra override and no path. A sweep's run folders have "=" in their names."""
+    return bool(re.match(r"[+~]*\w[\w./@]*=|~\w[\w./@]*$", argument)) and not os.path.lexists(argument)
+
+
+def split_arguments(arguments: Sequence[str]) -> tuple[list[str], list[str]]:
+    """The sources and the overrides of `SOURCE... [KEY=VALUE]...`. The first argument is a source."""
+    overrides = [one for one in arguments[1:] if is_override(one)]
+    return [arguments[0], *(one for one in arguments[1:] if one not in overrides)], overrides

@@ -92,6 +92,9 @@ class Ownership:
             if run := self.owner(name):
                 (self.folder / name).unlink(missing_ok=True)
                 del run.files[name]
+                with suppress(OSError):  # a subfolder goes with its last file
+                    for parent in Path(name).parents[:-1]:
+                        (self.folder / parent).rmdir()
 
     def save(self) -> None:
         """Write `run.json`. A run that has ended and owns no file is dropped."""

@@ -3,17 +3,22 @@
 To add a result file to a command, list its name in the command's `Output` and write to `files[name]`.
 """
 
+import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from zoo import notices
 from zoo.errors import InputError, file_errors
 from zoo.io.ownership import Ownership, environment, locked, partial_path
-from zoo.io.run_record import RunRecord
+from zoo.io.run_record import RunRecord, read_records
+from zoo.io.version_1 import recognise_runs
+
+_FOOTAGE_WRITERS = ("demo", "convert")
 
 
 @dataclass(frozen=True)
@@ -21,7 +26,8 @@ class Output:
     """What one run of `command` may write into `folder`.
 
     With `overwrite` it replaces the command's entire older result there, and other runs' files of the same
-    `names`. It never replaces one of its `inputs`, or a file that no run wrote.
+    `names`. It never replaces one of its `inputs`, or a file that no run wrote. A name with `*` is a glob
+    pattern for any number of files, as in `crops/*.jpg`.
     """
 
     folder: Path
@@ -39,6 +45,16 @@ class Output:
                 with self.open():
                     return
 
+    def status(self, details: Mapping[str, Any]) -> Literal["finished", "interrupted"] | None:
+        """How the command's latest run there ended, if it had these `details` and `names`."""
+        wanted = json.loads(json.dumps({**details, "outputs": sorted(self.names)}, default=str))
+        with file_errors(self.folder):
+            run = next((one for one in read_records(self.folder) or [] if one.command == self.command), None)
+        if run is None or any(run.details.get(key) != value for key, value in wanted.items()):
+            return None
+        whole = run.status == "finished" and all((self.folder / name).is_file() for name in run.files)
+        return "finished" if whole else "interrupted"
+
     @contextmanager
     def open(self, **details: Any) -> Iterator["ResultFiles"]:
         """Lock the folder, and publish the files if the block succeeds. `details` go into `run.json`."""
@@ -49,6 +65,7 @@ class Output:
             self._check(folder)
             inputs = [str(path.absolute()) for path in self.inputs]
             files = ResultFiles(self, folder, {"inputs": inputs} | details, reported)
+            files.details["outputs"] = sorted(self.names)
             try:
                 yield files
             except BaseException:
@@ -57,7 +74,7 @@ class Output:
             files.publish()
 
     def _check(self, folder: Ownership) -> None:
-        written = [*self.names, *map(_partial, self.names)]
+        written = [one for name in (*self.names, *map(_partial, self.names)) for one in self._expand(name)]
         older = [name for run in folder.runs if run.command == self.command for name in run.files]
         existing = [name for name in (*written, *older) if (self.folder / name).exists()]
         for source in self.inputs:
@@ -74,6 +91,24 @@ class Output:
                     "or pass --overwrite"
                 )
 
+    def _expand(self, name: str) -> list[str]:
+        if "*" not in name:
+            return [name]
+        return [path.relative_to(self.folder).as_posix() for path in self.folder.glob(name)]
+
+
+def result_files(folder: Path) -> set[str]:
+    """The files that runs wrote into `folder`, edited or not, so that a search for footage can skip them."""
+    try:
+        with file_errors(folder):
+            runs = read_records(folder) or recognise_runs(folder)
+    except InputError:  # another program's run.json
+        return set()
+    names = {name for run in runs if run.command not in _FOOTAGE_WRITERS for name in run.files}
+    return names | {
+        p.relative_to(folder).as_posix() for name in names if "*" in name for p in folder.glob(name)
+    }
+
 
 class ResultFiles:
     """`files[name]` is the path to write that file at. The folder is unchanged until the first lookup."""
@@ -87,10 +122,13 @@ class ResultFiles:
         self._run = RunRecord(output.command, "running")
 
     def __getitem__(self, name: str) -> Path:
-        if name not in self._output.names:
+        # One entry stands for all the files of a pattern, so that `run.json` is not rewritten for each.
+        names = self._output.names
+        entry = name if name in names else next((n for n in names if "*" in n and fnmatchcase(name, n)), None)
+        if entry is None:
             raise KeyError(name)
         folder, run = self._folder, self._run
-        if _partial(name) not in run.files:
+        if _partial(entry) not in run.files:
             folder.require_owned([_partial(name)])
             if run not in folder.runs:
                 # All at once, so that the partial files of two runs never mix.
@@ -98,8 +136,10 @@ class ResultFiles:
                 folder.remove(file for older in stale for file in older.files)
                 folder.runs.insert(0, run)
             folder.remove([_partial(name)])
-            run.files[_partial(name)] = None
+            run.files[_partial(entry)] = None
             self._save()
+        if "/" in name:
+            (folder.folder / name).parent.mkdir(parents=True, exist_ok=True)
         return folder.folder / _partial(name)
 
     def interrupt(self) -> None:
@@ -139,9 +179,10 @@ def _publish(folder: Ownership, run: RunRecord) -> None:
         run.status = "interrupted"
         folder.save()
         raise InputError(f"{error}. This run's results are in its .partial files") from None
+    replaced = set(finals.values())
     for older in folder.runs:
         if older is not run:
-            folder.remove(n for n in older.files if older.command == run.command or n in finals.values())
+            folder.remove(n for n in older.files if older.command == run.command or n in replaced)
     run.files |= {final: run.files[name] for name, final in finals.items()}
     folder.save()
     for name, final in finals.items():
@@ -156,4 +197,4 @@ def _partial(name: str) -> str:
 
 
 def _final(name: str) -> str:
-    return re.sub(r"\.partial(?=\.|$)", "", name)
+    return re.sub(r"\.partial(?=(\.[^./]*)?$)", "", name)

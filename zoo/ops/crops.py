@@ -21,7 +21,9 @@ def block_means(image: np.ndarray, block: int) -> np.ndarray:
     return image
 
 
-def crop(image: Image, centre: ArrayLike, span: ArrayLike, size: int) -> Image:
+def crop(
+    image: Image, centre: ArrayLike, span: ArrayLike, size: int, border: tuple[int, int, int] = BORDER
+) -> Image:
     """The window of `span` pixels (one number, or width and height) around `centre`, at `size` × `size`."""
     # Plain floats: a loop crops a dozen windows a frame, and NumPy's overhead would outweigh the pixels.
     spans, limits = np.full(2, span, float).tolist(), image.shape[1::-1]
@@ -37,13 +39,29 @@ def crop(image: Image, centre: ArrayLike, span: ArrayLike, size: int) -> Image:
         step = length / size
         to_source[axis, axis], to_source[axis, 2] = step / block, (start - low + step / 2) / block - 0.5
     if min(counts) < 1:
-        return np.full((size, size, 3), BORDER, np.uint8)
+        return np.full((size, size, 3), border, np.uint8)
     part: np.ndarray = image[lows[1] : lows[1] + counts[1] * block, lows[0] : lows[0] + counts[0] * block]
     part = block_means(part, block)
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
     return np.asarray(
-        cv2.warpAffine(part, to_source, (size, size), flags=flags, borderValue=BORDER), np.uint8
+        cv2.warpAffine(part, to_source, (size, size), flags=flags, borderValue=border), np.uint8
     )
+
+
+def cut_out(image: Image, box: ArrayLike, margin: float = 0.25, limit: int = 384) -> Image | None:
+    """A copy of a box's pixels and a `margin` of its longer side, reduced to at most `limit` pixels.
+
+    None if that lies outside the image.
+    """
+    x, y, w, h = np.ravel(box).tolist()
+    pad = max(margin * max(w, h), 8)
+    rows = slice(max(round(y - pad), 0), max(round(y + h + pad), 0))
+    part = image[rows, max(round(x - pad), 0) : max(round(x + w + pad), 0)]
+    if not part.size:
+        return None
+    scale = min(limit / max(part.shape[:2]), 1)
+    size = [max(1, round(side * scale)) for side in part.shape[1::-1]]
+    return np.asarray(cv2.resize(part, size, interpolation=cv2.INTER_AREA), np.uint8)
 
 
 def as_batch(*images: Image) -> np.ndarray:

@@ -1,10 +1,13 @@
 """Prefetching and writing on background threads, each with a queue of a few frames."""
 
 from collections import deque
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, Self, TypeVar
 
+from zoo.structures.frame import Frame
+from zoo.video.files import Source
+from zoo.video.selection import Selection, Selector
 from zoo.video.stream import Stream
 
 DEPTH = 2
@@ -22,6 +25,19 @@ def prefetch(items: Iterable[T]) -> Generator[T, None, None]:
         while (item := pending.popleft().result()) is not end:
             pending.append(pool.submit(next, source, end))
             yield item
+
+
+def selected_frames(footage: Source | Stream, selection: Selection) -> Iterator[Frame]:
+    """The frames of `selection`, prefetched. Its end also ends a live stream."""
+    if not isinstance(footage, Stream):
+        yield from prefetch(footage.selected(selection))
+        return
+    takes = Selector(selection)
+    for frame in footage:
+        if selection.is_past(frame.index, frame.time):
+            break
+        if takes(frame.index, frame.time):
+            yield frame
 
 
 class BackgroundWriter:

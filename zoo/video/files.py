@@ -16,6 +16,7 @@ from zoo.video.conversion import Converter
 from zoo.video.damage import FrameLossCounter
 from zoo.video.decoding import decode, open_video, video_stream
 from zoo.video.images import count_pages, read_image, read_page
+from zoo.video.selection import WHOLE, Selection, Selector
 from zoo.video.seqinfo import read_seqinfo
 
 TIFF_SUFFIXES = {".tif", ".tiff"}
@@ -42,6 +43,17 @@ class Source:
     """Whether the `images` are the frames of one sequence, over which thermal contrast is held steady."""
     _span: tuple[int, int | None] = (0, None)
     _labelled: bool = False
+    selection: Selection = WHOLE
+    """The frames that iterating gives. They keep their own `index` and `time`."""
+
+    def selected(self, selection: Selection) -> "Source":
+        """Only some of the frames. The others are not converted to RGB."""
+        return replace(self, selection=selection)
+
+    @property
+    def skipped(self) -> int:
+        """The frames of the file that come before a `part`."""
+        return self._span[0]
 
     def labelled(self) -> "Source":
         """For use with labels or detections: a lost frame that would shift their numbers is an error."""
@@ -53,25 +65,43 @@ class Source:
         return replace(self, count=stop - start, images=images, _span=(start, stop), _labelled=True)
 
     def __iter__(self) -> Iterator[Frame]:
-        if self.images:
-            contrast = AutoContrast() if self.consecutive else None
-            return (Frame(i, i / self.rate, read_image(path, contrast)) for i, path in enumerate(self.images))
-        return self._stack_span() if self.path.suffix.lower() in TIFF_SUFFIXES else self._decoded_span()
+        if self.images or self.path.suffix.lower() in TIFF_SUFFIXES:
+            return self._stills()
+        return self._decoded_span()
 
-    def _stack_span(self) -> Iterator[Frame]:
-        start, contrast = self._span[0], AutoContrast()
-        for index in range(self.count or 0):
-            yield Frame(index, index / self.rate, read_page(self.path, start + index, contrast))
+    def _stills(self) -> Iterator[Frame]:
+        contrast, takes = AutoContrast(), Selector(self.selection)
+        for index in range(len(self.images) or self.count or 0):
+            time = index / self.rate
+            if self.selection.is_past(index, time):
+                break
+            if not takes(index, time):
+                continue
+            if self.images:
+                yield Frame(
+                    index, time, read_image(self.images[index], contrast if self.consecutive else None)
+                )
+            else:
+                yield Frame(index, time, read_page(self.path, self.skipped + index, contrast))
+        self._require_frames(takes)
 
     def _decoded_span(self) -> Iterator[Frame]:
         start, stop = self._span
         origin, damage, convert = 0.0, FrameLossCounter(self.rate), Converter()
-        decoded = itertools.islice(decode(self.path, self.rate, damage), stop)
+        decoded, takes = (
+            itertools.islice(decode(self.path, self.rate, damage), stop),
+            Selector(self.selection),
+        )
         for index, (frame, time, display) in enumerate(decoded):
             self._check_frame_numbers(damage)
             if index == start:
                 origin = time
             if index < start:
+                continue
+            if self.selection.is_past(index - start, time - origin):
+                stop = None
+                break
+            if not takes(index - start, time - origin):
                 continue
             try:
                 image = convert(frame, display)
@@ -86,6 +116,11 @@ class Source:
             raise InputError(f"{self.path}: ends after frame {damage.decoded}, and {stop} frames are needed")
         if summary := damage.summary():
             notices.warn(f"{self.path}: {summary}")
+        self._require_frames(takes)
+
+    def _require_frames(self, takes: Selector) -> None:
+        if not takes.started and self.selection != WHOLE:
+            raise self.selection.nothing_in(self.path)
 
     def _check_frame_numbers(self, damage: FrameLossCounter) -> None:
         if self._labelled and damage.first_skip is not None:

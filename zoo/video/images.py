@@ -31,6 +31,15 @@ def read_image(path: Path, contrast: AutoContrast | None = None) -> Image:
     return _to_rgb(image, path, contrast)
 
 
+def write_jpeg(path: Path, image: Image, quality: int = 92) -> None:
+    """Write an RGB image."""
+    settings = [cv2.IMWRITE_JPEG_QUALITY, quality]
+    encoded, data = cv2.imencode(".jpg", cv2.cvtColor(image, cv2.COLOR_RGB2BGR), settings)
+    if not encoded:
+        raise InputError(f"{path}: {image.shape[1]}×{image.shape[0]} is too large for JPEG")
+    path.write_bytes(data.tobytes())
+
+
 def count_pages(path: Path) -> int:
     """The frames of a TIFF stack. A second page of another size is a thumbnail or an overview."""
     count = cv2.imcount(str(path), _FLAGS)

@@ -1,0 +1,50 @@
+"""`aerozoo detect`."""
+
+from collections import Counter
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from zoo import notices
+from zoo.cli.options import Crops, Out, Overwrite, split_arguments
+from zoo.errors import InputError
+
+
+def detect(
+    arguments: Annotated[
+        list[str],
+        typer.Argument(metavar="SOURCE... [KEY=VALUE]...", help="Images or folders, then Hydra overrides."),
+    ],
+    out: Out,
+    annotate: Annotated[
+        bool, typer.Option("--annotate/--no-annotate", help="Write a copy of each image that has detections.")
+    ] = True,
+    crops: Crops = True,
+    overwrite: Overwrite = False,
+) -> None:
+    """Find objects in unrelated stills. Overrides: detector.threshold=0.3, detector=detr, ..."""
+    from zoo.api.detector import detect_config, detector
+    from zoo.config import resolved
+    from zoo.detection.base import NoDetector
+    from zoo.io.still_sheets import DETECTIONS, IMAGES
+    from zoo.pipelines.detect import DetectJob, StillsRecorder, write_results
+    from zoo.video.stills import find_stills
+
+    sources, overrides = split_arguments(arguments)
+    config = detect_config(overrides)
+    images = find_stills(sources)
+    recorders: list[StillsRecorder] = []
+    job = DetectJob([Path(source) for source in sources], images, annotate, crops, recorders)
+    if config.detector._target_.endswith(NoDetector.__name__):
+        raise InputError("detector=none finds nothing; choose another detector")
+    stills = write_results(detector(*overrides), job, out, overwrite, settings=resolved(config))
+    notices.print_devices()
+    counts = Counter(row[2] for still in stills for row in still.detection_rows())
+    failed, found = sum(bool(one.error) for one in stills), sum(bool(len(one.detections)) for one in stills)
+    per_class = "".join(f"; {name}: {count}" for name, count in counts.most_common())
+    print(
+        f"{out / DETECTIONS}: {counts.total()} objects in {found} of {len(stills) - failed} images{per_class}"
+    )
+    if failed:
+        raise InputError(f"{failed} of {len(stills)} images could not be read; {out / IMAGES} lists them")

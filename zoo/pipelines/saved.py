@@ -1,0 +1,96 @@
+"""Reading a result folder of `track` or `follow`, of any format version."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from zoo import notices
+from zoo.datasets.mot.motchallenge import read_tracks
+from zoo.datasets.sot.box_files import read_boxes
+from zoo.errors import InputError
+from zoo.io.run_record import RECORD, read_records
+from zoo.io.track_sheets import TRACKS, read_track_table
+from zoo.structures.boxes import Array, has_area, to_corners
+from zoo.structures.rows import UNKNOWN, Rows
+from zoo.structures.track_table import TrackTable
+from zoo.video.files import Source, existing
+from zoo.video.selection import Selection
+
+
+@dataclass(frozen=True)
+class SavedRun:
+    """A run's tracks, and what `run.json` says of it. Without `tracks.csv`, their times are `NaN`."""
+
+    path: Path
+    tracks: TrackTable
+    details: dict[str, Any]
+
+
+def run_details(folder: Path, *commands: str) -> dict[str, Any]:
+    """What `run.json` says of the latest finished run of one of `commands`, or else of an unfinished one."""
+    runs = [run for run in read_records(folder) or [] if run.command in commands]
+    runs.sort(key=lambda run: run.status != "finished")
+    return {"command": runs[0].command, **runs[0].details} if runs else {}
+
+
+def class_names(details: dict[str, Any]) -> tuple[str, ...]:
+    """The class names among a run's `details`."""
+    names = details.get("class_names")
+    return tuple(map(str, names)) if isinstance(names, list) else ()
+
+
+def replayed_names(detections: Path) -> tuple[str, ...]:
+    """The class names of a file of rows, if it lies in the result folder that it was written to."""
+    try:
+        runs = read_records(detections.parent) or []
+    except InputError:  # another program's run.json
+        return ()
+    return next((class_names(run.details) for run in runs if detections.name in run.files), ())
+
+
+def read_run(path: Path) -> SavedRun:
+    """A result folder, or a `tracks.csv`, `tracks.txt` or `boxes.txt` in one."""
+    if existing(path).is_dir():
+        found = [path / name for name in (TRACKS, "tracks.txt", "boxes.txt") if (path / name).is_file()]
+        if not found:
+            raise InputError(f"{path}: holds no {TRACKS}; name a result folder of track or follow")
+        path = found[0]
+    details = run_details(path.parent, "track", "follow") if (path.parent / RECORD).exists() else {}
+    names = class_names(details)
+    if path.suffix.lower() == ".csv":
+        return SavedRun(path, read_track_table(path, names), details)
+    rows = _box_rows(read_boxes(path)) if path.name.startswith("boxes") else read_tracks(path)
+    return SavedRun(path, TrackTable(rows, np.full(len(rows), np.nan), names), details)
+
+
+def _box_rows(boxes: Array) -> Rows:
+    frames = np.flatnonzero(has_area(boxes))
+    ones = np.ones(len(frames), np.int64)
+    return Rows(frames + 1, ones, boxes[frames], ones.astype(float), ones * UNKNOWN)
+
+
+def track_start(reference: str, footage: Source, start: int | None) -> TrackTable:
+    """The row of `RUN:ID` to follow from: its first that is clear of the image's edge, or its first from
+    the frame at index `start`."""
+    folder, _, identity = reference.rpartition(":")
+    if not folder or not (identity.isascii() and identity.isdecimal() and len(identity) < 16):
+        raise InputError(f"--from-track needs RUN:ID, a result folder and a track's ID, not {reference!r}")
+    run = read_run(Path(folder))
+    source = str(run.details.get("source", ""))
+    if source and not {Path(source).name} & {footage.path.name, footage.path.absolute().parent.name}:
+        notices.warn(f"{run.path} was made from {source}, and not from {footage.path}")
+    track = run.tracks[run.tracks.rows.ids == int(identity)]
+    if not len(track):
+        raise InputError(f"{run.path}: has no track with ID {identity}")
+    if start is not None:
+        if not len(later := track[track.rows.frames > start]):
+            raise InputError(
+                f"{run.path}: track {identity} ends at frame {track.rows.last_frame}, before --start"
+            )
+        return later[:1]
+    size = next(iter(footage.selected(Selection(end=1)))).image.shape[1::-1]
+    corners = to_corners(track.rows.boxes)
+    first = int(((corners[:, :2] >= 1) & (corners[:, 2:] <= np.subtract(size, 1))).all(axis=1).argmax())
+    return track[first : first + 1]

@@ -1,0 +1,42 @@
+"""`video.mp4` of `track`."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+
+from zoo.pipelines.counts import Counts
+from zoo.pipelines.recording import Recorder, Run, Step
+from zoo.video.background import BackgroundWriter
+from zoo.video.encoding import VideoWriter
+from zoo.viz.trails import Trails
+
+VIDEO = "video.mp4"
+
+
+class TrackVideo(Recorder):
+    """Draws the tracks, and the regions and running counts of any `Counts` among `recorders`."""
+
+    files = (VIDEO,)
+
+    def __init__(self, rate: float, recorders: Sequence[Recorder] = ()) -> None:
+        self._rate = rate
+        self._counter = next((one.counter for one in recorders if isinstance(one, Counts)), None)
+        self._trails: Trails | None = None
+        self._start = 0.0
+
+    @contextmanager
+    def open(self, run: Run) -> Iterator[None]:
+        with (
+            VideoWriter(run.paths[VIDEO], self._rate) as self._writer,
+            BackgroundWriter() as self._background,
+        ):
+            yield
+
+    def observe(self, step: Step) -> None:
+        self._background.do(self._write, step, dict(self._counter.totals) if self._counter else {})
+
+    def _write(self, step: Step, totals: Mapping[tuple[str, str], int]) -> None:
+        assert step.frame is not None
+        if self._trails is None:
+            self._trails, self._start = Trails(step.tracks.names), step.time
+        image = self._trails.draw(step.frame, step.tracks.rows(step.number))
+        self._writer.write(image, step.time - self._start, step.frame.pixel_aspect)
