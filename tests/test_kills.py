@@ -41,9 +41,9 @@ def killed(function, call, *arguments):
 
 def whole(folder):
     return {
-        path.name: path.read_bytes()
-        for path in folder.iterdir()
-        if not re.search(r"partial|run\.", path.name)
+        path.relative_to(folder).as_posix(): path.read_bytes()
+        for path in folder.rglob("*")
+        if path.is_file() and not re.search(r"partial|run\.", path.name)
     }
 
 
