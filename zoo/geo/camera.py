@@ -4,7 +4,7 @@ Angles are in radians and in a gimbal's order: heading clockwise from north, the
 along that heading, then pitch. Unlike yaw, pitch and roll, this order is not singular straight down.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
@@ -77,6 +77,12 @@ def rays(states: Array, points: Array) -> Array:
     return np.concatenate([points, depth], axis=-1) @ rotations(states[:, ANGLES]).transpose(0, 2, 1)
 
 
+def with_ground(states: Array, others: Array) -> Array:
+    """`states`, each over the ground plane of one of `others`."""
+    rise = np.nan_to_num((others[:, SLOPE_X:] * (states[:, :2] - others[:, :2])).sum(axis=1))
+    return np.column_stack([states[:, :LEVEL], others[:, LEVEL] + rise, others[:, SLOPE_X:]])
+
+
 @dataclass(frozen=True)
 class Views:
     """A camera's `(n, STATE)` states in a local frame, and their covariances. What is unknown is NaN."""
@@ -97,11 +103,13 @@ class Views:
         return np.sqrt(self.covariances.diagonal(axis1=1, axis2=2))
 
     def at(self, times: Array) -> "Views":
-        """The states interpolated at other times, each with the nearest view's covariance."""
+        """The poses interpolated at other times, each with the ground and the covariance of the next view."""
         states = self.states.copy()
         known = np.isfinite(states[:, HEADING])
         states[known, HEADING] = np.unwrap(states[known, HEADING])
         states = interpolate(self.times, states, times)
         states[:, HEADING] = wrap(states[:, HEADING])
-        nearest = np.rint(np.interp(times, self.times, np.arange(len(self)))).astype(int)
-        return replace(self, times=times, states=states, covariances=self.covariances[nearest])
+        following = self.times.searchsorted(times).clip(max=len(self) - 1)
+        return Views(
+            self.frame, times, with_ground(states, self.states[following]), self.covariances[following]
+        )

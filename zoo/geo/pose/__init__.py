@@ -1,0 +1,1 @@
+"""Camera poses from image motion and telemetry."""
