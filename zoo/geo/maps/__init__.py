@@ -1,0 +1,1 @@
+"""Map files: GeoJSON, KML and a page."""
