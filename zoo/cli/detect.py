@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from zoo import notices
+from zoo.cli import geo
 from zoo.cli.options import Crops, Out, Overwrite, split_arguments
 from zoo.errors import InputError
 
@@ -22,19 +23,31 @@ def detect(
     ] = True,
     crops: Crops = True,
     overwrite: Overwrite = False,
+    telemetry: geo.Telemetry = None,
+    telemetry_offset: geo.TelemetryOffset = None,
+    heading: geo.Heading = None,
+    pitch: geo.Pitch = None,
+    height: geo.Height = None,
+    focal_length: geo.FocalLength = None,
+    lens: geo.Lens = None,
+    terrain: geo.Terrain = None,
 ) -> None:
     """Find objects in unrelated stills. Overrides: detector.threshold=0.3, detector=detr, ..."""
     from zoo.api.detector import detect_config, detector
     from zoo.config import resolved
     from zoo.detection.base import NoDetector
+    from zoo.geo.options import GeoOptions
     from zoo.io.still_sheets import DETECTIONS, IMAGES
-    from zoo.pipelines.detect import DetectJob, StillsRecorder, write_results
+    from zoo.pipelines.detect import DetectJob, write_results
+    from zoo.pipelines.still_mapping import StillsMapRecorder
     from zoo.video.stills import find_stills
 
     sources, overrides = split_arguments(arguments)
     config = detect_config(overrides)
     images = find_stills(sources)
-    recorders: list[StillsRecorder] = []
+    mapping = GeoOptions(telemetry, telemetry_offset, heading, pitch, height, focal_length, lens, terrain)
+    mapper = StillsMapRecorder(Path(sources[0]).absolute().name, images, mapping)
+    recorders = [mapper] if mapper.has_positions else []
     job = DetectJob([Path(source) for source in sources], images, annotate, crops, recorders)
     if config.detector._target_.endswith(NoDetector.__name__):
         raise InputError("detector=none finds nothing; choose another detector")
@@ -46,5 +59,6 @@ def detect(
     print(
         f"{out / DETECTIONS}: {counts.total()} objects in {found} of {len(stills) - failed} images{per_class}"
     )
+    geo.print_report(out, recorders)
     if failed:
         raise InputError(f"{failed} of {len(stills)} images could not be read; {out / IMAGES} lists them")

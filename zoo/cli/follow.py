@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any, cast
 import typer
 
 from zoo import notices
+from zoo.cli import geo
 from zoo.cli.options import Crops, End, EpisodeProtocol, Out, Overrides, Overwrite, Stride, Video
 from zoo.cli.streams import until_interrupted
 from zoo.errors import InputError
@@ -55,10 +56,21 @@ def follow(
         bool, typer.Option("--steady", help="Also write a clip centred on the subject.")
     ] = False,
     overwrite: Overwrite = False,
+    telemetry: geo.Telemetry = None,
+    telemetry_offset: geo.TelemetryOffset = None,
+    heading: geo.Heading = None,
+    pitch: geo.Pitch = None,
+    height: geo.Height = None,
+    focal_length: geo.FocalLength = None,
+    lens: geo.Lens = None,
+    terrain: geo.Terrain = None,
+    ground_point: geo.GroundPoints = None,
 ) -> None:
     """Follow one subject. Overrides: tracker=csrdcf, loop=paper, detector.weights=FILE, ..."""
     from zoo.api.follower import build_follower, follow_config
     from zoo.config import resolved
+    from zoo.datasets.mot.sequences import MotSequence
+    from zoo.geo.options import GeoOptions, GroundPoint
     from zoo.io.ownership import locked
     from zoo.pipelines.follow import FollowJob, output
     from zoo.video.addresses import live_address
@@ -73,8 +85,13 @@ def follow(
         made: list[Recorder] = [Crops()] if crops else []
         if steady:
             made.append(SteadyClip(job.selection.rate(job.footage.rate)))
-        return made
+        path = None if isinstance(job.footage, Stream) else job.footage.path
+        return made + geo.map_recorders(path, mapping, MotSequence(job.footage, job.footage.rate))
 
+    points = tuple(map(GroundPoint.parse, ground_point or ()))
+    mapping = GeoOptions(
+        telemetry, telemetry_offset, heading, pitch, height, focal_length, lens, terrain, points
+    )
     config, span = follow_config(overrides or []), Selection.parse(start, end, stride)
     if protocol and (box or point or from_track or start or end or stride or live_address(source)):
         raise InputError(
@@ -86,6 +103,7 @@ def follow(
     if address := live_address(source):
         if from_track or not isinstance(span.start, int):
             raise InputError(f"{address.name} is live, and --from-track and a --start time need a recording")
+        mapping.require_recording()
         subject = _subject(address.name, box, point)
         output(out, video, overwrite).check()
         with Stream(address) as stream:
@@ -102,6 +120,7 @@ def follow(
     else:
         jobs = _jobs(existing(source), box, point, first, out)
     jobs = {folder: replace(job, end=span.end, stride=span.stride) for folder, job in jobs.items()}
+    mapping.require_one_source(len(jobs))
     # A data set's folder stays locked throughout, or two runs could interleave their sequences.
     with nullcontext() if out in jobs else locked(out):
         recorded = {folder: recorders(job) for folder, job in jobs.items()}
@@ -128,6 +147,7 @@ def _run(
     states = write_results(follower, job, folder, video, overwrite, recorders=recorders, settings=settings)
     speed = states.total() / (time.perf_counter() - started)
     print(f"{folder / BOXES}: {states.total()} frames, {states['lost']} lost, {speed:.0f} FPS")
+    geo.print_report(folder, recorders)
 
 
 def _track_job(source: Path, reference: str, start: "int | Seconds | None") -> "FollowJob":

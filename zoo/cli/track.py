@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from zoo import notices
+from zoo.cli import geo
 from zoo.cli.options import Crops, End, Out, Overwrite, Stride, Video, split_arguments
 from zoo.cli.streams import until_interrupted
 from zoo.errors import InputError
@@ -20,6 +21,7 @@ from zoo.validation import check_number
 if TYPE_CHECKING:
     from zoo.analytics.regions import Region
     from zoo.datasets.mot.sequences import MotSequence
+    from zoo.geo.options import GeoOptions
     from zoo.pipelines.recording import Recorder
     from zoo.tracking.multi.tracker import Tracker
     from zoo.video.selection import Selection
@@ -63,11 +65,21 @@ def track(
     video: Video = True,
     crops: Crops = True,
     overwrite: Overwrite = False,
+    telemetry: geo.Telemetry = None,
+    telemetry_offset: geo.TelemetryOffset = None,
+    heading: geo.Heading = None,
+    pitch: geo.Pitch = None,
+    height: geo.Height = None,
+    focal_length: geo.FocalLength = None,
+    lens: geo.Lens = None,
+    terrain: geo.Terrain = None,
+    ground_point: geo.GroundPoints = None,
 ) -> None:
     """Detect, track and count many objects. Overrides: classes=drone, association=bytetrack, ..."""
     from zoo.analytics.regions import parse_regions
     from zoo.api.tracker import build_tracker, track_config
     from zoo.config import resolved
+    from zoo.geo.options import GeoOptions, GroundPoint
     from zoo.pipelines.batch import find_sources
     from zoo.pipelines.saved import replayed_names
     from zoo.video.selection import Selection
@@ -77,6 +89,10 @@ def track(
     regions = parse_regions(line or [], zone or [])
     if fixed_camera and not regions:
         raise InputError("--fixed-camera has no effect without --line or --zone")
+    points = tuple(map(GroundPoint.parse, ground_point or ()))
+    mapping = GeoOptions(
+        telemetry, telemetry_offset, heading, pitch, height, focal_length, lens, terrain, points
+    )
     names = () if detections is None else replayed_names(detections)
     if detections is not None:
         if len(sources) > 1:
@@ -101,9 +117,11 @@ def track(
         fixed_camera=fixed_camera,
         video=video,
         crops=crops,
+        mapping=mapping,
         overwrite=overwrite,
     )
     if batch := None if detections else find_sources(sources, out):
+        mapping.require_one_source(len(batch))
         _run_batch(job, batch, out)
     else:
         job.run(sources[0], out)
@@ -123,6 +141,7 @@ class _Job:
     fixed_camera: bool
     video: bool
     crops: bool
+    mapping: "GeoOptions"
     overwrite: bool
 
     def recorders(self, source: Path | None, sequence: "MotSequence") -> "list[Recorder]":
@@ -134,7 +153,7 @@ class _Job:
             recorders.append(counts.Counts(self.regions, self.fixed_camera))
         if self.crops and (source is None or sequence.footage is not None):
             recorders.append(crops.Crops())
-        return recorders
+        return recorders + geo.map_recorders(source, self.mapping, sequence)
 
     def checked_tracker(self) -> "Tracker":
         from zoo.detection.base import NoDetector
@@ -201,6 +220,7 @@ class _Job:
         for recorder in recorders:
             if isinstance(recorder, Counts):
                 print(recorder.report())
+        geo.print_report(out, recorders)
 
 
 def _run_batch(job: _Job, sources: dict[Path, Path], out: Path) -> None:

@@ -67,6 +67,17 @@ class GeoOptions:
         """The options that are set, as they are typed."""
         return [_flag(name) for name in self.record()]
 
+    def require_recording(self) -> None:
+        """Refuse the options for a live source."""
+        for name in self.given():
+            raise InputError(f"{name} needs a recording, and the source is live")
+
+    def require_one_source(self, count: int) -> None:
+        """Refuse the options that belong to one video, if there are several."""
+        for name in ("--telemetry", "--telemetry-offset", "--ground-point"):
+            if count > 1 and name in self.given():
+                raise InputError(f"{name} belongs to one source, and {count} are given")
+
     def record(self) -> dict[str, Any]:
         """The options that are set, as `run.json` holds them."""
         values = {key: value for key, value in asdict(self).items() if value not in (None, ())}

@@ -16,11 +16,11 @@ FILES = GEOJSON, KML, COVERAGE, PAGE = "tracks.geojson", "tracks.kml", "coverage
 
 def write_maps(
     paths: ResultFiles, title: str, features: list[Feature], views: Views, outlines: list[Array]
-) -> None:
-    """Write `FILES`, unless no view shows the ground. `outlines` are the views' footprints."""
+) -> bool:
+    """Write `FILES`, unless no view shows the ground, and say whether. `outlines` are the footprints."""
     covered = coverage(views.frame, outlines)
     if covered is None and not features:
-        return
+        return False
     flown = views.states[:, :2]
     context = [covered] if covered else []
     context.append(Feature("Flight", path_geometry(views.frame, flown[np.isfinite(flown[:, 0])]), {}))
@@ -29,3 +29,4 @@ def write_maps(
     write_geojson(paths[COVERAGE], context)
     write_kml(paths[KML], contents)
     write_page(paths[PAGE], contents)
+    return True

@@ -59,7 +59,7 @@ function disc(point, radius, colour) {
 }
 
 function label(text, x, y) {
-  Object.assign(pen, { font: "13px system-ui, sans-serif", lineWidth: 3, strokeStyle: "#fff", fillStyle: "#101418" });
+  Object.assign(pen, { lineWidth: 3, strokeStyle: "#fff", fillStyle: "#101418" });
   pen.strokeText(text, x, y);
   pen.fillText(text, x, y);
 }
@@ -95,11 +95,26 @@ function drawScale() {
   pen.fillRect(12, view.height - 16, metres * pixelsPerMetre(), 4);
 }
 
+function drawLabels() {
+  const inView = shown.filter((shape) => {
+    const [x, y] = toScreen(shape.end);
+    return x > 0 && y > 0 && x < view.width && y < view.height;
+  });
+  const taken = [];
+  for (const shape of [...(selected ? [selected] : []), ...(inView.length <= MAX_LABELS ? inView : [])]) {
+    const [x, y] = toScreen(shape.end);
+    const width = pen.measureText(shape.properties.name).width;
+    if (taken.some((other) => Math.abs(other.y - y) < 14 && x < other.x + other.width && other.x < x + width)) continue;
+    taken.push({ x, y, width });
+    label(shape.properties.name, x + 8, y - 6);
+  }
+}
+
 function draw() {
   Object.assign(view, { width: canvas.clientWidth, height: canvas.clientHeight });
   Object.assign(canvas, { width: view.width * devicePixelRatio, height: view.height * devicePixelRatio });
   pen.scale(devicePixelRatio, devicePixelRatio);
-  pen.lineJoin = "round";
+  Object.assign(pen, { lineJoin: "round", font: "13px system-ui, sans-serif" });
   if (server) drawTiles();
   for (const shape of context) {
     const area = shape.type === "MultiPolygon";
@@ -118,14 +133,7 @@ function draw() {
     pen.stroke();
     disc(shape.end, shape === selected ? 6 : 4, shape.colour);
   }
-  const inView = shown.filter((shape) => {
-    const [x, y] = toScreen(shape.end);
-    return x > 0 && y > 0 && x < view.width && y < view.height;
-  });
-  for (const shape of inView.length <= MAX_LABELS ? inView : inView.filter((one) => one === selected)) {
-    const [x, y] = toScreen(shape.end);
-    label(shape.properties.name, x + 8, y - 6);
-  }
+  drawLabels();
   drawScale();
 }
 
