@@ -120,3 +120,8 @@ def test_a_tiff_with_gdal_metadata_gives_its_pose_and_its_scaled_calibration(dat
     expected = [[3657.02 / 4, 0, 683.5 - 4.03 / 4], [0, 3650.62 / 4, 455.5 + 23.1 / 4], [0, 0, 1]]
     assert still.intrinsics.matrix == pytest.approx(np.array(expected))
     assert still.intrinsics.distortion[[0, 4]] == pytest.approx([-0.267098, -0.0331614])
+
+
+def test_fuzzed_samples_give_valid_records_or_one_line(samples, fuzz):
+    for path in sorted({*samples.glob("*.srt"), *samples.glob("*.csv")}):
+        fuzz(path, 80 if path.suffix == ".csv" else 20)

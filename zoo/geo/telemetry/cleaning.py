@@ -13,6 +13,8 @@ from zoo.geo.telemetry.sampling import MAX_GAP, METRES_PER_DEGREE, wrap
 from zoo.structures.boxes import Array
 
 MAX_RECORDS = 2_000_000
+RELATIVE_HEADING = "relative_heading"
+"""The camera's heading from the aircraft's, which a reader may have in place of `heading`."""
 _RANGES = {
     "latitude": (-90, 90),
     "longitude": (-180, 180),
@@ -24,10 +26,11 @@ _RANGES = {
     "gps_error": (1e-4, 1000),
     "timestamp": (946_684_800, 4_102_444_800),  # the years 2000 to 2100; an unset clock reads 1970 or 1980
     **dict.fromkeys(("height", "altitude", "unlabelled_altitude"), (-2000, 50_000)),
-    **dict.fromkeys(ANGLES, (-720, 720)),
+    **dict.fromkeys((*ANGLES, RELATIVE_HEADING), (-720, 720)),
 }
 _MAX_SPEED = 300.0  # m/s
 _MAX_TIME = 1e11
+_RESTART = 50  # records in a row
 
 
 def clean(
@@ -50,7 +53,7 @@ def clean(
     timed = np.abs(time) < _MAX_TIME
     if not timed.any():
         raise InputError(f"{source}, {where(0)}: has no time" if len(time) else f"{source}: has no records")
-    order, misplaced = _chronological(time, np.flatnonzero(timed))
+    order, misplaced = chronological(time, np.flatnonzero(timed))
     bad[misplaced] = True
     bad |= ~timed
     spikes = order[_spikes(time[order], values["latitude"][order], values["longitude"][order])]
@@ -69,10 +72,10 @@ def in_range(channels: Mapping[str, Array]) -> dict[str, Array]:
         low, high = _RANGES.get(name, (0, 1))
         value = np.where((value >= low) & (value <= high), value, np.nan)
         values[name] = wrap(value) if name in ANGLES else value
-    distance = np.abs(values["latitude"]) + np.abs(values["longitude"])
-    values["fix"] = np.sign(distance)
-    no_fix = values["fix"] != 1
-    values["latitude"][no_fix] = values["longitude"][no_fix] = np.nan
+    if "latitude" in values:
+        values["fix"] = np.sign(np.abs(values["latitude"]) + np.abs(values["longitude"]))
+        no_fix = values["fix"] != 1
+        values["latitude"][no_fix] = values["longitude"][no_fix] = np.nan
     return values
 
 
@@ -82,16 +85,22 @@ def position_step(coordinates: Iterable[str]) -> float:
     return METRES_PER_DEGREE * 10.0 ** -min(max(decimals, 4), 12)
 
 
-def _chronological(time: Array, rows: NDArray[np.intp]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+def chronological(time: Array, rows: NDArray[np.intp]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
     """The `rows` to keep, by strictly increasing time, and those that are out of order."""
+    if not len(rows):
+        return rows, rows
     if np.sign(np.diff(time[rows])).sum() < 0:
         rows = rows[::-1]
     # One time that is far too late would otherwise hide every record after it.
     padded = np.concatenate([[-np.inf], time[rows], [np.inf, np.inf]])
-    late = (padded[1:-2] > padded[3:]) & (padded[:-3] <= padded[2:-1])
+    late = (padded[1:-2] > np.maximum(padded[2:-1], padded[3:])) & (padded[:-3] <= padded[2:-1])
     rows, spikes = rows[~late], rows[late]
     latest = np.append(-np.inf, np.maximum.accumulate(time[rows])[:-1])
-    return rows[time[rows] > latest], np.append(spikes, rows[time[rows] < latest])
+    early = time[rows] < latest
+    # After a clock has started again, the records are another flight's, also where they outlast the first.
+    restarts = np.convolve(time[rows] < latest - MAX_GAP, np.ones(_RESTART))[: len(rows)] == _RESTART
+    early |= np.logical_or.accumulate(restarts)
+    return rows[(time[rows] > latest) & ~early], np.append(spikes, rows[early])
 
 
 def _spikes(time: Array, latitude: Array, longitude: Array) -> NDArray[np.intp]:

@@ -1,5 +1,6 @@
 """Finds a video's telemetry, and picks the reader for a file."""
 
+import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -8,6 +9,7 @@ import numpy as np
 
 from zoo import notices
 from zoo.errors import InputError, file_errors
+from zoo.geo.telemetry import dataflash, ulog
 from zoo.geo.telemetry.alignment import Clip, align
 from zoo.geo.telemetry.record import CHANNELS, Telemetry
 from zoo.geo.telemetry.subtitles import read_subtitle_stream, read_subtitles
@@ -18,6 +20,7 @@ from zoo.video.decoding import open_video, video_stream
 from zoo.video.files import VIDEO_SUFFIXES, list_files
 
 _MIN_COVERAGE = 0.9
+_DATED_NAME = re.compile(r"(?<!\d)(20\d\d)-?(\d\d)-?(\d\d)[-_ T]?(\d\d)[-.]?(\d\d)[-.]?(\d\d)(?!\d)")
 
 
 def read_telemetry(path: str | Path, rate: float | None = None) -> Telemetry:
@@ -38,6 +41,15 @@ def read_telemetry(path: str | Path, rate: float | None = None) -> Telemetry:
         if (telemetry := read_subtitle_stream(path)) is None:
             raise InputError(f"{path}: has no subtitle stream with positions")
         return telemetry
+    with np.errstate(all="ignore"):  # damaged bytes decode to any number, which the range checks drop
+        if start.startswith(ulog.HEADER):
+            return ulog.read_ulog(path)
+        if start.startswith(dataflash.HEADER):
+            return dataflash.read_dataflash(path)
+        if suffix == ".tlog":
+            from zoo.geo.telemetry.tlog import read_tlog  # pymavlink's dialect is slow to import
+
+            return read_tlog(path)
     if suffix == ".srt" or b" --> " in start:
         return read_subtitles(path)
     if b"\0" in start and not start.startswith((b"\xff\xfe", b"\xfe\xff")):
@@ -111,6 +123,8 @@ def _probe(video: Path, duration: float | None, rate: float | None) -> tuple[Cli
         elif container.duration:
             duration = container.duration / av.time_base
         written = container.metadata.get("creation_time", "")
+        if named := _DATED_NAME.search(video.stem):
+            written = written or "{}-{}-{} {}:{}:{}".format(*named.groups())
         created = midnight(written) + time_of_day(written)
         return Clip(duration, created if created > 0 else None), rate or float(
             stream.average_rate or 0

@@ -16,6 +16,7 @@ from zoo import notices
 from zoo.errors import InputError
 from zoo.geo.telemetry.cleaning import MAX_RECORDS, clean, position_step
 from zoo.geo.telemetry.record import Telemetry
+from zoo.geo.telemetry.sampling import MARGIN
 from zoo.geo.telemetry.timestamps import midnight, time_of_day
 from zoo.io.tables import read_text
 from zoo.structures.boxes import Array
@@ -70,6 +71,14 @@ def read_subtitles(path: Path) -> Telemetry:
             m for m in re.finditer("-->", text) if not _TIMING.match(text, text.rfind("\n", 0, m.end()))
         )
         notices.warn(f"{path}, {line(lost.start())}: skipped a cue whose time cannot be read")
+    # Each of several joined files starts at 0 again, as their videos follow each other when joined.
+    joins = np.flatnonzero((times[2:-1] <= MARGIN) & (times[3:] < times[:-3])) + 2
+    joins = joins[times[joins] < times[joins - 1]]
+    for join in joins[:1]:
+        notices.warn(f"{path}, {line(starts[join])}: the times start again; they are taken to go on")
+    steps = np.zeros(len(times))
+    steps[joins] = 2 * times[joins - 1] - times[joins - 2]
+    times += steps.cumsum()
     return _parse(str(path), _Cues(text, starts), times, lambda cue: line(starts[cue]))
 
 

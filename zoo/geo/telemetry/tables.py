@@ -112,7 +112,7 @@ class _LogTable:
             raise InputError(f"{path}, line {number}: no rows follow the header")
         # Cells that have moved, or a last one that is cut short, would be read as other values.
         width = int(np.bincount([len(row) for row in rows.values()]).argmax())
-        if len(rows.get(len(lines), names)) < max(width, len(names)):
+        if len(lines) in rows and len(rows[len(lines)]) < max(width, len(names)):
             rows[len(lines)][-1] = ""
         if width > len(names) and any(any(row[len(names) :]) for row in rows.values() if len(row) == width):
             raise InputError(f"{path}, line {min(rows)}: {width} values under a header of {len(names)}")
