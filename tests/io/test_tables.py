@@ -13,7 +13,8 @@ from zoo.datasets.mot.motchallenge import read_detections, read_tracks
 from zoo.datasets.sot.box_files import read_box_file, read_boxes
 from zoo.datasets.sot.layouts import find_sequences
 from zoo.errors import InputError
-from zoo.flight.locating.observations import read_observations
+from zoo.flight.cameras import Intrinsics
+from zoo.flight.locating.observations import read_follow_results, read_observations
 from zoo.flight.simulation.inputs import read_route
 from zoo.io.tables import read_table
 from zoo.pipelines.follow import FollowJob
@@ -177,6 +178,6 @@ def test_boxes_that_are_partly_nan_are_counted(tmp_path):
 def test_a_damaged_observation_is_not_taken_for_no_view(tmp_path):
     saved(tmp_path, '{"state": "tracking.", "time": 0, "box": [1, 2, 3, 4]}', "frames.jsonl")
     with pytest.raises(InputError, match="line 1: the state"):
-        read_observations(tmp_path, {".": None})
+        read_follow_results(tmp_path / "frames.jsonl", Intrinsics.ideal(640, 480, 60))
     with pytest.raises(InputError, match="line 2: only one of u and v"):
         read_observations(saved(tmp_path, "time,camera,u,v\n0,north,NaN,4\n"), {"north": None})

@@ -5,9 +5,10 @@ import json
 import cv2
 import numpy as np
 import pytest
+from drone_results import wander
 
 import zoo
-from zoo.flight.cameras import attitude, bearing
+from zoo.flight.cameras import attitude, bearing, interpolate, unit
 from zoo.pipelines.locate import FILES
 
 MATRIX, DISTORTION = np.array([[900.0, 0, 640], [0, 900, 360], [0, 0, 1]]), np.array([-0.2, 0.05, 0, 0, 0])
@@ -144,15 +145,105 @@ def test_one_view_throughout_is_an_error_that_says_so(aerozoo, rig, tmp_path):
     assert aerozoo("locate", *rig, "--out", tmp_path).refused("no position", "skipped: 49 (one view)")
 
 
+def late(path, offsets, keep=lambda time: True):
+    """The rows of a table of observations for these cameras, with seconds added to each one's times."""
+    header, *rows = (line.split(",") for line in path.read_text().split())
+    kept = (row for row in rows if row[1] in offsets and keep(float(row[0])))
+    return np.array([header, *([f"{float(t) + offsets[name]:.4f}", name, u, v] for t, name, u, v in kept)])
+
+
+def turned(path, out, degrees, names=None, seed=0):
+    """Write the cameras again, each turned by this angle about a random axis."""
+    cameras, rng = json.loads(path.read_text()), np.random.default_rng(seed)
+    for camera in cameras.values():
+        turn = cv2.Rodrigues(np.radians(degrees) * unit(rng.normal(size=3)))[0]
+        camera["world_to_camera"] = (turn @ camera["world_to_camera"]).tolist()
+    out.write_text(json.dumps({name: cameras[name] for name in names or cameras}))
+    return out
+
+
+def test_a_late_clock_is_corrected_and_good_poses_stay(aerozoo, rig, tmp_path):
+    np.savetxt(rig[1], late(rig[1], {"north": 0, "east": 0.73, "south": -0.4}), "%s", ",")
+    outcome = aerozoo("locate", *rig, "--out", tmp_path)
+    assert "clocks corrected: east by -0.73 s, south by +0.40 s" in outcome.out and "poses" not in outcome.out
+    table, errors = positions(tmp_path)
+    assert len(table) > 100 and errors.max() < 0.02
+    recorded = json.loads((tmp_path / "run.json").read_text())["corrections"]
+    assert recorded["east"]["time_offset"] == pytest.approx(-0.73, abs=0.01)
+
+
+def test_rays_that_do_not_meet_are_refused_unless_the_check_is_off(aerozoo, rig, tmp_path):
+    cameras = json.loads(rig[0].read_text())
+    cameras["east"]["position"][2] += 2
+    rig[0].write_text(json.dumps(cameras))
+    command = ("locate", *rig, "--out", tmp_path / "out", "refine.poses=false", "refine.max_offset=0")
+    np.savetxt(rig[1], late(rig[1], {"north": 0, "east": 0}), "%s", ",")
+    assert aerozoo(*command).refused("rays do not meet", "miss by") and not (tmp_path / "out").exists()
+    assert aerozoo(*command, "refine.max_miss=null").status == 0
+
+
+@pytest.mark.parametrize("wrong", ["video", "first video", "video and log"])
+def test_moving_cameras_with_a_late_clock(tmp_path, wrong):
+    path, cameras, rows, times = wander(0), {}, [], np.arange(200) / 10
+    for index, (name, place) in enumerate({"a": [0, 90, 30], "b": [90, 0, 40]}.items()):
+        where = place + times[:, None] * [1, -0.5, 0.2]
+        angles = bearing(path(times) - where) + 0.1 * np.sin(times[:, None] + index)
+        lag = 2.3 * (index == (wrong != "first video"))
+        logged = np.column_stack([times + lag * (wrong == "video and log"), where, angles])
+        np.savetxt(tmp_path / f"{name}.csv", logged, "%.6f", ",")
+        cameras[name] = INTRINSICS | {"poses": f"{name}.csv"}
+        seen = pixels(path(times), where, attitude(*angles.T))
+        rows += [f"{time + lag:.4f},{name},{u},{v}\n" for time, (u, v) in zip(times, seen, strict=True)]
+    (tmp_path / "cameras.json").write_text(json.dumps(cameras))
+    (tmp_path / "seen.csv").write_text("time,camera,u,v\n" + "".join(rows))
+    track = zoo.locate(tmp_path / "cameras.json", tmp_path / "seen.csv", tmp_path / "out")
+    errors = np.linalg.norm(track.fixes.points - path(track.times), axis=1)[track.fixes.located]
+    assert len(errors) > 180 and errors.mean() < 0.05
+
+
+def two_real_cameras(data, folder, rows):
+    np.savetxt(folder / "seen.csv", rows, "%s", ",")
+    cameras = turned(data / "multiview/cameras.json", folder / "cameras.json", 0, ["cam0", "cam2"])
+    return zoo.locate(cameras, folder / "seen.csv", folder / "out")
+
+
+def test_two_real_cameras_whose_clocks_differ_by_2_s(data, tmp_path):
+    rows = late(data / "multiview/observations.csv", {"cam0": 0, "cam2": 2}, lambda time: 100 <= time < 150)
+    track, truth = (
+        two_real_cameras(data, tmp_path, rows),
+        np.loadtxt(data / "multiview/truth.csv", delimiter=",", skiprows=1),
+    )
+    expected = interpolate(truth[:, 0], truth[:, 1:], track.times)
+    assert np.linalg.norm(track.fixes.points - expected, axis=1)[track.fixes.located].mean() < 0.4
+    assert track.refinement.corrections["cam2"].time_offset == pytest.approx(-2, abs=0.05)
+
+
+def test_two_real_cameras_that_show_different_parts_of_the_flight_are_refused(data, tmp_path):
+    table = data / "multiview/observations.csv"
+    first = late(table, {"cam0": 0}, lambda time: 100 <= time < 150)
+    second = late(table, {"cam2": -200}, lambda time: 300 <= time < 350)
+    with pytest.raises(zoo.InputError, match="rays do not meet"):
+        two_real_cameras(data, tmp_path, np.vstack([first, second[1:]]))
+
+
 @pytest.mark.slow
-@pytest.mark.parametrize(("outliers", "max_error"), [(0, 0.31), (0.2, 0.40)])
-def test_the_real_flight(data, tmp_path, outliers, max_error):
+@pytest.mark.parametrize(
+    ("offsets", "degrees", "outliers", "max_error"),
+    [
+        ([0, 3.2, -5, 1.7, 5, -2.4], 0, 0, 0.23),
+        ([0, -5, 0.4, 5, -1.1, 4], 2, 0, 0.27),
+        ([0] * 6, 0, 0.2, 0.25),
+    ],
+)
+def test_the_real_flight(data, tmp_path, offsets, degrees, outliers, max_error):
     folder, rng = data / "multiview", np.random.default_rng(1)
-    rows = np.loadtxt(folder / "observations.csv", "U12", delimiter=",")
+    rows = late(folder / "observations.csv", {f"cam{index}": offset for index, offset in enumerate(offsets)})
     corrupted = (rows[:, 1] == "cam0") & (rng.random(len(rows)) < outliers)
     rows[corrupted, 2:] = rng.uniform(0, (1920, 1080), (corrupted.sum(), 2)).round(2)
     np.savetxt(tmp_path / "seen.csv", rows, "%s", ",")
-    zoo.locate(folder / "cameras.json", tmp_path / "seen.csv", tmp_path)
+    zoo.locate(
+        turned(folder / "cameras.json", tmp_path / "cameras.json", degrees), tmp_path / "seen.csv", tmp_path
+    )
     found, truth = (
         np.loadtxt(p, delimiter=",", skiprows=1) for p in (tmp_path / "positions.csv", folder / "truth.csv")
     )

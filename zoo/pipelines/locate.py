@@ -1,6 +1,8 @@
 """The `locate` pipeline, `zoo.locate`: triangulates a subject from files, and writes the result files."""
 
 from collections import Counter
+from collections.abc import Sequence
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import numpy as np
@@ -8,10 +10,11 @@ from matplotlib.figure import Figure
 
 from zoo.config import build, compose, resolved
 from zoo.errors import InputError
-from zoo.flight.cameras import Camera
 from zoo.flight.locating.locator import Trajectory
 from zoo.flight.locating.observations import read_observations
 from zoo.flight.locating.rig import read_cameras
+from zoo.flight.locating.views import View
+from zoo.geo.drones import find_results, read_drones
 from zoo.io.result_folder import Output
 from zoo.io.series import columns, write_table
 from zoo.validation import check_bool, check_overrides, check_path
@@ -20,53 +23,98 @@ FILES = ("positions.csv", "skipped.csv", "positions.png")
 
 
 def locate(
-    cameras: str | Path, observations: str | Path, out: str | Path, *overrides: str, overwrite: bool = False
+    cameras: str | Path | Sequence[str | Path],
+    observations: str | Path | None = None,
+    out: str | Path | None = None,
+    *overrides: str,
+    overwrite: bool = False,
 ) -> Trajectory:
-    """Triangulate one subject's 3D trajectory from several calibrated cameras.
+    """Triangulate one subject's 3D trajectory from several drones or calibrated cameras.
 
     Args:
-        cameras: A JSON file with each camera's intrinsics, and its fixed pose or pose log.
-        observations: A table of `time,camera,u,v`, or a folder with a `follow` result for each camera.
-        out: The folder for `positions.csv`, `skipped.csv`, `positions.png` and `run.json`.
+        cameras: A JSON file with each camera's intrinsics, and its fixed pose or pose log. Or, for drones
+            with telemetry, a list of `follow`'s result folders, or one folder that holds them.
+        observations: With a JSON file, a table of `time,camera,u,v`, or a folder with a `follow` result for
+            each camera. Otherwise `None`, or one more result folder.
+        out: The folder for `positions.csv`, `skipped.csv`, `positions.png` and `run.json`. Required.
         overrides: Hydra overrides of `conf/locate.yaml`, such as `"fusion=median"`.
         overwrite: Whether to replace an earlier run's results in `out`.
 
     Returns:
-        The timestamps, and for each its status, position and covariance, in seconds and metres.
+        The timestamps, and for each its status, position and covariance, in seconds and metres. With
+        telemetry, also its latitude, longitude and height.
 
     Raises:
-        InputError: If an argument, a setting or a file is invalid, or no position can be triangulated.
+        InputError: If an argument, a setting or a file is invalid, if the cameras' rays do not meet, or if
+            no position can be triangulated.
     """
-    cameras, observations = check_path("cameras", cameras), check_path("observations", observations)
+    listed = cameras if isinstance(cameras, list | tuple) and cameras else [cameras]
+    inputs = [check_path("cameras", path) for path in listed]
+    inputs += [] if observations is None else [check_path("observations", observations)]
     out, overwrite = check_path("out", out), check_bool("overwrite", overwrite)
     check_overrides(overrides)
-    output = Output(out, "locate", FILES, overwrite, [cameras, observations])
+    output = Output(out, "locate", FILES, overwrite, inputs)
     output.check()
     config = compose("locate", overrides)
-    locator, rig = build(config.locator), read_cameras(cameras)
-    trajectory: Trajectory = locator(rig, read_observations(observations, rig))
-    fixes, found = trajectory.fixes, trajectory.fixes.located
-    if not found.any():
-        raise InputError(
-            f"{observations}: gives no position; {summary(trajectory)}; check the clocks and locator.max_gap"
-        )
-    times, covariances = trajectory.times[found], fixes.covariances[found]
-    table = {"time": times} | columns("xyz", fixes.points[found])
-    table |= {"sigma": np.sqrt(covariances.trace(axis1=1, axis2=2)), "views": fixes.used[found].sum(axis=1)}
-    table |= columns(("xx", "xy", "xz", "yy", "yz", "zz"), covariances[:, *np.triu_indices(3)], "cov_")
-    if trajectory.predictions is not None:
-        table |= columns("xyz", trajectory.predictions[found], "ahead_")
+    locator = build(config.locator)
     with output.open(settings=resolved(config)) as paths:
+        drones = read_drones(find_results(inputs)) if inputs[0].is_dir() else None
+        trajectory: Trajectory = locator(drones.views if drones else _read_views(inputs))
+        fixes, found = trajectory.fixes, trajectory.fixes.located
+        if not found.any():
+            raise InputError(
+                f"{inputs[-1]}: gives no position; {summary(trajectory)}; "
+                "check the clocks and locator.max_gap"
+            )
+        corrections = trajectory.refinement.corrections
+        paths.details["corrections"] = {name: asdict(one) for name, one in corrections.items()}
+        table = _local_columns(trajectory)
+        if drones:
+            geodetic = np.column_stack([drones.frame.to_degrees(fixes.points), fixes.points[:, 2]])
+            trajectory = replace(trajectory, geodetic=geodetic)
+            table = {"time": table["time"]} | _geodetic_columns(trajectory, geodetic, drones.take_off) | table
+            paths.details["origin"] = asdict(drones.frame)
         write_table(paths["positions.csv"], table, digits=8)
         write_table(
             paths["skipped.csv"], {"time": trajectory.times[~found], "outcome": fixes.outcomes[~found]}
         )
-        _plot(table, rig, paths["positions.png"])
+        _plot(table, trajectory.refinement.views, paths["positions.png"])
     return trajectory
 
 
+def _read_views(inputs: list[Path]) -> dict[str, View]:
+    rig = read_cameras(inputs[0])
+    if len(inputs) != 2:
+        raise InputError(f"{inputs[0]}: needs one table or folder of observations after it")
+    observations = read_observations(inputs[1], rig)
+    return {name: View.of(camera, observations[name]) for name, camera in rig.items()}
+
+
+def _local_columns(trajectory: Trajectory) -> dict[str, np.ndarray]:
+    fixes, found = trajectory.fixes, trajectory.fixes.located
+    covariances = fixes.covariances[found]
+    table = {"time": trajectory.times[found]} | columns("xyz", fixes.points[found])
+    table |= {"sigma": np.sqrt(covariances.trace(axis1=1, axis2=2)), "views": fixes.used[found].sum(axis=1)}
+    table |= columns(("xx", "xy", "xz", "yy", "yz", "zz"), covariances[:, *np.triu_indices(3)], "cov_")
+    if trajectory.predictions is not None:
+        table |= columns("xyz", trajectory.predictions[found], "ahead_")
+    return table
+
+
+def _geodetic_columns(trajectory: Trajectory, geodetic: np.ndarray, take_off: float) -> dict[str, np.ndarray]:
+    """The errors are two standard deviations, of the noise and of what is left in clocks and poses."""
+    found = trajectory.fixes.located
+    variances = trajectory.fixes.covariances[found].diagonal(axis1=1, axis2=2)
+    variances = variances + trajectory.refinement.bias_variances(trajectory.times[found])
+    return columns(("latitude", "longitude", "height"), geodetic[found]) | {
+        "altitude": geodetic[found, 2] + take_off,
+        "error": 2 * np.sqrt(variances[:, :2].sum(axis=1)),
+        "height_error": 2 * np.sqrt(variances[:, 2]),
+    }
+
+
 def summary(trajectory: Trajectory) -> str:
-    """How many timestamps had each outcome, and how many observations were rejected."""
+    """How many timestamps had each outcome, how many observations were rejected, and what was corrected."""
     outcomes, located = trajectory.fixes.outcomes, trajectory.fixes.located
     parts = [
         f"located {located.sum()} of {len(located)} timestamps" if len(located) else "no usable observation"
@@ -77,18 +125,27 @@ def summary(trajectory: Trajectory) -> str:
         parts.append(
             "observations rejected as outliers, or for lack of a pose or ray: " + ", ".join(rejected)
         )
+    corrections = trajectory.refinement.corrections.items()
+    if shifted := [f"{name} by {c.time_offset:+.2f} s" for name, c in corrections if c.time_offset]:
+        parts.append("clocks corrected: " + ", ".join(shifted))
+    if turned := [
+        f"{name} by {c.rotation:.1f}°" + (f" and {c.position:.1f} m" if c.position else "")
+        for name, c in corrections
+        if c.rotation
+    ]:
+        parts.append("poses corrected: " + ", ".join(turned))
     return "; ".join(parts)
 
 
-def _plot(table: dict[str, np.ndarray], rig: dict[str, Camera], path: Path) -> None:
+def _plot(table: dict[str, np.ndarray], views: dict[str, View], path: Path) -> None:
     figure = Figure((12, 6), layout="constrained")
     axes = figure.subplot_mosaic([["map", "z"], ["map", "sigma"], ["map", "views"]])
     seconds = table["time"] - table["time"][0]
     dots = axes["map"].scatter(table["x"], table["y"], 3, seconds)
     figure.colorbar(dots, label="Time (s)")
-    for name, camera in rig.items():
-        axes["map"].plot(*camera.poses.positions[:, :2].T, "k", lw=0.6, marker="^", markevery=[0])
-        axes["map"].annotate(f" {name[:40]}", tuple(camera.poses.positions[0, :2]), parse_math=False)
+    for name, view in views.items():
+        axes["map"].plot(*view.poses.positions[:, :2].T, "k", lw=0.6, marker="^", markevery=[0])
+        axes["map"].annotate(f" {name[:40]}", tuple(view.poses.positions[0, :2]), parse_math=False)
     axes["map"].set(xlabel="x (m)", ylabel="y (m)")
     axes["map"].set_aspect("equal", "datalim")
     for name, label in (("z", "z (m)"), ("sigma", "Uncertainty (m)"), ("views", "Views")):

@@ -7,7 +7,8 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from zoo.flight.cameras import Camera, interpolate, unit, within_gaps
+from zoo.flight.cameras import interpolate, unit, within_gaps
+from zoo.flight.locating.views import View
 from zoo.structures.boxes import Array
 
 _NEIGHBOURS = 4
@@ -24,20 +25,16 @@ class Bearings:
     max_gap: float
 
     @classmethod
-    def of(cls, camera: Camera, observations: Array, max_gap: float, min_jump: float) -> Self:
-        """From rows of `time, u, v`, without those that lack a pose or jump by over `min_jump` pixels."""
-        times = observations[:, 0] + camera.time_offset
-        local = camera.intrinsics.directions(observations[:, 1:])
-        usable = np.isfinite(local).all(axis=1) & camera.poses.covers(times, max(1.0, max_gap))
-        times, local = times[usable], local[usable]
+    def of(cls, view: View, max_gap: float, min_jump: float) -> Self:
+        """Without the observations that lack a pose or jump by over `min_jump` pixels."""
+        usable = view.poses.covers(view.times, max(1.0, max_gap))
+        times, local = view.times[usable], view.directions[usable]
         if not len(times):
             return cls(times, local, local, max_gap)
-        origins, rotations = camera.poses.at(times)
+        origins, rotations = view.poses.at(times)
         directions = rotations.apply(local)
         batches = np.array_split(np.arange(len(times)), len(times) // 2**16 + 1)
-        kept = ~np.concatenate(
-            [_outliers(times[b], directions[b], min_jump / camera.intrinsics.focal) for b in batches]
-        )
+        kept = ~np.concatenate([_outliers(times[b], directions[b], min_jump / view.focal) for b in batches])
         return cls(times[kept], origins[kept], directions[kept], max_gap)
 
     def at(self, times: Array) -> tuple[Array, Array]:

@@ -7,8 +7,9 @@ from dataclasses import dataclass, fields, replace
 import numpy as np
 
 from zoo.errors import InputError
-from zoo.flight.cameras import Camera
 from zoo.flight.locating.bearings import Bearings
+from zoo.flight.locating.refinement import Refinement, Refiner
+from zoo.flight.locating.views import View
 from zoo.flight.prediction import ConstantVelocityKalman, spline_velocity
 from zoo.flight.triangulation import MedianOfMidpoints, PositionFixes, Rays
 from zoo.progress import progress
@@ -32,11 +33,15 @@ class Trajectory:
     """`(times, 3)`: the position predicted `ahead` seconds later, from the positions so far."""
     ignored: dict[str, int]
     """For each camera, how many observations had no pose or ray, or were outliers."""
+    refinement: Refinement
+    """The cameras' corrections, and their corrected views."""
+    geodetic: Array | None = None
+    """For drones with telemetry, `(times, 3)` latitudes, longitudes and heights."""
 
 
 @dataclass(frozen=True)
 class Locator:
-    """Triangulation, gating and prediction. `conf/locate.yaml` explains the settings."""
+    """Refinement, triangulation, gating and prediction. `conf/locate.yaml` explains the settings."""
 
     fusion: Callable[[Rays], PositionFixes]
     pixels: float
@@ -47,6 +52,7 @@ class Locator:
     gate: float | None
     ahead: float
     predictor: str
+    refine: Refiner
 
     def __post_init__(self) -> None:
         for name, low in (("pixels", 0.01), ("max_gap", 0), ("agility", 0.01), ("ahead", 0)):
@@ -56,14 +62,13 @@ class Locator:
                 check_number(f"locator.{name}", getattr(self, name), 0.001, 1000)
         check_choice("locator.predictor", self.predictor, ("kalman", "bspline"))
 
-    def __call__(self, cameras: Mapping[str, Camera], observations: Mapping[str, Array]) -> Trajectory:
-        """`observations` holds rows of `time, u, v` for each camera."""
-        bearings = [
-            Bearings.of(camera, observations[name], self.max_gap, 10 * self.pixels)
-            for name, camera in cameras.items()
-        ]
+    def __call__(self, views: Mapping[str, View]) -> Trajectory:
+        """Locate the subject of the cameras' `views`, on the first one's clock."""
+        refinement = self.refine(views, self.pixels, self.max_gap)
+        kept = {name: Bearings.of(v, self.max_gap, 10 * self.pixels) for name, v in refinement.views.items()}
+        bearings = list(kept.values())
         times = self._timestamps(bearings)
-        noise = self.pixels / np.array([camera.intrinsics.focal for camera in cameras.values()])
+        noise = self.pixels / np.array([view.focal for view in views.values()])
         parts = [
             self.fusion(rays)
             for rays in _batches(bearings, times, self._estimate_noise(bearings, times, noise))
@@ -72,9 +77,9 @@ class Locator:
             *(np.concatenate([getattr(part, f.name) for part in parts]) for f in fields(PositionFixes))
         )
         ignored = {
-            name: len(observations[name]) - len(b.times) for name, b in zip(cameras, bearings, strict=True)
+            name: view.dropped + len(view.times) - len(kept[name].times) for name, view in views.items()
         }
-        return Trajectory(times, *self._filter(times, fixes), ignored)
+        return Trajectory(times, *self._filter(times, fixes), ignored, refinement)
 
     def _timestamps(self, bearings: list[Bearings]) -> Array:
         """The observations' own times, subsampled to `rate` or to the fastest camera's rate."""

@@ -7,12 +7,13 @@ from pathlib import Path
 import numpy as np
 
 from zoo.errors import InputError
-from zoo.flight.cameras import Camera
+from zoo.flight.cameras import Camera, Intrinsics
 from zoo.io.series import finite_numbers, read_columns
 from zoo.io.tables import MISSING, read_text
 from zoo.structures.boxes import Array, centres
 from zoo.validation import check_array
 
+FRAMES = "frames.jsonl"
 _STATES = ("tracking", "occluded", "lost", "waiting")
 
 
@@ -20,15 +21,15 @@ def read_observations(path: Path, cameras: Mapping[str, Camera]) -> dict[str, Ar
     """For each camera, `(n, 3)` rows of `time, u, v` in the order of its own clock."""
     if path.is_dir():
         return {
-            name: _read_follow_results(path / name / "frames.jsonl", camera)
+            name: read_follow_results(path / name / FRAMES, camera.intrinsics)
             for name, camera in cameras.items()
         }
     return _read_table(path, cameras)
 
 
-def _outside(pixels: Array, camera: Camera) -> np.ndarray:
+def _outside(pixels: Array, intrinsics: Intrinsics) -> np.ndarray:
     """The rows that lie well outside the image, which suggests another resolution."""
-    return np.flatnonzero((np.abs(pixels / camera.intrinsics.resolution - 0.5) > 0.55).any(axis=1))
+    return np.flatnonzero((np.abs(pixels / intrinsics.resolution - 0.5) > 0.55).any(axis=1))
 
 
 def _read_table(path: Path, cameras: Mapping[str, Camera]) -> dict[str, Array]:
@@ -51,7 +52,7 @@ def _read_table(path: Path, cameras: Mapping[str, Camera]) -> dict[str, Array]:
     for camera_id, (label, camera) in enumerate(cameras.items()):
         rows = np.flatnonzero((camera_ids == camera_id) & ~np.isnan(values[:, 1:]).any(axis=1))
         rows = rows[values[rows, 0].argsort(kind="stable")]
-        for index in rows[_outside(values[rows, 1:], camera)[:1]]:
+        for index in rows[_outside(values[rows, 1:], camera.intrinsics)[:1]]:
             raise table.error(
                 index, f"the pixel is outside {label}'s image of {camera.intrinsics.resolution}"
             )
@@ -69,7 +70,7 @@ def _is_tracking(frame: Mapping[str, object]) -> bool:
     return state == "tracking"
 
 
-def _read_follow_results(path: Path, camera: Camera) -> Array:
+def read_follow_results(path: Path, intrinsics: Intrinsics) -> Array:
     """The centres of the boxes in the state `tracking`. In other states a box is only a prediction."""
     rows: list[Array] = []
     for number, line in enumerate(read_text(path).split("\n"), start=1):
@@ -79,10 +80,8 @@ def _read_follow_results(path: Path, camera: Camera) -> Array:
                     check_array("time", frame["time"], ()), centres(check_array("box", frame["box"], (4,)))
                 )
                 row[1:] -= 0.5  # a box counts from a pixel's corner, and OpenCV from its centre
-                if len(_outside(row[None, 1:], camera)):
-                    raise InputError(
-                        f"the box is outside the camera's image of {camera.intrinsics.resolution}"
-                    )
+                if len(_outside(row[None, 1:], intrinsics)):
+                    raise InputError(f"the box is outside the camera's image of {intrinsics.resolution}")
                 if rows and row[0] <= rows[-1][0]:
                     raise InputError(f"time {row[0]} does not come after {rows[-1][0]}")
                 rows.append(row)

@@ -54,17 +54,7 @@ def _camera(entry: dict[str, Any], folder: Path) -> Camera:
     for key in entry.keys() - _KEYS:
         for suggestion in get_close_matches(key, _KEYS - entry.keys(), 1, 0.7):
             raise InputError(f"unknown key {key}; is it {suggestion}?")
-    width, height = check_array("resolution", entry["resolution"], (2,))
-    matrix = check_array("camera_matrix", entry["camera_matrix"], (3, 3), (9,)).reshape(3, 3)
-    if (
-        min(width, height, *matrix.diagonal()) <= 0
-        or matrix[2].tolist() != [0, 0, 1]
-        or matrix[0, 1]
-        or matrix[1, 0]
-    ):
-        raise InputError("needs a positive resolution, and a camera_matrix [[fx,0,cx],[0,fy,cy],[0,0,1]]")
-    distortion = check_array("distortion", entry.get("distortion") or [0] * 4, *_COEFFICIENTS).ravel()
-    intrinsics = Intrinsics((int(width), int(height)), matrix, distortion)
+    intrinsics = read_intrinsics(entry)
     offset = entry.get("time_offset", 0)
     check_number("time_offset", offset, -1e12, 1e12)
     if "poses" in entry:
@@ -76,6 +66,21 @@ def _camera(entry: dict[str, Any], folder: Path) -> Camera:
         raise InputError("world_to_camera is not a rotation matrix")
     position = check_array("position", entry["position"], (3,), (3, 1)).reshape(1, 3)
     return Camera(intrinsics, CameraPoses(np.zeros(1), position, Rotation.from_matrix([rotation.T])), offset)
+
+
+def read_intrinsics(entry: dict[str, Any]) -> Intrinsics:
+    """From an entry's `resolution`, `camera_matrix` and optional `distortion`."""
+    width, height = check_array("resolution", entry["resolution"], (2,))
+    matrix = check_array("camera_matrix", entry["camera_matrix"], (3, 3), (9,)).reshape(3, 3)
+    if (
+        min(width, height, *matrix.diagonal()) <= 0
+        or matrix[2].tolist() != [0, 0, 1]
+        or matrix[0, 1]
+        or matrix[1, 0]
+    ):
+        raise InputError("needs a positive resolution, and a camera_matrix [[fx,0,cx],[0,fy,cy],[0,0,1]]")
+    distortion = check_array("distortion", entry.get("distortion") or [0] * 4, *_COEFFICIENTS).ravel()
+    return Intrinsics((int(width), int(height)), matrix, distortion)
 
 
 def read_poses(path: Path) -> CameraPoses:
