@@ -4,6 +4,7 @@ import typer
 
 from zoo.cli import (
     ablate,
+    convert,
     demo,
     detect,
     eval_detect,
@@ -41,6 +42,7 @@ app.command()(setup_sophgo.setup_sophgo)
 app.command()(follow.follow)
 app.command()(track.track)
 app.command()(detect.detect)
+app.command()(convert.convert)
 app.command()(serve.serve)
 app.command()(locate.locate)
 app.command()(simulate.simulate)

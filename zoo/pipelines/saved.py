@@ -9,14 +9,17 @@ import numpy as np
 from zoo import notices
 from zoo.datasets.mot.motchallenge import read_tracks
 from zoo.datasets.sot.box_files import read_boxes
-from zoo.errors import InputError
+from zoo.errors import InputError, file_errors
 from zoo.io.run_record import RECORD, read_records
+from zoo.io.still_sheets import IMAGES
 from zoo.io.track_sheets import TRACKS, read_track_table
 from zoo.structures.boxes import Array, has_area, to_corners
 from zoo.structures.rows import UNKNOWN, Rows
 from zoo.structures.track_table import TrackTable
-from zoo.video.files import Source, existing
+from zoo.video.files import Source, existing, natural_key
 from zoo.video.selection import Selection
+
+_TABLES = (TRACKS, "tracks.txt", "boxes.txt")
 
 
 @dataclass(frozen=True)
@@ -50,10 +53,25 @@ def replayed_names(detections: Path) -> tuple[str, ...]:
     return next((class_names(run.details) for run in runs if detections.name in run.files), ())
 
 
+def find_results(path: Path) -> list[Path]:
+    """`path` if it is a file or a result folder, and otherwise the result folders at any depth in it."""
+    if not existing(path).is_dir() or _is_result(path):
+        return [path]
+    with file_errors(path):
+        found = sorted((one for one in path.rglob("*/") if _is_result(one)), key=natural_key)
+    if not found:
+        raise InputError(f"{path}: holds no finished result of track, follow or detect")
+    return found
+
+
+def _is_result(folder: Path) -> bool:
+    return any((folder / name).is_file() for name in (*_TABLES, IMAGES))
+
+
 def read_run(path: Path) -> SavedRun:
     """A result folder, or a `tracks.csv`, `tracks.txt` or `boxes.txt` in one."""
     if existing(path).is_dir():
-        found = [path / name for name in (TRACKS, "tracks.txt", "boxes.txt") if (path / name).is_file()]
+        found = [path / name for name in _TABLES if (path / name).is_file()]
         if not found:
             raise InputError(f"{path}: holds no {TRACKS}; name a result folder of track or follow")
         path = found[0]

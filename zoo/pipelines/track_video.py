@@ -3,10 +3,15 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
+import numpy as np
+
+from zoo.ops.homographies import project
 from zoo.pipelines.counts import Counts
 from zoo.pipelines.recording import Recorder, Run, Step
+from zoo.tracking.camera import CameraMotion
 from zoo.video.background import BackgroundWriter
 from zoo.video.encoding import VideoWriter
+from zoo.viz.regions import draw_region
 from zoo.viz.trails import Trails
 
 VIDEO = "video.mp4"
@@ -21,7 +26,7 @@ class TrackVideo(Recorder):
         self._rate = rate
         self._counter = next((one.counter for one in recorders if isinstance(one, Counts)), None)
         self._trails: Trails | None = None
-        self._start = 0.0
+        self._motion, self._start = CameraMotion(), 0.0
 
     @contextmanager
     def open(self, run: Run) -> Iterator[None]:
@@ -38,5 +43,14 @@ class TrackVideo(Recorder):
         assert step.frame is not None
         if self._trails is None:
             self._trails, self._start = Trails(step.tracks.names), step.time
-        image = self._trails.draw(step.frame, step.tracks.rows(step.number))
+        if step.camera:
+            motion = step.camera.motion
+        else:  # in a crowd, a trail behind every standing object would hide the moving ones
+            motion = self._motion(step.frame.image if self._trails.crowded else None, step.tracks.boxes)
+        image = self._trails.draw(step.frame, step.tracks.rows(step.number), motion)
+        if self._counter and not (step.camera and step.camera.lost):
+            from_first = np.linalg.inv(step.camera.to_first) if step.camera else np.eye(3)
+            for region in self._counter.regions:
+                counts = [totals.get((region.name, direction), 0) for direction in region.directions]
+                draw_region(image, project(from_first, region.points), region.name, counts)
         self._writer.write(image, step.time - self._start, step.frame.pixel_aspect)

@@ -40,3 +40,25 @@ def draw_caption(image: Image, caption: str, corner: tuple[int, int], colour: Co
     left, bottom = max(0, min(corner[0], image.shape[1] - width)), max(height, corner[1])
     cv2.putText(image, caption, (left + 1, bottom + 1), font, scale, (0, 0, 0), 1, cv2.LINE_AA)
     cv2.putText(image, caption, (left, bottom), font, scale, colour, 1, cv2.LINE_AA)
+
+
+def tag_size(image: Image, text: str) -> tuple[int, int]:
+    """The width and height of `draw_tag`."""
+    (width, height), _ = cv2.getTextSize(text, cv2.FONT_HERSHEY_SIMPLEX, _tag_scale(image), 1)
+    return width + 2, height + 2
+
+
+def draw_tag(image: Image, text: str, corner: tuple[int, int], colour: Colour, centred: bool = False) -> None:
+    """Write `text` on a patch of `colour` in place, from its top-left `corner`, moved into the image."""
+    width, height = tag_size(image, text)
+    x = max(0, min(corner[0] - centred * width // 2, image.shape[1] - width))
+    y = max(0, min(corner[1] - centred * height // 2, image.shape[0] - height))
+    cv2.rectangle(image, (x, y), (x + width - 1, y + height - 1), colour, -1)
+    ink = (0, 0, 0) if colour[1] > 100 else WHITE
+    cv2.putText(
+        image, text, (x + 1, y + height - 3), cv2.FONT_HERSHEY_SIMPLEX, _tag_scale(image), ink, 1, cv2.LINE_AA
+    )
+
+
+def _tag_scale(image: Image) -> float:
+    return 0.25 + 0.11 * line_width(image)

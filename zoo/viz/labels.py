@@ -8,7 +8,7 @@ import numpy as np
 from zoo.structures.boxes import Array, Image, mean_sides, to_corners
 from zoo.structures.detections import Detections
 from zoo.structures.track_table import class_name
-from zoo.viz.drawing import Colour, line_width
+from zoo.viz.drawing import Colour, draw_tag, line_width, tag_size
 
 PALETTE: tuple[Colour, ...] = (
     (255, 50, 30),
@@ -22,7 +22,6 @@ PALETTE: tuple[Colour, ...] = (
     (200, 0, 70),
 )
 """Warm hues come first, since they show on both sky and ground, and there is no blue."""
-_FONT = cv2.FONT_HERSHEY_SIMPLEX
 _CELL = 4  # pixels: the resolution at which free space is kept
 
 
@@ -41,26 +40,25 @@ def draw_boxes(
         cv2.rectangle(image, (left, top), (right, bottom), colour, thickness)
         if (right - left) * (bottom - top) < width * height / 50:  # a caption hides little of a large object
             _cells(taken, left + _CELL, top + _CELL, right - _CELL, bottom - _CELL)[:] = 1
-    scale = 0.25 + 0.11 * stroke
-    for (left, top, right, bottom), colour, choices in zip(corners, colours, captions, strict=True):
+    for box, colour, choices in zip(corners, colours, captions, strict=True):
         for text in choices:
-            (w, h), _ = cv2.getTextSize(text, _FONT, scale, 1)
-            w, h = w + 2, h + 4
-            inside = max(0, min(left, width - w))
-            for x, y in ((inside, top - h), (inside, bottom), (right, top), (left - w, top)):
-                if (
-                    0 <= x <= width - w
-                    and 0 <= y <= height - h
-                    and not _cells(taken, x, y, x + w, y + h).any()
-                ):
-                    _cells(taken, x, y, x + w, y + h)[:] = 1
-                    cv2.rectangle(image, (x, y), (x + w - 1, y + h - 1), colour, -1)
-                    ink = (0, 0, 0) if colour[1] > 100 else (255, 255, 255)
-                    cv2.putText(image, text, (x + 1, y + h - 3), _FONT, scale, ink, 1, cv2.LINE_AA)
-                    break
-            else:
-                continue
-            break
+            if corner := _reserve(taken, box, tag_size(image, text), (width, height)):
+                draw_tag(image, text, corner, colour)
+                break
+
+
+def _reserve(
+    taken: np.ndarray, box: Sequence[int], size: tuple[int, int], limits: tuple[int, int]
+) -> tuple[int, int] | None:
+    """Take the first free place of `size` above, below, beside or in a box, and return its corner."""
+    (left, top, right, bottom), (w, h) = box, size
+    inside = max(0, min(left, limits[0] - w))
+    for x, y in ((inside, top - h), (inside, bottom), (right, top), (left - w, top), (inside, max(top, 0))):
+        cells = _cells(taken, x, y, x + w, y + h)
+        if 0 <= x <= limits[0] - w and 0 <= y <= limits[1] - h and not cells.any():
+            cells[:] = 1
+            return x, y
+    return None
 
 
 def _cells(grid: np.ndarray, left: int, top: int, right: int, bottom: int) -> np.ndarray:
