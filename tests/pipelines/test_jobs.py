@@ -110,6 +110,11 @@ def test_class_names_survive_replays(aerozoo, clip, tmp_path):
         given = ("--detections", tmp_path / f"{n}/detections.txt", "association=bytetrack", "--no-video")
         assert aerozoo("track", clip, "--out", tmp_path / str(n + 1), *given, "classes='007'").status == 0
     assert read_track_table(tmp_path / "2/tracks.csv").names == ("007",)
+    shutil.copy(tmp_path / "0/tracks.csv", tmp_path / "alone.csv")
+    aerozoo("track", clip, "--out", tmp_path / "4", "--detections", tmp_path / "alone.csv", *given[2:])
+    assert set(read_track_table(tmp_path / "4/tracks.csv").names) == set(NAMES)
+    scores = zoo.evaluate_mot(tmp_path / "0/tracks.txt", tmp_path / "0/tracks.csv").scores()
+    assert scores["hota"] == 1
     assert aerozoo("track", clip, "--out", tmp_path / "3", *given, "classes=bus").refused("bus", "=car, 007")
 
 

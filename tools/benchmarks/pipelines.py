@@ -1,59 +1,28 @@
-"""Whole commands, from start to exit, on all cores: `track` beside Ultralytics', and memory on 4K clips."""
+"""The peak memory of `follow` and `track` on a short and a long 4K clip."""
 
 import itertools
 import os
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Iterable
 from pathlib import Path
 
 import av
-import numpy as np
-from _shared import AEROZOO, DATA, header, row, yolo11n
+from _shared import AEROZOO, DATA, header, row
 
 import zoo
 from zoo.structures.boxes import Image
 from zoo.video.encoding import VideoWriter
 
-CLIP, SHORT, ROUNDS = DATA / "halmstad/val/V_DRONE_027.mp4", 20, 3
-PEER = """
-import sys
-from zoo.detection.ultralytics import import_yolo
-weights, clip, out, video = sys.argv[1:]
-options = dict(imgsz=640, tracker="bytetrack.yaml", stream=True, save_txt=True, save=video == "--video")
-for _ in import_yolo()(weights).track(clip, project=out, verbose=False, **options):
-    pass
-"""
+CLIP, SHORT = DATA / "halmstad/val/V_DRONE_027.mp4", 20
 
 
-def _measured(*command: object) -> tuple[float, float]:
-    """Seconds, and peak megabytes."""
-    began, process = time.perf_counter(), subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL)
+def _peak_megabytes(*command: object) -> float:
+    process = subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
     assert status == 0, command
-    return time.perf_counter() - began, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
-
-
-def speed(scratch: Path) -> None:
-    weights, count = yolo11n(scratch), zoo.frames(CLIP).count
-    header(
-        f"{count} frames of 640×512",
-        "Ultralytics, s",
-        "`aerozoo track`, s",
-        "Ratio",
-        "Peak MB, theirs",
-        "Ours",
-    )
-    for video in ("--no-video", "--video"):
-        commands = (
-            (sys.executable, "-c", PEER, weights, CLIP, scratch / "peer", video),
-            (*AEROZOO, "track", CLIP, "--out", scratch / "ours", "--overwrite", video),
-        )
-        theirs, ours = np.median([[_measured(*one) for one in commands] for _ in range(ROUNDS)], axis=0)
-        seconds = f"{theirs[0]:.1f}", f"{ours[0]:.1f}", f"{theirs[0] / ours[0]:.1f}"
-        row(f"`{video}`", *seconds, f"{theirs[1]:.0f}", f"{ours[1]:.0f}")
+    return usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
 
 
 def _write_4k(path: Path, images: Iterable[Image]) -> None:
@@ -74,8 +43,8 @@ def memory(scratch: Path, overrides: list[str]) -> None:
             (*AEROZOO, command, scratch / f"{n}.mp4", *more, "--out", scratch / command, "--overwrite")
             for n in lengths
         ]
-        _measured(*runs[0])  # converts the networks
-        row(f"`{command}`", *(f"{_measured(*run)[1]:.0f}" for run in runs))
+        _peak_megabytes(*runs[0])  # converts the networks
+        row(f"`{command}`", *(f"{_peak_megabytes(*run):.0f}" for run in runs))
 
 
 if __name__ == "__main__":
@@ -86,4 +55,3 @@ if __name__ == "__main__":
     else:
         with tempfile.TemporaryDirectory() as folder:
             memory(Path(folder), sys.argv[1:])
-            speed(Path(folder))

@@ -43,6 +43,21 @@ def read_records(folder: Path) -> list[RunRecord] | None:
     raise InputError(f"{path}: has format version {version}, which needs a newer aerozoo")
 
 
+def class_names(details: dict[str, Any]) -> tuple[str, ...]:
+    """The class names among a run's `details`."""
+    names = details.get("class_names")
+    return tuple(map(str, names)) if isinstance(names, list) else ()
+
+
+def recorded_class_names(file: Path) -> tuple[str, ...]:
+    """The class names of the run that wrote `file`, if it still lies in that run's folder."""
+    try:
+        runs = read_records(file.parent) or []
+    except (InputError, OSError):  # another program's run.json
+        return ()
+    return next((class_names(run.details) for run in runs if file.name in run.files), ())
+
+
 def _record(command: str, status: Status, files: dict[str, str | None], **details: Any) -> RunRecord:
     for name in files.keys():  # noqa: SIM118 (a list must fail)
         path = PureWindowsPath(name)  # which splits at both kinds of slash

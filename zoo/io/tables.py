@@ -54,7 +54,7 @@ class Table:
         try:
             return np.array(cells, dtype=float).reshape(len(cells), len(columns))
         except ValueError:
-            row, cell = next((i, c) for i, row in enumerate(cells) for c in row if not _is_number(c))
+            row, cell = next((i, c) for i, row in enumerate(cells) for c in row if not is_number(c))
             raise self.error(row, f"expected a number, found {cell[:40]!r}") from None
 
     def _require(self, width: int) -> None:
@@ -147,7 +147,7 @@ def _header(above: list[list[str]], width: int) -> tuple[str, ...]:
 def _is_heading(line: str, cells: list[str]) -> bool:
     # A first row with a stray separator or bad cells must get an error, and not pass for a title.
     parts = re.split(r"[;\t|,]", line)
-    if _is_number(parts[0]) and len(parts) >= 4 and sum(map(_is_number, parts)) >= 2:
+    if is_number(parts[0]) and len(parts) >= 4 and sum(map(is_number, parts)) >= 2:
         return False
     values = _count_numbers(cells) + sum(cell.lower() in MISSING for cell in cells if cell)
     return 2 * values <= len(cells)
@@ -177,10 +177,11 @@ def _cells(line: str, separator: str) -> list[str]:
 
 
 def _count_numbers(cells: list[str]) -> int:
-    return sum(_is_number(cell.replace(",", ".")) for cell in cells)
+    return sum(is_number(cell.replace(",", ".")) for cell in cells)
 
 
-def _is_number(cell: str) -> bool:
+def is_number(cell: str) -> bool:
+    """Whether `float` reads the cell."""
     try:
         float(cell)
     except ValueError:

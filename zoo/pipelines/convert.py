@@ -20,9 +20,10 @@ from zoo.datasets.detection.writers import (
 from zoo.errors import InputError
 from zoo.io.names import distinct
 from zoo.io.result_folder import Output
+from zoo.io.run_record import class_names
 from zoo.io.sheets import format_row, open_sheet
 from zoo.io.still_sheets import DETECTIONS, IMAGES, read_stills
-from zoo.pipelines.saved import class_names, find_results, read_run, run_details
+from zoo.pipelines.saved import find_results, read_run, run_details
 from zoo.progress import progress
 from zoo.structures.boxes import Image, clip
 from zoo.structures.rows import UNKNOWN, Rows

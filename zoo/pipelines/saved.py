@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 
 from zoo import notices
-from zoo.datasets.mot.motchallenge import read_tracks
+from zoo.datasets.mot.motchallenge import read_tracks, text_classes
 from zoo.datasets.sot.box_files import read_boxes
 from zoo.errors import InputError, file_errors
-from zoo.io.run_record import RECORD, read_records
+from zoo.io.run_record import RECORD, class_names, read_records, recorded_class_names
 from zoo.io.still_sheets import IMAGES
+from zoo.io.tables import read_table
 from zoo.io.track_sheets import TRACKS, read_track_table
 from zoo.structures.boxes import Array, has_area, to_corners
 from zoo.structures.rows import UNKNOWN, Rows
@@ -38,19 +39,10 @@ def run_details(folder: Path, *commands: str) -> dict[str, Any]:
     return {"command": runs[0].command, **runs[0].details} if runs else {}
 
 
-def class_names(details: dict[str, Any]) -> tuple[str, ...]:
-    """The class names among a run's `details`."""
-    names = details.get("class_names")
-    return tuple(map(str, names)) if isinstance(names, list) else ()
-
-
 def replayed_names(detections: Path) -> tuple[str, ...]:
-    """The class names of a file of rows, if it lies in the result folder that it was written to."""
-    try:
-        runs = read_records(detections.parent) or []
-    except InputError:  # another program's run.json
-        return ()
-    return next((class_names(run.details) for run in runs if detections.name in run.files), ())
+    """The class names of a file of rows: those of the run that wrote it, and any others that it holds."""
+    is_sheet = detections.suffix.lower() == ".csv"
+    return text_classes(read_table(detections)) if is_sheet else recorded_class_names(detections)
 
 
 def find_results(path: Path) -> list[Path]:

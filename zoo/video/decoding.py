@@ -1,6 +1,7 @@
 """Opening a video file, and decoding all of it that can be decoded."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 
 import av
@@ -16,6 +17,15 @@ MAX_CLOCK_STEP = 10.0
 """Seconds. A longer step in a transport stream's clock is a discontinuity, as in FFmpeg's own tool."""
 _MAX_READ_ERRORS = 100  # in a row
 _LATE_STEP = 1e-4  # seconds after its predecessor, for a frame whose own time has passed
+
+
+@dataclass(frozen=True)
+class KeyFrame:
+    """A place to start decoding: its timestamp, the frames before it, and its seconds from the first."""
+
+    pts: int
+    index: int
+    time: float
 
 
 def open_video(path: Path) -> av.container.InputContainer:
@@ -44,15 +54,16 @@ def video_stream(container: av.container.InputContainer, path: str | Path) -> av
 
 
 def decode(
-    path: Path, rate: float, damage: FrameLossCounter
+    path: Path, rate: float, damage: FrameLossCounter, start: KeyFrame | None = None
 ) -> Iterator[tuple[av.VideoFrame, float, Display]]:
     """Each frame that decodes, with its seconds from the first. `damage` counts the others."""
-    time = -1 / rate
+    time = (start.time if start else 0) - 1 / rate
+    damage.decoded = start.index if start else 0
     origin: float | None = None
     for container, stream in _recordings(path, damage):
         display = DisplayReader(stream)
         jumps = av.format.Flags.ts_discont in av.format.Flags(container.format.flags)
-        for frame, timestamp in _timestamped_frames(path, container, stream, rate, damage):
+        for frame, timestamp in _timestamped_frames(path, container, stream, rate, damage, start):
             joined = False
             if timestamp is None:
                 time += 1 / rate
@@ -97,6 +108,7 @@ def _timestamped_frames(
     stream: av.VideoStream,
     rate: float,
     damage: FrameLossCounter,
+    start: KeyFrame | None,
 ) -> Iterator[tuple[av.VideoFrame, float | None]]:
     truncation = TruncationCheck(path, container, stream)
     # AVI stores only DTS, and the PTS guessed from them are out of order with B-frames.
@@ -114,7 +126,7 @@ def _timestamped_frames(
 
     for packet in _packets(container, damage):
         truncation.add(packet)
-        if packet.stream is stream:
+        if packet.stream is stream and not (start and packet.pts is not None and packet.pts < start.pts):
             damage.packet(None if in_avi or packet.is_discard else seconds(packet.pts), packet.is_corrupt)
             yield from decoded(packet)
     yield from decoded(None)

@@ -7,7 +7,7 @@ from typing import Self
 import av
 import cv2
 import numpy as np
-from av.video.reformatter import ColorRange, Colorspace
+from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
 
 from zoo.structures.boxes import Image
 
@@ -31,15 +31,18 @@ class VideoWriter:
         self._container = av.open(str(Path(path).absolute()), "w", format="mp4", container_options=_MUXER)
         self._rate = Fraction(rate).limit_denominator(1001)
         self._stream: av.VideoStream | None = None
-        self._pts = -1
+        self._pts, self._reformatter = -1, VideoReformatter()
 
     def write(self, image: Image, time: float, pixel_aspect: Fraction = Fraction(1)) -> None:
         """Add a frame at `time` seconds. The first one sets the video's size and pixel aspect ratio."""
         height, width = image.shape[:2]
         # 4:2:0 needs even sides. Padding, unlike scaling, leaves every pixel where it was.
-        even = cv2.copyMakeBorder(image, 0, height % 2, 0, width % 2, cv2.BORDER_REPLICATE)
+        even: np.ndarray = image
+        if height % 2 or width % 2:
+            even = cv2.copyMakeBorder(image, 0, height % 2, 0, width % 2, cv2.BORDER_REPLICATE)
         stream = self._stream or self._start(even.shape[1], even.shape[0], pixel_aspect)
-        frame = av.VideoFrame.from_ndarray(np.asarray(even, np.uint8), format="rgb24").reformat(
+        frame = self._reformatter.reformat(
+            av.VideoFrame.from_numpy_buffer(np.require(even, np.uint8, "CW"), format="rgb24"),
             stream.width,
             stream.height,
             "yuv420p",

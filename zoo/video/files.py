@@ -16,6 +16,7 @@ from zoo.video.conversion import Converter
 from zoo.video.damage import FrameLossCounter
 from zoo.video.decoding import decode, open_video, video_stream
 from zoo.video.images import count_pages, read_image, read_page
+from zoo.video.seeking import find_key_frame
 from zoo.video.selection import WHOLE, Selection, Selector
 from zoo.video.seqinfo import read_seqinfo
 
@@ -88,11 +89,12 @@ class Source:
     def _decoded_span(self) -> Iterator[Frame]:
         start, stop = self._span
         origin, damage, convert = 0.0, FrameLossCounter(self.rate), Converter()
+        key = find_key_frame(self.path, self.selection) if stop is None else None
         decoded, takes = (
-            itertools.islice(decode(self.path, self.rate, damage), stop),
+            itertools.islice(decode(self.path, self.rate, damage, key), stop),
             Selector(self.selection),
         )
-        for index, (frame, time, display) in enumerate(decoded):
+        for index, (frame, time, display) in enumerate(decoded, start=key.index if key else 0):
             self._check_frame_numbers(damage)
             if index == start:
                 origin = time

@@ -17,7 +17,8 @@ from zoo.datasets.box_columns import (
     without_column_numbers,
 )
 from zoo.errors import InputError
-from zoo.io.tables import Table, read_table
+from zoo.io.run_record import recorded_class_names
+from zoo.io.tables import Table, is_number, read_table
 from zoo.structures.boxes import Array
 from zoo.structures.rows import UNKNOWN, Rows
 
@@ -93,6 +94,9 @@ def read_values(path: str | Path, image_numbers: Sequence[int] = ()) -> tuple[Ta
     require_unused(table, _UNREAD)
     columns = _columns(table)
     values = np.full((len(table.rows), len(_COLUMNS)), float(UNKNOWN))
+    if _has_text_classes(table):
+        indices = {name: index for index, name in enumerate(text_classes(table))}
+        values[:, 7] = [indices.get(text.removeprefix("'"), UNKNOWN) for text in table.texts(columns.pop(7))]
     values[:, list(columns)] = table.numbers(list(columns.values()))
     require_pixels(table, values[:, 2:6])
     if table.rows and not {4, 5} <= _named_columns(table.header).keys():
@@ -106,6 +110,20 @@ def read_values(path: str | Path, image_numbers: Sequence[int] = ()) -> tuple[Ta
     _, group, counts = np.unique(frames, return_inverse=True, return_counts=True)
     _refuse(table, counts[group] > MAX_PER_FRAME, frames, f"frame {{:g}} has over {MAX_PER_FRAME:,} boxes")
     return table, values
+
+
+def text_classes(table: Table) -> tuple[str, ...]:
+    """The class names of the run that wrote a table, then the others in its class column, if that is text."""
+    texts = table.texts(_named_columns(table.header)[7]) if _has_text_classes(table) else []
+    recorded = recorded_class_names(table.path)
+    written = dict.fromkeys(text.removeprefix("'") for text in texts)
+    return (*recorded, *(name for name in written if name not in (*recorded, "", "object")))
+
+
+def _has_text_classes(table: Table) -> bool:
+    """Whether a column that the header calls the class holds names, as in `tracks.csv`."""
+    column = _named_columns(table.header).get(7)
+    return column is not None and 2 * sum(map(is_number, table.texts(column))) < len(table.rows)
 
 
 def _require_standard_order(table: Table, values: Array) -> None:
