@@ -1,6 +1,7 @@
 """`aerozoo convert`, read back by Ultralytics, pycocotools and this project's training."""
 
 import csv
+import json
 import shutil
 from dataclasses import replace
 from pathlib import Path
@@ -144,3 +145,15 @@ def test_bad_input_leaves_no_set_and_corrected_labels_are_kept(aerozoo, run, tmp
     assert not (out / "labels").exists()
     (out / "annotations/instances_val.json").write_text("corrected")
     assert aerozoo("convert", run, "--to", "coco", "--out", out, "--overwrite").refused("edited")
+
+
+def test_the_stills_of_a_set_score_perfectly_against_it(aerozoo, tmp_path):
+    for n in range(3):
+        cars = [(50 + 40 * n, 50, n % 2), (200, 150, 1)]
+        PIL.Image.fromarray(view(ground(), pose(), cars)).save(tmp_path / f"{n}.png")
+    aerozoo("detect", tmp_path, "--out", tmp_path / "first", *DETECTOR)
+    aerozoo("convert", tmp_path / "first", "--to", "yolo", "--val", 0.6, "--out", tmp_path / "set")
+    aerozoo("detect", tmp_path / "set/images", "--out", tmp_path / "again", *DETECTOR)
+    outcome = aerozoo("eval", "detect", tmp_path / "set", tmp_path / "again", "--per-class", "--json")
+    scores = json.loads(outcome.out)
+    assert [one["ap50"] for one in (scores, *scores["classes"].values())] == pytest.approx([1, 1, 1])

@@ -82,7 +82,7 @@ def evaluate_detections(
     source = SavedResults(results, clips) if isinstance(results, Path) else results
     if names is not None and not (isinstance(source, SavedResults) and per_class):
         raise InputError("--names has an effect only on saved results, with --per-class")
-    if not isinstance(source, SavedResults):
+    if names is None:
         names = source.names
     numbering = own = _numbering(clips, labelled, names, truth) if per_class else {}
     numbered = names is None and any(clip.class_ids for clip in clips)

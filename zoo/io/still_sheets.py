@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from zoo.errors import InputError
 from zoo.io.sheets import decimals, format_row, read_sheet, write_sheet
 from zoo.io.track_sheets import class_index, scored_box
 from zoo.structures.boxes import Array
@@ -59,8 +60,13 @@ def write_detections(path: Path, stills: Sequence[Still], columns: Mapping[str, 
     )
 
 
-def read_stills(images: Path, detections: Path, names: Sequence[str] = ()) -> list[Still]:
-    """The listed images, each with its name as its path. Other classes are numbered after `names`."""
+def read_stills(
+    images: Path, detections: Path, names: Sequence[str] = (), finished: bool = False
+) -> list[Still]:
+    """The listed images, each with its name as its path. Other classes are numbered after `names`.
+
+    In a `finished` run's files, every detection must be of a listed image.
+    """
     known = list(names)
     found: dict[str, list[list[float]]] = defaultdict(list)
     for row in read_sheet(detections, ("image", *DETECTION_COLUMNS[2:])):
@@ -72,4 +78,6 @@ def read_stills(images: Path, detections: Path, names: Sequence[str] = ()) -> li
         boxes = Detections(values[:, 2:], values[:, 1], values[:, 0].astype(np.int64), tuple(known))
         size = (0, 0) if error else (row.integer("width", 1), row.integer("height", 1))
         stills.append(Still(name, Path(name), size, boxes, error))
+    if finished and (unlisted := found.keys() - {still.name for still in stills}):
+        raise InputError(f"{detections}: the image {min(unlisted)!r} is not listed in {images.name}")
     return stills

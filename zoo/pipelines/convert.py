@@ -58,10 +58,12 @@ class _Tracked:
         run = read_run(path)
         self.path, self.rows, self.names, details = run.path, run.tracks.rows, run.tracks.names, run.details
         self._is_follow = details.get("command") == "follow" or run.path.name == "boxes.txt"
-        if source is None and not Path(str(details.get("source", ""))).is_absolute():
-            raise InputError(f"{path}: does not record its footage; name it with --source")
-        if source is None and not (source := Path(details["source"])).exists():
-            raise InputError(f"{path}: its footage {source} is gone; name it with --source")
+        if source is None:
+            source = Path(str(details.get("source", "")))
+            if not source.is_absolute():
+                raise InputError(f"{path}: does not record its footage; name it with --source")
+            if not source.exists():
+                raise InputError(f"{path}: its footage {source} is gone; name it with --source")
         self._footage = frames(source)
         self._skipped = int(details.get("skipped_frames", 0))
         self._tracked = Selection.parse(details.get("start"), details.get("end"), details.get("stride"))
@@ -103,7 +105,7 @@ class _Detected:
 
     def __init__(self, path: Path, source: Path | None) -> None:
         details, self.path = run_details(path, "detect"), path / DETECTIONS
-        stills = read_stills(path / IMAGES, self.path, class_names(details))
+        stills = read_stills(path / IMAGES, self.path, class_names(details), finished=True)
         paths = details.get("paths", {})
         if source is None and any(one.name not in paths for one in stills if not one.error):
             raise InputError(f"{path}: does not record where its images are; name their folder with --source")

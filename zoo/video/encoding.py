@@ -42,7 +42,7 @@ class VideoWriter:
             even = cv2.copyMakeBorder(image, 0, height % 2, 0, width % 2, cv2.BORDER_REPLICATE)
         stream = self._stream or self._start(even.shape[1], even.shape[0], pixel_aspect)
         frame = self._reformatter.reformat(
-            av.VideoFrame.from_numpy_buffer(np.require(even, np.uint8, "CW"), format="rgb24"),
+            av.VideoFrame.from_numpy_buffer(np.require(even, np.uint8, ["C", "W"]), format="rgb24"),
             stream.width,
             stream.height,
             "yuv420p",

@@ -10,7 +10,7 @@ from pathlib import Path, PurePosixPath
 import numpy as np
 
 from zoo import notices
-from zoo.datasets.detection.clip import Clip, ClipResults
+from zoo.datasets.detection.clip import Clip, ClipResults, box_rows
 from zoo.datasets.detection.coco_results import read_coco_results
 from zoo.datasets.detection.images import Size, folded, image_size, walk, warn_of
 from zoo.datasets.detection.visdrone import read_visdrone_rows
@@ -19,6 +19,8 @@ from zoo.datasets.detection.yolo_rows import YoloFile, holds_yolo_rows, in_pixel
 from zoo.datasets.mot.motchallenge import MAX_FRAMES, read_detections
 from zoo.datasets.mot.sequences import find_result
 from zoo.errors import InputError
+from zoo.io.run_record import recorded_class_names
+from zoo.io.still_sheets import DETECTIONS, IMAGES, Still, read_stills
 from zoo.structures.rows import Rows, join
 from zoo.video.files import IMAGE_SUFFIXES, VIDEO_SUFFIXES, existing, list_files, natural_key
 
@@ -27,7 +29,7 @@ _VIDEO_FRAME = re.compile(r"(.+)_(\d+)")
 
 
 class SavedResults:
-    """MOTChallenge rows, COCO's list, or a YOLO or VisDrone text file for each image or video frame."""
+    """MOTChallenge rows, COCO's list, `detect`'s tables, or a YOLO or VisDrone file for each image."""
 
     def __init__(self, path: Path, clips: Sequence[Clip]) -> None:
         path = existing(path)
@@ -39,9 +41,19 @@ class SavedResults:
             )
         self.path, self._single_clip = path, len(clips) == 1
         self._used: set[Path] = set()
+        folder = path.parent if path.name == DETECTIONS else path
+        self._stills: list[Still] | None = None
+        self.names: tuple[str, ...] | None = None
+        """The results' class names, if they have any."""
+        if (folder / IMAGES).is_file() and (folder / DETECTIONS).is_file():
+            names = recorded_class_names(folder / DETECTIONS)
+            self._stills = read_stills(folder / IMAGES, folder / DETECTIONS, names, finished=True)
+            self.names = self._stills[0].detections.names if self._stills else None
 
     def read(self, clip: Clip) -> ClipResults:
         """One clip's results. Those of a lone clip need not carry its name."""
+        if self._stills is not None:
+            return ClipResults(_rows_of_stills(self.path, self._stills, clip))
         if self.path.suffix.lower() == ".json":
             if not clip.keys:
                 raise InputError(
@@ -140,6 +152,20 @@ class SavedResults:
         self._used.update(file.path for file in files)
         rows = read_result_rows(files, clip.keypoints, self.path)
         return ClipResults(in_pixels(rows, _sizes(clip, set(rows.frames.tolist()))), from_zero=True)
+
+
+def _rows_of_stills(path: Path, stills: Sequence[Still], clip: Clip) -> Rows:
+    """Each labelled image's detections: those of the still whose name is the longest ending of its path."""
+    found, parts = {PurePosixPath(one.name).parts: one.detections for one in stills}, []
+    images = clip.file_names() or [image.as_posix() for image in clip.source().images]
+    if not images:
+        raise InputError(f"{path}: holds results of stills, and {clip.name} is a video")
+    for frame, image in enumerate(map(PurePosixPath, images), start=1):
+        endings = (image.parts[start:] for start in range(len(image.parts)))
+        if (name := next((one for one in endings if one in found), None)) is None:
+            raise InputError(f"{path}: {IMAGES} does not list the labelled image {image}")
+        parts.append(box_rows(frame, found[name].boxes, found[name].classes, found[name].scores))
+    return join(parts)
 
 
 def _by_stem(files: list[Path]) -> dict[str, list[Path]]:

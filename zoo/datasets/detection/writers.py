@@ -202,7 +202,7 @@ class CvatVideoWriter(_CvatWriter):
         order = np.argsort(rows.ids, kind="stable")
         for indices in np.split(order, np.flatnonzero(np.diff(rows.ids[order])) + 1) if len(rows) else ():
             one = rows[indices]
-            label = self._names[np.bincount(one.classes).argmax()]
+            label = self._names[int(np.bincount(one.classes).argmax())]
             track = Element("track", id=str(one.ids[0]), label=label, source="auto")
             frames = one.frames.tolist()
             for frame, following, corners in zip(
