@@ -63,7 +63,8 @@ def test_detr_is_requested_at_its_pinned_revision(monkeypatch):
     transformers = pytest.importorskip("transformers")
     from zoo.detection.detr import DetrDetector
 
-    def offline(name, revision):
+    def offline(name, revision, trust_remote_code):
+        assert trust_remote_code is False
         raise OSError(f"{name}@{revision}")
 
     monkeypatch.setattr(transformers.AutoImageProcessor, "from_pretrained", offline)

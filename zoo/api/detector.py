@@ -7,7 +7,7 @@ from typing import Any, Protocol
 from omegaconf import DictConfig
 
 from zoo.api.arguments import parse
-from zoo.api.names import Name
+from zoo.api.names import Name, detector_overrides
 from zoo.config import compose, quoted
 from zoo.detection.base import BaseDetector, Detector
 from zoo.structures.detections import Detections
@@ -45,8 +45,9 @@ class _Adapter:
 def detector(*overrides: Name, **keywords: Any) -> FrameDetector:
     """Build a detector from an optional name, then "key=value" overrides and keywords.
 
-    The name is a `detector` node, a shipped checkpoint, a file or a run folder. The keywords are arguments
-    of that node. Images are RGB uint8, and boxes are `x, y, w, h` in pixels.
+    The name is a `detector` node, a shipped checkpoint, a file, a run folder or a Hugging Face hub name. The
+    keywords are arguments of that node.
+    Images are RGB uint8, and boxes are `x, y, w, h` in pixels.
 
     >>> import numpy as np, zoo
     >>> image = np.zeros((96, 128, 3), np.uint8)  # RGB
@@ -60,4 +61,6 @@ def detector(*overrides: Name, **keywords: Any) -> FrameDetector:
 
 def detect_config(overrides: Sequence[str]) -> DictConfig:
     """`conf/detect.yaml` with `overrides`, whose paths need no quoting."""
-    return compose("detect", [quoted(override, "detector.weights") for override in overrides])
+    return compose(
+        "detect", [quoted(override, "detector.weights") for override in detector_overrides(overrides)]
+    )

@@ -8,7 +8,7 @@ from omegaconf import DictConfig
 
 from zoo import notices
 from zoo.api.arguments import Parts, parse
-from zoo.api.names import Name
+from zoo.api.names import Name, detector_overrides
 from zoo.config import build, compose, explained, quoted
 from zoo.detection.base import NoDetector
 from zoo.errors import InputError, Unavailable
@@ -44,7 +44,7 @@ def follower(*overrides: Name, **keywords: Any) -> Follower:
 
 def follow_config(overrides: Sequence[str]) -> DictConfig:
     """`conf/follow.yaml` with `overrides`, whose paths need no quoting."""
-    return compose("follow", [quoted(override, *PATH_KEYS) for override in overrides])
+    return compose("follow", [quoted(override, *PATH_KEYS) for override in detector_overrides(overrides)])
 
 
 def build_follower(config: DictConfig, **built: Any) -> Follower:

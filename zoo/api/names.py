@@ -1,15 +1,17 @@
 """From a name that a user passes, a node or a checkpoint, to Hydra overrides."""
 
 import os
-from collections.abc import Collection, Iterable
+import re
+from collections.abc import Collection, Iterable, Sequence
 from difflib import get_close_matches
 from pathlib import Path
 
-from zoo.config import quoted
+from zoo.config import override_key, quoted
 from zoo.errors import InputError
 from zoo.hub.checkpoints import RUN_WEIGHTS, ModelInfo, read_info, shipped
 from zoo.hub.downloads import is_downloadable
 from zoo.hub.registry import WEIGHTS
+from zoo.validation import check_path
 
 Name = str | os.PathLike[str]
 _NODES_BY_TASK = {
@@ -19,6 +21,8 @@ _NODES_BY_TASK = {
     "embedder": {"reid": "timm"},
 }
 """For each group that loads weights, the node that runs a task's checkpoints. The first is the default."""
+_HUB_NAME = re.compile(r"(?!runs/)(\w[\w.-]*)/\w[\w.-]*")
+_MODEL_SUFFIXES = (".safetensors", ".ckpt", ".onnx", ".bmodel", ".pt", ".pth", ".yaml")
 
 
 def name_overrides(group: str, name: Name, nodes: Collection[str], node_is_set: bool = False) -> list[str]:
@@ -43,6 +47,18 @@ def name_overrides(group: str, name: Name, nodes: Collection[str], node_is_set: 
     return [weights] if node_is_set else [f"{group}={_node_for(group, text)}", weights]
 
 
+def detector_overrides(overrides: Sequence[str]) -> list[str]:
+    """Select `detector=detr` where `detector=`, or `detector.weights=` alone, names a transformers model."""
+    values = {override_key(one): one.partition("=")[2].strip("'\"") for one in overrides}
+    if _is_transformers_model(name := values.get("detector", "")):
+        if "detector.weights" in values:
+            raise InputError(f"detector={name} names its weights already; leave out detector.weights")
+        others = [one for one in overrides if override_key(one) != "detector"]
+        return ["detector=detr", quoted(f"detector.weights={name}", "detector.weights"), *others]
+    is_implied = "detector" not in values and _is_transformers_model(values.get("detector.weights", ""))
+    return ["detector=detr"] * is_implied + list(overrides)
+
+
 def suggestion(wrong: str, choices: Iterable[str]) -> str:
     """The end of an error message: the nearest of `choices`, if one is near, and all of them."""
     listed = list(choices)
@@ -54,7 +70,17 @@ def _looks_like_path(text: str) -> bool:
     return bool(text) and (os.path.lexists(text) or bool(Path(text).suffix) or Path(text).name != text)
 
 
+def _is_transformers_model(text: str) -> bool:
+    """A folder that `save_pretrained` wrote, or `OWNER/NAME`. A mistyped path must not be sent to the hub."""
+    if text and (check_path("detector", text) / "preprocessor_config.json").is_file():
+        return True
+    name = _HUB_NAME.fullmatch(text)
+    return bool(name and not os.path.lexists(name[1]) and not text.lower().endswith(_MODEL_SUFFIXES))
+
+
 def _node_for(group: str, weights: str) -> str:
+    if group == "detector" and _is_transformers_model(weights):
+        return "detr"
     if group == "detector" and weights.endswith((".pt", ".yaml")):
         return "ultralytics"
     tasks, info = _NODES_BY_TASK[group], _model_info(weights)

@@ -6,7 +6,7 @@ from typing import Any
 from omegaconf import DictConfig, OmegaConf
 
 from zoo.api.arguments import Parts, parse
-from zoo.api.names import Name
+from zoo.api.names import Name, detector_overrides
 from zoo.config import compose, explained, override_key, quoted
 from zoo.errors import InputError
 from zoo.tracking.multi.tracker import Tracker, check_threshold
@@ -39,6 +39,7 @@ def track_config(overrides: Sequence[str]) -> DictConfig:
 
     A detector whose own default would hide the boxes that `threshold` asks for gets half of that.
     """
+    overrides = detector_overrides(overrides)
     config = compose("track", [quoted(one, "detector.weights", "association.weights") for one in overrides])
     with explained():
         threshold, own = config.threshold, OmegaConf.select(config, "detector.threshold")

@@ -1,4 +1,4 @@
-"""Hugging Face's DETR, and its relatives, as a detector."""
+"""Any object detector of Hugging Face's transformers: DETR, RT-DETR, D-FINE, YOLOS and so on."""
 
 from pathlib import Path
 from typing import Any
@@ -21,11 +21,11 @@ class DetrDetector(BaseDetector):
     ) -> None:
         with importing("transformers", "detector=detr", "pip install 'aerozoo[detr]'"):
             from transformers import AutoImageProcessor, AutoModelForObjectDetection
-        revision = hub_revision(str(weights)) or "main"
+        source = {"revision": hub_revision(str(weights)) or "main", "trust_remote_code": False}
         try:
-            self.processor = AutoImageProcessor.from_pretrained(str(weights), revision=revision)
+            self.processor = AutoImageProcessor.from_pretrained(str(weights), **source)
             model, loading = AutoModelForObjectDetection.from_pretrained(
-                str(weights), revision=revision, output_loading_info=True
+                str(weights), output_loading_info=True, **source
             )
         except (OSError, ValueError, ImportError) as error:
             raise InputError(f"{weights}: no detection model can be loaded ({first_line(error)})") from None
@@ -33,7 +33,7 @@ class DetrDetector(BaseDetector):
             raise InputError(f"{weights}: has no weights for {missing[0]}, which would run untrained")
         self.device = torch_device(device)
         try:
-            self.model = model.eval().to(self.device)
+            self.model = model.float().eval().to(self.device)
         except (RuntimeError, AssertionError) as error:
             raise InputError(f"detector=detr cannot run on device {device}: {first_line(error)}") from None
         notices.device("detector", f"{self.device} (PyTorch)")
@@ -48,6 +48,8 @@ class DetrDetector(BaseDetector):
         inputs = self.processor(images=image.copy(), input_data_format="channels_last", return_tensors="pt")
         with torch.inference_mode():
             outputs = self.model(**inputs.to(self.device))
-        (found,) = self.processor.post_process_object_detection(outputs, self.threshold, [image.shape[:2]])
+        (found,) = self.processor.post_process_object_detection(
+            outputs, threshold=self.threshold, target_sizes=[image.shape[:2]]
+        )
         corners, scores, classes = (found[key].cpu().numpy() for key in ("boxes", "scores", "labels"))
         return Detections(from_corners(corners), scores.astype(float), classes)
