@@ -1,3 +1,3 @@
 _target_: zoo.tasks.schedules.constant
 _partial_: true
-warmup: 0.03  # as a fraction of all steps
+warmup: 0.03  # as a fraction of the run

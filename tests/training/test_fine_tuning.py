@@ -10,6 +10,8 @@ import zoo
 from zoo.config import build, compose
 from zoo.errors import InputError
 from zoo.layers import KAN, DiTAC, MixPool
+from zoo.training.fine_tuning import use_fine_tuning_defaults
+from zoo.training.overrides import RunOverrides
 from zoo.training.run_folder import resumed_overrides
 
 DETECT = (
@@ -68,6 +70,23 @@ def test_init_gives_a_set_with_other_classes_a_new_head_and_the_run_resumes(aero
     }
     assert aerozoo("train", f"resume={run}", "trainer.max_steps=3", "init=thermal").refused("no effect")
     assert aerozoo("train", f"resume={run}", "trainer.max_steps=3").status == 0
+
+
+@pytest.mark.parametrize(
+    ("overrides", "earlier", "expected"),
+    [
+        ("data=detect_yolo", {}, (1200, 288)),
+        ("data=detect_yolo data.samples=8000", {}, (8000, 288)),
+        ("data=detect_yolo", {"data": {"samples": 8000, "augmentation": {"size": 192}}}, (8000, 192)),
+        ("data=detect_rendered", {}, (800, 288)),
+        ("experiment=thermal_detector", {}, (8000, 192)),
+    ],
+)
+def test_fine_tuning_defaults_yield_to_overrides_resumed_runs_nodes_and_presets(overrides, earlier, expected):
+    overrides = ["task=detect", *overrides.split()]
+    config = compose("train", overrides)
+    use_fine_tuning_defaults(config, RunOverrides(overrides), earlier)
+    assert (config.data.samples, config.data.augmentation.size) == expected
 
 
 def test_init_refuses_another_task_and_settings_that_do_not_fit(aerozoo, tmp_path):

@@ -13,7 +13,8 @@ from torch.optim.lr_scheduler import LRScheduler
 
 from zoo.structures.boxes import Image
 from zoo.tasks.parameters import freeze_parameters, frozen_norms, lr_scales, parameter_groups
-from zoo.tasks.schedules import cosine
+from zoo.tasks.schedules import Clock, cosine
+from zoo.tasks.time_limit import time_limit, time_used
 
 DEFAULT_OPTIMIZER = partial(torch.optim.AdamW, lr=3e-4, weight_decay=0.01)
 
@@ -25,7 +26,7 @@ class Task(LightningModule):
     are saved. `batch_format`, if set, must match the data module's.
 
     `optimizer` is called with parameter groups. `scheduler` is called with the optimiser, and with
-    `total_steps` if it takes that; it advances at every step. The other arguments are those of
+    `total_steps` and `clock` if it takes them; it advances at every step. The other arguments are those of
     `zoo.tasks.parameters`.
     """
 
@@ -71,12 +72,16 @@ class Task(LightningModule):
                 group["lr"] *= group["lr_scale"]
         return optimizer
 
-    def build_scheduler(self, optimizer: torch.optim.Optimizer, total_steps: float) -> LRScheduler:
-        """The scheduler of a run of `total_steps`."""
-        takes_total = "total_steps" in inspect.signature(self.make_scheduler).parameters
-        return self.make_scheduler(optimizer, **{"total_steps": total_steps} if takes_total else {})
+    def build_scheduler(
+        self, optimizer: torch.optim.Optimizer, total_steps: float, clock: Clock | None = None
+    ) -> LRScheduler:
+        """The scheduler of a run of `total_steps`, and with a `clock` if it has a time limit."""
+        taken = inspect.signature(self.make_scheduler).parameters
+        offered = {"total_steps": total_steps, "clock": clock}
+        return self.make_scheduler(optimizer, **{key: one for key, one in offered.items() if key in taken})
 
     def configure_optimizers(self) -> OptimizerLRSchedulerConfig:
         optimizer = self.build_optimizer()
-        scheduler = self.build_scheduler(optimizer, max(1, self.trainer.estimated_stepping_batches))
+        clock = partial(time_used, self.trainer) if time_limit(self.trainer) else None
+        scheduler = self.build_scheduler(optimizer, max(1, self.trainer.estimated_stepping_batches), clock)
         return {"optimizer": optimizer, "lr_scheduler": {"scheduler": scheduler, "interval": "step"}}

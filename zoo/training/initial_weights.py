@@ -1,18 +1,25 @@
 """`init=CHECKPOINT`: a run that starts from a checkpoint's network and weights."""
 
 import re
+from itertools import chain, islice
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 import torch
 from omegaconf import DictConfig, OmegaConf, open_dict
 from torch import nn
 
 from zoo.config import build, target_of
 from zoo.errors import InputError
+from zoo.hub.checkpoints import ModelInfo
+from zoo.models.detectors.yolox import YOLOX
 from zoo.models.weights import load_model, read_description
+from zoo.training import megvii_weights
 from zoo.training.overrides import RunOverrides
 
 _REFERENCE = re.compile(r"\$\{(?:oc\.select:)?(\w[\w.]*)(?:,null)?\}")
+_NORM_IMAGES = 32  # on which the batch norms of Megvii's weights are measured
 
 
 def adopt_network(config: DictConfig, checkpoint: str | Path, overrides: RunOverrides) -> list[str]:
@@ -20,11 +27,13 @@ def adopt_network(config: DictConfig, checkpoint: str | Path, overrides: RunOver
 
     The classes stay the data's. Returns the groups whose node is now the checkpoint's.
     """
-    info, task = read_description(checkpoint), getattr(target_of(config.task), "name", None)
+    info, task = _description(checkpoint), getattr(target_of(config.task), "name", None)
     if isinstance(task, str) and info.task != task:
         raise InputError(
             f"{checkpoint}: is a task={info.task} model; to start from it, pass task={info.task}"
         )
+    if info.model.get("_target_") == megvii_weights.TARGET and target_of(config.model) is YOLOX:
+        _use_megvii_shape(config, checkpoint, info, overrides)
     if info.model.get("_target_") != config.model._target_:
         return []
     written = dict(OmegaConf.to_container(config.model))  # type: ignore[arg-type]
@@ -43,26 +52,53 @@ def adopt_network(config: DictConfig, checkpoint: str | Path, overrides: RunOver
     return [group for group in groups if group not in ("model", "data")]
 
 
-def copy_weights(checkpoint: str | Path, model: nn.Module) -> bool:
+def copy_weights(checkpoint: str | Path, model: nn.Module, data: Any) -> bool:
     """Give `model` the weights of a checkpoint of the same network. Returns whether its class layers are new.
 
-    They are if the two have different class `names`, and then keep their random weights.
+    They are if the two have different class `names`, and then keep their random weights. The data module
+    gives the images on which Megvii's weights get their batch norms.
     """
-    trained = load_model(checkpoint)[0]
+    megvii = megvii_weights.megvii_file(checkpoint)
+    trained, info = (
+        megvii_weights.load_megvii(megvii)
+        if megvii
+        else (load_model(checkpoint)[0], read_description(checkpoint))
+    )
     source, target = trained.state_dict(), model.state_dict()
     is_renamed = list(getattr(trained, "names", ())) != list(getattr(model, "names", ()))
     if is_renamed:
-        source |= {name: target[name] for name in _class_weights(checkpoint, source) if name in target}
+        source |= {name: target[name] for name in _class_weights(info, source) if name in target}
     for name in sorted(source.keys() | target.keys()):
         if name not in target or name not in source or target[name].shape != source[name].shape:
             raise InputError(f"{checkpoint}: holds another network than these settings describe, at {name}")
     model.load_state_dict(source)
+    if megvii:
+        data.setup("fit")
+        samples = islice(chain.from_iterable(data.train_dataloader()), _NORM_IMAGES)
+        images = torch.from_numpy(np.stack([sample.image for sample in samples]))
+        megvii_weights.unfold_norms(model, images.permute(0, 3, 1, 2))
     return is_renamed
 
 
-def _class_weights(checkpoint: str | Path, state: dict[str, torch.Tensor]) -> list[str]:
+def _description(checkpoint: str | Path) -> ModelInfo:
+    megvii = megvii_weights.megvii_file(checkpoint)
+    return megvii_weights.load_megvii(megvii)[1] if megvii else read_description(checkpoint)
+
+
+def _use_megvii_shape(
+    config: DictConfig, checkpoint: str | Path, info: ModelInfo, overrides: RunOverrides
+) -> None:
+    """Replace the zoo's own YOLOX, whose parts Megvii's has no place for."""
+    written = dict(OmegaConf.to_container(config.model))  # type: ignore[arg-type]
+    kept = {key: written.pop(key) for key in ("names", "max_side")}
+    if chosen := [key for key in written if overrides.sets(config, f"model.{key}")]:
+        raise InputError(f"{checkpoint}: has Megvii's own shape, so the choice of {chosen[0]} has no effect")
+    config.model = info.model | kept
+
+
+def _class_weights(info: ModelInfo, state: dict[str, torch.Tensor]) -> list[str]:
     """The tensors whose shape depends on the number of classes."""
-    node = read_description(checkpoint).model
+    node = info.model
     if "names" not in node:
         return []
     wider = build(node | {"names": [*node["names"], "another"]}).state_dict()

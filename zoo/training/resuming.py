@@ -14,8 +14,13 @@ class AlreadyFinished(InputError):
     """The run that was to be resumed has nothing left to train."""
 
 
-def check_resume(last: Path, task: Task, info: ModelInfo, settings: dict[str, Any]) -> None:
-    """Reject settings that the state in `last` would override, or that leave nothing to train."""
+def check_resume(
+    last: Path, task: Task, info: ModelInfo, settings: dict[str, Any], seconds: float | None = None
+) -> None:
+    """Reject settings that the state in `last` would override, or that leave nothing to train.
+
+    `seconds` is the run's time limit.
+    """
     saved, saved_info = read_lightning(last)
     if saved_info.task != info.task or _network(saved_info.model) != _network(info.model):
         raise InputError(f"{last}: holds another model than these settings describe")
@@ -40,6 +45,10 @@ def check_resume(last: Path, task: Task, info: ModelInfo, settings: dict[str, An
         limit = settings["trainer"].get(key)
         if limit is not None and 0 <= limit <= done:
             raise AlreadyFinished(f"{last}: has reached trainer.{key}={limit}; pass a larger one to continue")
+    spent = saved["callbacks"].get("Timer", {}).get("time_elapsed", {}).get("train", 0)
+    if seconds is not None and spent >= seconds:
+        limit = settings["trainer"].get("max_time")
+        raise AlreadyFinished(f"{last}: has reached trainer.max_time={limit}; pass a larger one to continue")
 
 
 def _network(node: Any) -> Any:

@@ -32,10 +32,12 @@ from zoo.hub.checkpoints import ModelInfo
 from zoo.io.ownership import partial_path
 from zoo.models.backbones.timm import TimmBackbone
 from zoo.tasks.base import Task
+from zoo.tasks.time_limit import time_limit
 from zoo.training import run_folder, wandb_run
 from zoo.training.allocator import keep_freed_memory
 from zoo.training.compatibility import check_data_fits_task
 from zoo.training.final_test import Test, prepare_test
+from zoo.training.fine_tuning import use_fine_tuning_defaults
 from zoo.training.initial_weights import adopt_network, copy_weights
 from zoo.training.muon import Float32Muon
 from zoo.training.overrides import RunOverrides
@@ -71,7 +73,7 @@ def train(
         origin = str(last)
     else:
         given.check_parts(config, model)
-        origin = _initial_weights(config, model)
+        origin = _initial_weights(config, model, data)
     task = build(config.task, model=model)
     _check_optimisation(task)
     test = prepare_test(task.name, Path(str(config.test)).expanduser()) if config.test else None
@@ -82,7 +84,7 @@ def train(
     if trainer.precision == "32-true":
         _use_float32_muon(task)
     if config.resume:
-        check_resume(last, task, info, settings)
+        check_resume(last, task, info, settings, time_limit(trainer))
 
     if trainer.strategy.root_device.type == "cpu":
         keep_freed_memory()
@@ -125,6 +127,7 @@ def _check_and_complete(
         )
     choices = given.used_choices(config)
     if config.init:
+        use_fine_tuning_defaults(config, given, earlier)
         adopted = adopt_network(config, folder / run_folder.LAST if config.resume else config.init, given)
         choices = given.used_choices(config) | dict.fromkeys(adopted, "init")
     if node := wandb_run.wandb_node(config):
@@ -134,11 +137,11 @@ def _check_and_complete(
     return choices
 
 
-def _initial_weights(config: DictConfig, model: torch.nn.Module) -> str:
+def _initial_weights(config: DictConfig, model: torch.nn.Module, data: Any) -> str:
     """Load `init`, if it is set, and say where the weights come from."""
     if not config.init:
         return pretrained_parts(config, model)
-    return str(config.init) + ", with new class layers" * copy_weights(config.init, model)
+    return str(config.init) + ", with new class layers" * copy_weights(config.init, model, data)
 
 
 def _check_optimisation(task: Task) -> None:

@@ -40,48 +40,17 @@ class DecoupledHead(nn.Module):
         return torch.cat([self.locate(features), self.classify(features)], 1)
 
 
-class YOLOX(nn.Module):
-    """`(batch, 3, height, width)` RGB in 0 to 255 to `(batch, cells, 5 + classes)`.
+class CellDetector(nn.Module):
+    """What every shape of YOLOX shares: a head for each of `strides`, its exports and its metadata."""
 
-    Cells run row by row, the finest level first. Each holds its box's centre in strides from the cell's
-    corner, the logarithm of its size in strides, then logits of objectness and of each class.
-    An image is shrunk to `max_side` before it comes here, if that is set.
+    heads: nn.ModuleList
 
-    `pooling` and `ffn` act on the backbone's coarsest map. `activation` replaces ReLU in the neck and heads.
-    """
-
-    def __init__(
-        self,
-        backbone: Callable[..., Any] = Darknet,
-        names: Sequence[str] = ("object",),
-        strides: Sequence[int] = (4, 8, 16, 32),
-        width: int = 32,
-        neck_depth: int = 1,
-        head_depth: int = 1,
-        max_side: int | None = None,
-        pooling: Pooling | None = None,
-        activation: Activation | None = None,
-        ffn: FeedForward | None = None,
-    ) -> None:
+    def __init__(self, names: Sequence[str], strides: Sequence[int], max_side: int | None) -> None:
         super().__init__()
-        if not strides or any(coarse != 2 * fine for fine, coarse in pairwise(strides)):
-            raise InputError(f"model.strides must double from level to level, and {list(strides)} do not")
-        width = check_integer("model.width", width, 2)
-        neck_depth = check_integer("model.neck_depth", neck_depth, 1)
-        head_depth = check_integer("model.head_depth", head_depth, 0)
         self.names, self.strides = tuple(map(str, names)), tuple(strides)
         self.max_side = check_integer("model.max_side", max_side, 1) if max_side else None
-        self.normalise = Normalise()
-        self.backbone = backbone(strides=self.strides)
-        self.context = ContextBlock(self.backbone.channels[-1], pooling, ffn)
-        self.neck = PAFPN(self.backbone.channels, width, neck_depth)
-        self.heads = nn.ModuleList(DecoupledHead(width, head_depth, len(names)) for _ in strides)
-        for part in (self.neck, self.heads):
-            replace_relus(part, activation)
 
-    def forward(self, images: Tensor) -> Tensor:
-        *finer, coarsest = self.backbone(self.normalise(images))
-        maps = self.neck([*finer, self.context(coarsest)])
+    def _cells(self, maps: Sequence[Tensor]) -> Tensor:
         cells = [
             head(level).permute(0, 2, 3, 1).flatten(1, 2)
             for head, level in zip(self.heads, maps, strict=True)
@@ -115,10 +84,52 @@ class YOLOX(nn.Module):
         return max(32, self.strides[-1])
 
 
+class YOLOX(CellDetector):
+    """`(batch, 3, height, width)` RGB in 0 to 255 to `(batch, cells, 5 + classes)`.
+
+    Cells run row by row, the finest level first. Each holds its box's centre in strides from the cell's
+    corner, the logarithm of its size in strides, then logits of objectness and of each class.
+    An image is shrunk to `max_side` before it comes here, if that is set.
+
+    `pooling` and `ffn` act on the backbone's coarsest map. `activation` replaces ReLU in the neck and heads.
+    """
+
+    def __init__(
+        self,
+        backbone: Callable[..., Any] = Darknet,
+        names: Sequence[str] = ("object",),
+        strides: Sequence[int] = (4, 8, 16, 32),
+        width: int = 32,
+        neck_depth: int = 1,
+        head_depth: int = 1,
+        max_side: int | None = None,
+        pooling: Pooling | None = None,
+        activation: Activation | None = None,
+        ffn: FeedForward | None = None,
+    ) -> None:
+        if not strides or any(coarse != 2 * fine for fine, coarse in pairwise(strides)):
+            raise InputError(f"model.strides must double from level to level, and {list(strides)} do not")
+        width = check_integer("model.width", width, 2)
+        neck_depth = check_integer("model.neck_depth", neck_depth, 1)
+        head_depth = check_integer("model.head_depth", head_depth, 0)
+        super().__init__(names, strides, max_side)
+        self.normalise = Normalise()
+        self.backbone = backbone(strides=self.strides)
+        self.context = ContextBlock(self.backbone.channels[-1], pooling, ffn)
+        self.neck = PAFPN(self.backbone.channels, width, neck_depth)
+        self.heads = nn.ModuleList(DecoupledHead(width, head_depth, len(names)) for _ in strides)
+        for part in (self.neck, self.heads):
+            replace_relus(part, activation)
+
+    def forward(self, images: Tensor) -> Tensor:
+        *finer, coarsest = self.backbone(self.normalise(images))
+        return self._cells(self.neck([*finer, self.context(coarsest)]))
+
+
 class _Inference(nn.Module):
     """A copy of the network with its batch norms folded in, and probabilities in the place of logits."""
 
-    def __init__(self, model: YOLOX) -> None:
+    def __init__(self, model: CellDetector) -> None:
         super().__init__()
         self.model = copy.deepcopy(model).eval()
         for block in list(self.model.modules()):
