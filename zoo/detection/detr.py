@@ -21,7 +21,10 @@ class DetrDetector(BaseDetector):
     ) -> None:
         with importing("transformers", "detector=detr", "pip install 'aerozoo[detr]'"):
             from transformers import AutoImageProcessor, AutoModelForObjectDetection
-        source = {"revision": hub_revision(str(weights)) or "main", "trust_remote_code": False}
+        source: dict[str, Any] = {
+            "revision": hub_revision(str(weights)) or "main",
+            "trust_remote_code": False,
+        }
         try:
             self.processor = AutoImageProcessor.from_pretrained(str(weights), **source)
             model, loading = AutoModelForObjectDetection.from_pretrained(

@@ -89,7 +89,7 @@ def _use_megvii_shape(
     config: DictConfig, checkpoint: str | Path, info: ModelInfo, overrides: RunOverrides
 ) -> None:
     """Replace the zoo's own YOLOX, whose parts Megvii's has no place for."""
-    written = dict(OmegaConf.to_container(config.model))  # type: ignore[arg-type]
+    written: Any = OmegaConf.to_container(config.model)
     kept = {key: written.pop(key) for key in ("names", "max_side")}
     if chosen := [key for key in written if overrides.sets(config, f"model.{key}")]:
         raise InputError(f"{checkpoint}: has Megvii's own shape, so the choice of {chosen[0]} has no effect")

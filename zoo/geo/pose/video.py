@@ -175,7 +175,8 @@ def _check(
             notices.warn(
                 f"{angle.name} is {check.size():.0f}° from what the footage shows in "
                 f"{check.wrong.mean():.0%} of the video, and was corrected"
-                + "; if the ground is steep, pass --terrain" * (column == PITCH)
+                + "; if the ground is steep, pass --terrain"
+                * (column == PITCH)
             )
             # A sensor's offset lasts, so the nearest one that was measured applies where none can be.
             known = np.flatnonzero(check.checked | check.wrong)
