@@ -19,6 +19,7 @@ import yaml
 from omegaconf import OmegaConf
 
 from zoo.cli.app import app
+from zoo.cli.options import split_arguments
 from zoo.config import compose
 from zoo.datasets.sot.box_files import box_row
 from zoo.live.run import LiveService
@@ -73,6 +74,8 @@ def parse(command, *arguments):
         parser, command = parser.commands[rest[0]], {"sot": "follow", "mot": "track"}[rest.pop(0)]
     context = parser.make_context(command, rest)
     overrides = context.params.get("overrides") or context.args
+    if parser in (CLI.commands["track"], CLI.commands["detect"]):
+        context.params["arguments"], overrides = split_arguments(context.params["arguments"])
     return command, context.params, [override for override in overrides if override != "-m"]
 
 
@@ -214,9 +217,11 @@ def files(tmp_path_factory):
     with VideoWriter(folder / "flight.mp4", 30) as writer:
         for number, image in enumerate(images):
             writer.write(cv2.resize(image, (1280, 720)), number / 30)
-    for name in ("sky", "thermal", "north", "east", "UAV123/walk/video"):
+    for name in ("sky", "thermal", "north", "east", "UAV123/walk/video", "DCIM/100MEDIA/DJI_0001"):
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(folder / "flight.mp4", folder / f"{name}.mp4")
+    (folder / "photos").mkdir()
+    cv2.imwrite(str(folder / "photos/DJI_0042.JPG"), images[0])
     (folder / "UAV123/walk/groundtruth.txt").write_text("".join(box_row(2 * box) for box in boxes))
     shutil.copytree(folder / "UAV123/walk", folder / "runs/demo/walk")
     for kind in ("gt", "det"):

@@ -1,8 +1,10 @@
 """The tables, counts, crops, ranges and batches of `track`, `follow` and `detect`, on a rendered road."""
 
 import csv
+import gc
 import json
 import shutil
+import tracemalloc
 
 import numpy as np
 import PIL.Image
@@ -13,11 +15,16 @@ import zoo
 from zoo.analytics.counting import count_rows, find_crossings
 from zoo.analytics.regions import parse_regions
 from zoo.analytics.summary import summarise
+from zoo.cache import sha256
 from zoo.datasets.mot.motchallenge import read_tracks
 from zoo.datasets.mot.sequences import open_sequence
 from zoo.datasets.sot.box_files import read_boxes
+from zoo.io.result_folder import Output
+from zoo.io.run_record import RunRecord, write_records
 from zoo.io.track_sheets import read_registration, read_track_table
-from zoo.pipelines.recording import Recorder
+from zoo.pipelines.counts import Counts
+from zoo.pipelines.crops import Crops
+from zoo.pipelines.recording import Recorder, recorded_files, recording
 from zoo.pipelines.track import write_results
 from zoo.structures.boxes import centres
 from zoo.tracking.single.base import Result
@@ -248,3 +255,45 @@ def test_detect_goes_on_after_a_bad_image_and_after_a_stop(aerozoo, detector, tm
     assert aerozoo("detect", folder, "--out", out, *DETECTOR).refused("--overwrite")
     (out / "annotated/mine.jpg").write_text("mine")
     assert aerozoo("detect", folder / "=1.png", "--out", out, *DETECTOR, "--overwrite").refused("mine.jpg")
+
+
+def test_a_result_from_before_the_tables_is_read_and_replaced(aerozoo, clip, follower, tmp_path):
+    out = tmp_path / "old"
+    out.mkdir()
+    row = "3,5,100.00,50.00,24.00,14.00,0.9000,1,-1,-1\n"
+    texts = {"tracks.txt": row, "detections.txt": row.replace(",5,", ",-1,")}
+    for name, text in texts.items():
+        (out / name).write_text(text)
+    files = {name: sha256(out / name) for name in texts}
+    details = {"source": str(clip), "class_names": ["car", "bus"], "fill_gaps": 0.0}
+    write_records(out, [RunRecord("track", "finished", files, details)])
+    assert (
+        aerozoo("follow", clip, "--from-track", f"{out}:5", "--out", tmp_path / "f", "--end", 3).status == 0
+    )
+    assert [(row["frame"], row["class"]) for row in rows(tmp_path / "f/tracks.csv")] == [("3", "bus")]
+    assert (
+        "1 boxes in 4 images"
+        in aerozoo("convert", out, "--to", "cvat", "--out", tmp_path / "c", "--end", 4).out
+    )
+    assert aerozoo("track", clip, "--out", out, *TRACKER, "--end", 2).refused("--overwrite")
+    assert aerozoo("track", clip, "--out", out, *TRACKER, "--end", 2, "--overwrite").status == 0
+
+
+def test_memory_does_not_grow_with_the_frames(tmp_path):
+    recorders = [Counts(parse_regions(["20,0,20,99"], []), fixed=True), Crops()]
+    image, sizes = np.zeros((64, 64, 3), np.uint8), []
+    tracks = zoo.Tracks(np.arange(1, 6), np.tile([10, 10, 20, 20.0], (5, 1)))
+    with (
+        Output(tmp_path, "track", recorded_files(recorders)).open() as paths,
+        recording(paths, recorders) as run,
+    ):
+        tracemalloc.start()
+        try:
+            for n in range(1000):
+                run.add(n + 1, n / 30, zoo.Frame(n, n / 30, image), tracks)
+                if n in (300, 999):
+                    gc.collect()
+                    sizes.append(tracemalloc.get_traced_memory()[0])
+        finally:
+            tracemalloc.stop()
+    assert sizes[1] - sizes[0] < 100_000  # the rows alone would take 250 kB
