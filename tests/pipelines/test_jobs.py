@@ -180,6 +180,9 @@ def test_a_folder_goes_on_after_a_bad_file_and_after_a_stop(aerozoo, detector, t
     (tmp_path / "=card/b.mp4").write_text("junk")
     (tmp_path / "=card/day 2").mkdir()
     shutil.copy(first, tmp_path / "=card/day 2/a.mp4")
+    (tmp_path / "=card/PANORAMA").mkdir()
+    for name in ("1.png", "2.png"):
+        PIL.Image.new("RGB", (32, 32)).save(tmp_path / "=card/PANORAMA" / name)
     out = tmp_path / "=card/results"
     command = ("track", "=card", "--out", out, *TRACKER)
     detector.interrupt_at = 8

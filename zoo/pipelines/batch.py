@@ -5,6 +5,7 @@ import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 
+from zoo import notices
 from zoo.errors import InputError, file_errors
 from zoo.io.names import distinct
 from zoo.io.result_folder import Output, result_files
@@ -33,12 +34,23 @@ def find_sources(arguments: Sequence[str], out: Path) -> dict[Path, Path] | None
         if "://" in argument:  # not quoted: it may hold a password
             raise InputError(f"{argument.partition(':')[0]}:// sources are not read; name a file or a folder")
         root = Path(argument)
-        for path in _walk(root, out) if _is_collection(root) else [root]:
+        for path in _without_photos(list(_walk(root, out))) if _is_collection(root) else [root]:
             found.setdefault(os.path.realpath(path), (path, _name(path, root)))
     if not found:
         return None
     names = distinct([name.as_posix() for _, name in found.values()], "_{}")
     return {out / name: path for name, (path, _) in zip(names, found.values(), strict=True)}
+
+
+def _without_photos(paths: list[Path]) -> list[Path]:
+    """Among videos, a plain folder of images holds a camera's photos, and not the frames of a sequence."""
+    if all(path.is_dir() for path in paths):
+        return paths
+    marks = ("seqinfo.ini", *IMAGE_SUBFOLDERS)
+    photos = [path for path in paths if path.is_dir() and not any((path / mark).exists() for mark in marks)]
+    if photos:
+        notices.warn(f"folders of images among the videos are left out: {len(photos)}, such as {photos[0]}")
+    return [path for path in paths if path not in photos]
 
 
 def _is_collection(path: Path) -> bool:
@@ -71,7 +83,11 @@ def _walk(folder: Path, out: Path) -> Iterator[Path]:
         loops = child.is_symlink() and folder.resolve().is_relative_to(child.resolve())
         skipped = child.name in results or (videos and child.name in IMAGE_SUBFOLDERS)
         if not (loops or skipped or child.resolve() == out.resolve()):
-            yield from _walk(child, out)
+            try:
+                with file_errors(child):
+                    yield from _walk(child, out)
+            except InputError as error:  # such as a card's System Volume Information
+                notices.warn(f"{error}; {child} is left out")
 
 
 def _name(path: Path, root: Path) -> Path:

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from zoo import notices
 from zoo.errors import InputError, file_errors
 from zoo.io.names import distinct
 from zoo.io.result_folder import result_files
@@ -36,4 +37,7 @@ def _walk(folder: Path, results: frozenset[Path]) -> Iterator[Path]:
         children = [one for one in folder.iterdir() if one.is_dir() and not one.name.startswith(".")]
     for child in sorted(children, key=natural_key):
         if not (child.is_symlink() and folder.resolve().is_relative_to(child.resolve())):
-            yield from _walk(child, results)
+            try:
+                yield from _walk(child, results)
+            except InputError as error:  # such as a card's System Volume Information
+                notices.warn(f"{error}; {child} is left out")
