@@ -199,7 +199,9 @@ def convert(
             first_id += int(run.rows.ids.max(initial=0))
         if not done.images:
             raise InputError(f"{results[0]}: has no frames to convert")
-        if val and not done.held_out:
+        if not done.boxes:
+            notices.warn("the images that were written hold no boxes")
+        elif val and not done.held_out:
             notices.warn("there are too few images to hold any out for validation")
         writer.finish()
     return done
