@@ -2,12 +2,15 @@
 
 import json
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from drone_results import Drone, errors, wander
 
 import zoo
+from zoo.scenes.overflight import Overflight
+from zoo.video.encoding import VideoWriter
 
 
 def write(folder, drones, subject, origin=(47.0, 8.0)):
@@ -25,6 +28,30 @@ def test_two_drones_give_latitude_longitude_and_height(aerozoo, tmp_path, origin
     table, across, up = errors(tmp_path / "out", wander(0), origin)
     assert table["time"][[0, -1]] == pytest.approx([3, 9.9]) and max(across.max(), up.max()) < 0.01
     assert table["altitude"] == pytest.approx(401, abs=0.01)
+    (track,) = json.loads((tmp_path / "out/tracks.geojson").read_text())["features"]
+    assert track["properties"]["latitude"] == pytest.approx(table["latitude"][-1], abs=1e-6)
+
+
+@pytest.mark.slow
+def test_two_rendered_flights_from_follow_to_locate(aerozoo, tmp_path):
+    first = Overflight(seconds=4, heading=0, course=80, speed=4)
+    second = replace(first, heading=-90, course=10, height=40, seed=1)
+    offset = first.car(0) - second.car(0)  # so that both film one car
+    for name, flight in (("a", first), ("b", replace(second, origin=first.degrees(offset)))):
+        with VideoWriter(tmp_path / f"{name}.mp4", flight.rate) as video:
+            for frame in flight:
+                video.write(frame.image, frame.time)
+        flight.write_subtitles(tmp_path / f"{name}.SRT", (0, 0))
+        box, quick = ",".join(map(str, flight.box(0))), ("tracker=csrdcf", "loop=none", "--no-video")
+        assert (
+            aerozoo("follow", tmp_path / f"{name}.mp4", "--box", box, "--out", tmp_path / name, *quick).status
+            == 0
+        )
+    assert aerozoo("locate", tmp_path / "a", tmp_path / "b", "--out", tmp_path / "out").status == 0
+    table, across, up = errors(
+        tmp_path / "out", lambda times: np.array([[*first.car(time), 0] for time in times]), first.origin
+    )
+    assert len(table) > 25 and across.mean() < 3 and up.mean() < 3
 
 
 def test_every_way_to_name_the_results(aerozoo, tmp_path):

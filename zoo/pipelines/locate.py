@@ -15,7 +15,13 @@ from zoo.flight.locating.observations import read_observations
 from zoo.flight.locating.rig import read_cameras
 from zoo.flight.locating.views import View
 from zoo.geo.drones import find_results, read_drones
-from zoo.io.result_folder import Output
+from zoo.geo.geodesy import LocalFrame
+from zoo.geo.maps.features import Feature, MapContents, path_geometry
+from zoo.geo.maps.files import GEOJSON, KML, PAGE
+from zoo.geo.maps.geojson import write_geojson
+from zoo.geo.maps.kml import write_kml
+from zoo.geo.maps.page import write_page
+from zoo.io.result_folder import Output, ResultFiles
 from zoo.io.series import columns, write_table
 from zoo.validation import check_bool, check_overrides, check_path
 
@@ -36,7 +42,8 @@ def locate(
             with telemetry, a list of `follow`'s result folders, or one folder that holds them.
         observations: With a JSON file, a table of `time,camera,u,v`, or a folder with a `follow` result for
             each camera. Otherwise `None`, or one more result folder.
-        out: The folder for `positions.csv`, `skipped.csv`, `positions.png` and `run.json`. Required.
+        out: The folder for `positions.csv`, `skipped.csv`, `positions.png`, `run.json` and, with
+            telemetry, the map files. Required.
         overrides: Hydra overrides of `conf/locate.yaml`, such as `"fusion=median"`.
         overwrite: Whether to replace an earlier run's results in `out`.
 
@@ -53,12 +60,15 @@ def locate(
     inputs += [] if observations is None else [check_path("observations", observations)]
     out, overwrite = check_path("out", out), check_bool("overwrite", overwrite)
     check_overrides(overrides)
-    output = Output(out, "locate", FILES, overwrite, inputs)
+    with_telemetry = inputs[0].is_dir()
+    output = Output(
+        out, "locate", (*FILES, GEOJSON, KML, PAGE) if with_telemetry else FILES, overwrite, inputs
+    )
     output.check()
     config = compose("locate", overrides)
     locator = build(config.locator)
     with output.open(settings=resolved(config)) as paths:
-        drones = read_drones(find_results(inputs)) if inputs[0].is_dir() else None
+        drones = read_drones(find_results(inputs)) if with_telemetry else None
         trajectory: Trajectory = locator(drones.views if drones else _read_views(inputs))
         fixes, found = trajectory.fixes, trajectory.fixes.located
         if not found.any():
@@ -74,6 +84,7 @@ def locate(
             trajectory = replace(trajectory, geodetic=geodetic)
             table = {"time": table["time"]} | _geodetic_columns(trajectory, geodetic, drones.take_off) | table
             paths.details["origin"] = asdict(drones.frame)
+            _write_maps(paths, table, trajectory.refinement.views, drones.frame)
         write_table(paths["positions.csv"], table, digits=8)
         write_table(
             paths["skipped.csv"], {"time": trajectory.times[~found], "outcome": fixes.outcomes[~found]}
@@ -111,6 +122,20 @@ def _geodetic_columns(trajectory: Trajectory, geodetic: np.ndarray, take_off: fl
         "error": 2 * np.sqrt(variances[:, :2].sum(axis=1)),
         "height_error": 2 * np.sqrt(variances[:, 2]),
     }
+
+
+def _write_maps(
+    paths: ResultFiles, table: dict[str, np.ndarray], views: dict[str, View], frame: LocalFrame
+) -> None:
+    """The subject's track with its last position, and each drone's flight."""
+    last = {name: float(table[name][-1]) for name in ("latitude", "longitude", "height", "error")}
+    times = {"first_time": float(table["time"][0]), "last_time": float(table["time"][-1])}
+    track = Feature("Subject", path_geometry(frame, np.column_stack([table["x"], table["y"]])), times | last)
+    flights = [Feature(name, path_geometry(frame, v.poses.positions[:, :2]), {}) for name, v in views.items()]
+    contents = MapContents(", ".join(views), [track], flights)
+    write_geojson(paths[GEOJSON], [track])
+    write_kml(paths[KML], contents)
+    write_page(paths[PAGE], contents)
 
 
 def summary(trajectory: Trajectory) -> str:

@@ -131,7 +131,20 @@ def test_a_damaged_row_is_skipped_and_its_line_named(tmp_path, new):
 )
 def test_a_table_that_cannot_be_read_says_why(tmp_path, text, cause):
     with pytest.raises(InputError, match=cause):
-        read(tmp_path, text, "log.csv")
+        read(tmp_path, text, "log.txt")
+
+
+@pytest.mark.parametrize(("encoding", "space"), [("cp1252", " "), ("utf-16", "\xa0")])
+def test_subtitles_that_windows_saved_again_keep_their_angles(tmp_path, encoding, space):
+    text = subtitles("GPS" + space + "({lon:.6f}, {lat:.6f}, 19), G.PRY (-24.4°, 0.0°, 110.4°)")
+    (tmp_path / "flight.srt").write_text(text + "\0" * 500, encoding)
+    found = read_telemetry(tmp_path / "flight.srt")
+    assert found.latitude == pytest.approx(ROWS[:, 1]) and set(found.heading) == {110.4}
+
+
+def test_a_column_with_units_in_its_cells_gets_a_warning(tmp_path):
+    rows, (warning,) = read(tmp_path, table().replace(",ok", " ft,ok"), "log.csv")
+    assert np.isnan(rows[:, 3]).all() and "line 2: heightabovetakeoff is not a number" in warning
 
 
 def test_a_converted_flight_record_with_a_12_hour_clock_goes_on_past_midnight(tmp_path):

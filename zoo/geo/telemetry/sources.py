@@ -14,6 +14,7 @@ from zoo.geo.telemetry.alignment import Clip, align
 from zoo.geo.telemetry.record import CHANNELS, Telemetry
 from zoo.geo.telemetry.subtitles import read_subtitle_stream, read_subtitles
 from zoo.geo.telemetry.tables import read_log_table
+from zoo.geo.telemetry.text import UTF_16
 from zoo.geo.telemetry.timestamps import midnight, time_of_day
 from zoo.validation import check_number, check_path
 from zoo.video.decoding import open_video, video_stream
@@ -52,7 +53,7 @@ def read_telemetry(path: str | Path, rate: float | None = None) -> Telemetry:
             return read_tlog(path)
     if suffix == ".srt" or b" --> " in start:
         return read_subtitles(path)
-    if b"\0" in start and not start.startswith((b"\xff\xfe", b"\xfe\xff")):
+    if b"\0" in start and suffix != ".csv" and not start.startswith(UTF_16):
         raise InputError(
             f"{path}: not subtitles, a CSV log, a .tlog, an ArduPilot .bin or a ULog; "
             "export a DJI flight record as CSV first"

@@ -17,8 +17,8 @@ from zoo.errors import InputError
 from zoo.geo.telemetry.cleaning import MAX_RECORDS, clean, position_step
 from zoo.geo.telemetry.record import Telemetry
 from zoo.geo.telemetry.sampling import MARGIN
+from zoo.geo.telemetry.text import read_log_text
 from zoo.geo.telemetry.timestamps import midnight, time_of_day
-from zoo.io.tables import read_text
 from zoo.structures.boxes import Array
 from zoo.video.decoding import open_video
 
@@ -56,7 +56,7 @@ _TEXT_CODECS = {"mov_text", "subrip", "srt", "text", "ass", "ssa", "webvtt"}
 
 def read_subtitles(path: Path) -> Telemetry:
     """The records of a SubRip file. They may have no position."""
-    text = "\n" + read_text(path).lower()
+    text = "\n" + read_log_text(path).lower()
     timings = list(_TIMING.finditer(text))
     if not timings:
         raise InputError(f"{path}, line 1: no subtitle cue follows, such as 00:00:01,000 --> 00:00:02,000")

@@ -8,11 +8,13 @@ from pathlib import Path
 
 import numpy as np
 
+from zoo import notices
 from zoo.errors import InputError
 from zoo.geo.telemetry.cleaning import clean, position_step
 from zoo.geo.telemetry.record import Telemetry
+from zoo.geo.telemetry.text import read_log_text
 from zoo.geo.telemetry.timestamps import midnight, names_zone, time_of_day
-from zoo.io.tables import MISSING, read_text
+from zoo.io.tables import MISSING
 from zoo.structures.boxes import Array
 
 _LENGTH = dict.fromkeys(("", "m", "meter", "meters", "metre", "metres"), 1.0) | {"ft": 0.3048, "feet": 0.3048}
@@ -22,7 +24,7 @@ _ANGLE = dict.fromkeys(("", "°", "deg", "degree", "degrees"), 1.0) | dict.fromk
 _TIME = (
     dict.fromkeys(("", "s", "sec", "second", "seconds"), 1.0)
     | dict.fromkeys(("ms", "millisecond", "milliseconds"), 1e-3)
-    | dict.fromkeys(("us", "µs", "microsecond", "microseconds"), 1e-6)
+    | dict.fromkeys(("us", "μs", "microsecond", "microseconds"), 1e-6)
 )
 _COLUMNS = {
     "latitude": (_ANGLE, "osdlatitude latitude lat gpslatitude gpslat"),
@@ -61,6 +63,8 @@ def read_log_table(path: Path, rate: float | None = None) -> Telemetry:
             channels[channel] = table.numbers(column, units) / (
                 10 if table.names[column][-3:] == "raw" else 1
             )
+            if channel not in ("latitude", "longitude"):
+                table.report_malformed(column, channels[channel])
     if table.find("istakingvideo") is not None and "unlabelled_altitude" in channels:
         channels["height"] = channels.pop("unlabelled_altitude")  # Litchi's is above the take-off point
     if "height" in channels and "unlabelled_altitude" in channels:
@@ -100,7 +104,7 @@ class _LogTable:
 
     @classmethod
     def read(cls, path: Path) -> "_LogTable":
-        lines = read_text(path).split("\n")
+        lines = read_log_text(path).split("\n")
         number, separator, names, units = _find_header(path, lines)
         rows = {n: _split(line, separator) for n, line in enumerate(lines[number:], number + 1)}
         rows = {n: row for n, row in rows.items() if any(map(str.strip, row)) and row[0][:1] != "#"}
@@ -146,6 +150,12 @@ class _LogTable:
             values = self._lenient(cells)
         return np.where(np.abs(values) < 1e20, values, nan) * units[unit]
 
+    def report_malformed(self, column: int, values: Array) -> None:
+        """Warn of the first cell that starts as a number but is none. Other text stands for no value."""
+        cells = self.cells(column)
+        for row in [row for row in np.flatnonzero(np.isnan(values)) if re.match(r"-?\d", cells[row])][:1]:
+            notices.warn(f"{self.path}, line {self.lines[row]}: {self.names[column]} is not a number")
+
     @property
     def _decimal_comma(self) -> bool:
         """The latitudes always have decimals, so they show which mark is the file's."""
@@ -155,7 +165,7 @@ class _LogTable:
 
     def _lenient(self, cells: list[str]) -> Array:
         group = "." if self._decimal_comma else ","
-        grouping = re.compile(rf"(?<=\d)[{group} '’\xa0\u202f](?=\d{{3}}(?!\d))")
+        grouping = re.compile(rf"(?<=\d)[{group} '’](?=\d{{3}}(?!\d))")
         values = {
             cell: _number(grouping.sub("", cell).replace(",", ".").replace("−", "-")) for cell in set(cells)
         }
@@ -222,10 +232,7 @@ def _times(table: _LogTable, rate: float | None) -> tuple[Array, Array, bool, st
 def _elapsed(table: _LogTable) -> Array | None:
     for name in _ELAPSED.split():
         for column in (i for i, found in enumerate(table.names) if found == name):
-            if any(
-                np.isfinite(_number(re.sub(r"[,. '’\xa0\u202f]", "", cell)))
-                for cell in table.cells(column)[:20]
-            ):
+            if any(np.isfinite(_number(re.sub(r"[,. '’]", "", cell))) for cell in table.cells(column)[:20]):
                 values = table.numbers(column, _TIME | {"utc": 1.0})
                 if np.isfinite(values).any():
                     return values
