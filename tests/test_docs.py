@@ -16,6 +16,7 @@ import cv2
 import pytest
 import typer
 import yaml
+from drone_results import Drone, wander
 from omegaconf import OmegaConf
 
 from zoo.cli.app import app
@@ -235,6 +236,8 @@ def files(tmp_path_factory):
     )
     rows = (f"{t / 10},north,640,360\n{t / 10},east,640,360\n" for t in range(10))
     (folder / "observations.csv").write_text("time,camera,u,v\n" + "".join(rows))
+    for name, azimuth in (("north", 0), ("east", 1.5)):
+        Drone(azimuth, seconds=2).write(folder / "drones" / name, wander(0))
     route = place("wood", seed=1).save(folder)[1]
     route.write_text("".join(route.read_text().splitlines(keepends=True)[:12]))
     return folder

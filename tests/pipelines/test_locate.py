@@ -172,6 +172,17 @@ def test_a_late_clock_is_corrected_and_good_poses_stay(aerozoo, rig, tmp_path):
     assert recorded["east"]["time_offset"] == pytest.approx(-0.73, abs=0.01)
 
 
+def test_a_turned_camera_is_corrected_and_good_clocks_stay(rig, tmp_path):
+    cameras = json.loads(rig[0].read_text())
+    turn = cv2.Rodrigues(np.radians([1.5, 0, 0]))[0]
+    cameras["east"]["world_to_camera"] = (turn @ cameras["east"]["world_to_camera"]).tolist()
+    rig[0].write_text(json.dumps(cameras))
+    corrections = zoo.locate(*rig, tmp_path).refinement.corrections
+    assert not any(correction.time_offset for correction in corrections.values())
+    assert max(corrections, key=lambda name: corrections[name].rotation) == "east"
+    assert positions(tmp_path)[1].mean() < 0.3
+
+
 def test_rays_that_do_not_meet_are_refused_unless_the_check_is_off(aerozoo, rig, tmp_path):
     cameras = json.loads(rig[0].read_text())
     cameras["east"]["position"][2] += 2
@@ -216,6 +227,15 @@ def test_two_real_cameras_whose_clocks_differ_by_2_s(data, tmp_path):
     expected = interpolate(truth[:, 0], truth[:, 1:], track.times)
     assert np.linalg.norm(track.fixes.points - expected, axis=1)[track.fixes.located].mean() < 0.4
     assert track.refinement.corrections["cam2"].time_offset == pytest.approx(-2, abs=0.05)
+
+
+@pytest.mark.slow
+def test_the_good_poses_of_two_real_cameras_stay_over_a_long_flight(data, tmp_path):
+    rows = late(data / "multiview/observations.csv", {"cam0": 0, "cam5": 1})
+    np.savetxt(tmp_path / "seen.csv", rows, "%s", ",")
+    cameras = turned(data / "multiview/cameras.json", tmp_path / "cameras.json", 0, ["cam0", "cam5"])
+    track = zoo.locate(cameras, tmp_path / "seen.csv", tmp_path / "out", "locator.rate=2")
+    assert not any(correction.rotation for correction in track.refinement.corrections.values())
 
 
 def test_two_real_cameras_that_show_different_parts_of_the_flight_are_refused(data, tmp_path):

@@ -106,6 +106,17 @@ def test_one_of_three_that_follows_another_subject_is_left_out(tmp_path):
     assert json.loads((tmp_path / "out/run.json").read_text())["warnings"][0].startswith("c is left out")
 
 
+def test_a_standing_subject_cannot_show_which_compass_is_wrong(tmp_path):
+    def standing(times):
+        return np.tile([3.0, -4, 1], (len(times), 1))
+
+    drones = [Drone(0, seconds=10, noise=1), Drone(1.5, seconds=10, noise=1, heading=5)]
+    zoo.locate(write(tmp_path, drones, standing), out=tmp_path / "out")
+    table, across, _ = errors(tmp_path / "out", standing)
+    assert np.all(across < table["error"]) and np.all(table["error"] < 12)
+    assert "leaves the positions uncertain" in (tmp_path / "out/run.json").read_text()
+
+
 def test_a_track_that_cannot_show_a_clock_error_gets_a_warning(tmp_path):
     def along_the_baseline(times):
         return np.column_stack([0 * times, 2 * times - 20, 1 + 0 * times])

@@ -17,13 +17,15 @@ from zoo.flight.locating.views import CLOCK, DRIFT, FOCAL, PARAMETERS, POSITION,
 from zoo.structures.boxes import Array
 from zoo.validation import check_bool, check_number
 
+_POSE = slice(ROTATION.start, None)  # every correction but the clock's
 _MARGIN = 0.1  # by which a richer correction must lower the cost of each sample, to be preferred
 _SUBJECT_RADIUS = 0.25  # metres by which boxes from two sides may disagree on the subject's centre
+_LARGE_RIG = 4  # cameras
 _MAX_DEVIATION = 5.0  # standard deviations of a stated position or tilt
 _SUPPORT = (2.0, 12.0, 20.0)
 """A short piece of one track fits almost any other. These seconds of shared view are needed to shift a clock
 by over a second, to correct the poses as well, and to find that a compass has failed."""
-_MAX_CLOCK_EFFECT = 1.0  # metres
+_MAX_EFFECT, _MAX_TURN = 1.0, 0.25  # the metres of doubt and the degrees of correction that need no warning
 
 
 @dataclass(frozen=True)
@@ -140,16 +142,21 @@ class Refiner:
     ) -> Refinement:
         fit = _Fit(self, views, pixels, max_gap)
         clocks = adjust(views, found.corrections, fit.free(0), pixels, max_gap, steps=0)
-        if clocks and (effect := np.median(np.sqrt(clocks.variances().sum(axis=1)))) > _MAX_CLOCK_EFFECT:
+        if clocks and (effect := _effect(clocks)) > _MAX_EFFECT:
             notices.warn(
                 "the subject's track cannot confirm the cameras' clocks, which may move it by "
                 f"{effect:.1f} m; if they are synchronised, set refine.max_offset=0"
             )
-        return Refinement(
-            {n: view.corrected(c) for n, view, c in zip(names, views, found.corrections, strict=True)},
-            {name: _describe(found, index) for index, name in enumerate(names)},
-            adjust(views, found.corrections, fit.free(0, slice(2, None)), pixels, max_gap, steps=0),
-        )
+        corrections = {name: _describe(found, index) for index, name in enumerate(names)}
+        posterior = adjust(views, found.corrections, fit.free(0, _POSE), pixels, max_gap, steps=0)
+        turn = max(correction.rotation for correction in corrections.values())
+        if posterior and turn > _MAX_TURN and (effect := _effect(posterior)) > _MAX_EFFECT:
+            notices.warn(
+                f"the cameras were turned by up to {turn:.1f}° for their rays to meet, "
+                f"which leaves the positions uncertain by about {effect:.1f} m"
+            )
+        corrected = {n: v.corrected(c) for n, v, c in zip(names, views, found.corrections, strict=True)}
+        return Refinement(corrected, corrections, posterior)
 
 
 @dataclass(frozen=True)
@@ -193,31 +200,48 @@ class _Fit:
             start[:, CLOCK] = search_offsets(
                 self.views, anchor, self.settings.max_offset, self.pixels, self.max_gap
             )
-        everything = slice(ROTATION.start, None)
-        for poses in (slice(0), ROTATION, everything) if self.settings.poses else (slice(0),):
-            found = self._adjust(start, self.free(anchor, poses))
-            if found and (weak := self._unsupported(found)).any():
-                found = self._adjust(start * ~weak[:, None], self.free(anchor, poses))
-            if (
-                not found
-                or self._unsupported(found).any()
-                or (simpler and found.cost >= simpler.cost - _MARGIN)
-            ):
+        for poses in (slice(0), ROTATION, _POSE) if self.settings.poses else (slice(0),):
+            found = self._supported(start, self.free(anchor, poses))
+            if poses == slice(0) and found and self._is_close(found):
+                yield found
+                return
+            if poses == slice(0) and self.settings.poses:
+                # On a straight track a turned camera passes for a late one, so the two compete as equals.
+                turned = np.zeros(start.shape, bool)
+                turned[:, ROTATION] = True
+                rivals = filter(None, (found, self._adjust(0 * start, turned)))
+                found = min(rivals, key=lambda rival: rival.cost, default=None)
+            if not found or (simpler and found.cost >= simpler.cost - _MARGIN):
                 continue
-            if poses is everything and simpler and not any(view.moving for view in self.views):
+            if poses is _POSE and simpler and not any(view.moving for view in self.views):
                 found = _in_the_frame_of(simpler, found, self.views)
             yield (simpler := found)
-            if self._is_exact(found):
+            if self._is_exact(found) or self._is_close(found):
                 return
 
+    def _supported(self, start: Array, free: NDArray[np.bool_]) -> Adjustment | None:
+        """An adjustment in which no clock is shifted far on too little evidence."""
+        found = self._adjust(start, free)
+        if found and (weak := self._unsupported(found)).any():
+            found = self._adjust(start * ~weak[:, None], free)
+        return None if not found or self._unsupported(found).any() else found
+
     def _unsupported(self, found: Adjustment) -> NDArray[np.bool_]:
-        """The cameras whose clock was shifted far, on too little evidence."""
         own = np.array([len(view.times) * np.median(np.diff(view.times)) for view in self.views])
         needed = max(_SUPPORT[int(found.corrections[:, ROTATION].any())], min(own.min() / 4, _SUPPORT[2]))
         return (np.abs(found.corrections[:, CLOCK]) > 1) & (found.seconds < needed)
 
     def _adjust(self, start: Array, free: NDArray[np.bool_]) -> Adjustment | None:
         return adjust(self.views, start, free, self.pixels, self.max_gap)
+
+    def _is_close(self, found: Adjustment) -> bool:
+        """Whether a small rig is best left as it is.
+
+        With few cameras, a change of pose that removes the last pixels of a lens's error can move the track
+        by metres.
+        """
+        misses = _medians(found.misses) * [view.focal for view in self.views]
+        return len(self.views) < _LARGE_RIG and bool(np.all((misses > 0) & (misses <= 1.5 * self.pixels)))
 
     def _is_exact(self, found: Adjustment) -> bool:
         """Whether no correction can gain the margin, and every camera takes part."""
@@ -252,15 +276,17 @@ def _in_the_frame_of(simpler: Adjustment, found: Adjustment, views: Sequence[Vie
 
 
 def _deviations(views: Sequence[View], found: Adjustment) -> Array:
-    """Each camera's largest correction in standard deviations, but for those that a long view proves.
-
-    Two cameras prove a heading, and three any correction.
-    """
+    """Each camera's largest correction in standard deviations. A long view proves any heading."""
     deviations = np.abs(found.corrections) / [prior_errors(view) for view in views]
     deviations[:, [CLOCK, DRIFT]] = 0
-    supported = found.seconds >= _SUPPORT[2]
-    deviations[supported, slice(None) if supported.sum() > 2 else ROTATION.stop - 1] = 0
-    return deviations.max(axis=1)
+    deviations[found.seconds >= _SUPPORT[2], ROTATION.stop - 1] = 0
+    # Three cameras agree by chance less easily than two.
+    return deviations.max(axis=1) / (2 if (found.seconds >= _SUPPORT[2]).sum() > 2 else 1)
+
+
+def _effect(found: Adjustment) -> float:
+    """The typical standard deviation of a position, in metres, that is due to the free corrections."""
+    return float(np.median(np.sqrt(found.variances().sum(axis=1))))
 
 
 def _medians(values: Array) -> Array:
