@@ -24,7 +24,7 @@ from zoo.pipelines.recording import Recorder, Run, Step
 from zoo.structures.frame import Frame
 from zoo.structures.track_table import TrackTable
 
-_FOOTPRINT_INTERVAL = 0.5
+_FOOTPRINT_INTERVALS = (0.1, 0.5)  # seconds, for a short video and a long one
 _PROPERTIES = ("id", "class", "score", "first_time", "last_time", "distance", "mean_speed", "max_speed")
 
 
@@ -112,7 +112,8 @@ class MapRecorder(Recorder):
             "lens": camera_file.describe_lens(poses.lens),
         }
         camera_file.write_camera(run.paths[camera_file.NAME], self._camera_table(poses))
-        sampled = np.union1d(np.unique(times // _FOOTPRINT_INTERVAL, return_index=True)[1], [len(times) - 1])
+        interval = np.clip(np.ptp(times) / 300, *_FOOTPRINT_INTERVALS)
+        sampled = np.union1d(np.unique(times // interval, return_index=True)[1], [len(times) - 1])
         views = poses.views[sampled]
         features, outlines = _features(tracks, placed, poses), footprints(views, poses.lens, poses.surface)
         if files.write_maps(run.paths, self._source.absolute().name, features, poses.views, outlines):

@@ -31,7 +31,17 @@ from zoo.structures.boxes import Array, Image
 from zoo.video.images import read_image
 
 OBJECTS = "objects.csv"
-OBJECT_COLUMNS = ("object", "class", "score", "latitude", "longitude", "error", "detections", "image", "id")
+OBJECT_COLUMNS = (
+    "id",
+    "class",
+    "score",
+    "latitude",
+    "longitude",
+    "error",
+    "detections",
+    "image",
+    "detection",
+)
 _KEPT_FEATURES = 1000  # stills whose features stay in memory, at 0.2 MB each; later ones are read again
 
 

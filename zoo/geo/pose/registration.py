@@ -91,13 +91,16 @@ class Registration:
         self._rows.append((time, -1, np.zeros((2, 4, 2)), 1.0))
         self._size, self._velocity = size, np.zeros((3, 3))
         # The next frame is taken at once, to learn the velocity, unless there is nothing to track.
-        self._interval = 0.0 if len(self._promote(sample).corners) >= _MIN_INLIERS and not key else INTERVAL
+        self._interval = 0.0 if len(self._promote(sample).corners) >= _MIN_INLIERS else INTERVAL
 
     def _follow(self, key: _Sample, last: _Sample, sample: _Sample) -> bool:
         elapsed = sample.time - last.time
         step = np.eye(3) + self._velocity * elapsed
         found = _register(key, sample.grey, step @ self._warp)
-        if found is None:
+        was_tracked = self._rows[last.index][1] >= 0
+        if found is None and not was_tracked and sample.index > last.index + 1:
+            return False  # over water, further attempts would only cost time
+        if found is None and was_tracked:
             key = key if last is key else self._promote(last)
             found = _register(key, sample.grey, np.eye(3))
         if found is None and (guess := _by_features(key.grey, sample.grey)) is not None:
@@ -152,7 +155,10 @@ def _register(key: _Sample, grey: np.ndarray, guess: Array) -> tuple[Array, Arra
         return None
     before, after = corners[tracked].astype(float), _apply(guess, moved[tracked])
     fitted, mask = cv2.findHomography(before, after, cv2.RANSAC, 1.0, maxIters=300)
-    if fitted is None or mask.sum() < max(_MIN_INLIERS, 0.35 * len(corners)):
+    needed = max(_MIN_INLIERS, 0.35 * len(corners))
+    if fitted is None or mask.sum() < needed:  # trees and buildings lie off the plane
+        fitted, mask = cv2.findHomography(before, after, cv2.RANSAC, 3.0, maxIters=300)
+    if fitted is None or mask.sum() < needed:
         return None
 
     before, after = before[mask.ravel() == 1], after[mask.ravel() == 1]
