@@ -11,6 +11,9 @@ from zoo.cli import geo
 from zoo.cli.options import Crops, Out, Overwrite, split_arguments
 from zoo.errors import InputError
 
+DEFAULT_THRESHOLD = 0.3
+"""The detectors' own thresholds are low, for AP, and would fill the tables and the map with false boxes."""
+
 
 def detect(
     arguments: Annotated[
@@ -32,7 +35,7 @@ def detect(
     lens: geo.Lens = None,
     terrain: geo.Terrain = None,
 ) -> None:
-    """Find objects in unrelated stills. Overrides: detector.threshold=0.3, detector=detr, ..."""
+    """Find objects in unrelated stills. Overrides: detector.threshold=0.5, detector=detr, ..."""
     from zoo.api.detector import detect_config, detector
     from zoo.config import resolved
     from zoo.detection.base import NoDetector
@@ -44,6 +47,9 @@ def detect(
 
     sources, overrides = split_arguments(arguments)
     config = detect_config(overrides)
+    if "threshold" in config.detector and not any(one.lstrip("+").startswith("detector.threshold=") for one in overrides):
+        overrides = [*overrides, f"detector.threshold={DEFAULT_THRESHOLD}"]
+        config = detect_config(overrides)
     images = find_stills(sources)
     mapping = GeoOptions(telemetry, telemetry_offset, heading, pitch, height, focal_length, lens, terrain)
     mapper = StillsMapRecorder(Path(sources[0]).absolute().name, images, mapping)
