@@ -17,6 +17,7 @@ import pytest
 import typer
 import yaml
 from drone_results import Drone, wander
+from geo_sets import write_map_examples
 from omegaconf import OmegaConf
 
 from zoo.cli.app import app
@@ -225,6 +226,7 @@ def files(tmp_path_factory):
     cv2.imwrite(str(folder / "photos/DJI_0042.JPG"), images[0])
     (folder / "UAV123/walk/groundtruth.txt").write_text("".join(box_row(2 * box) for box in boxes))
     shutil.copytree(folder / "UAV123/walk", folder / "runs/demo/walk")
+    write_map_examples(folder)
     for kind in ("gt", "det"):
         (folder / "UAVSwarm-28" / kind).mkdir(parents=True)
         rows = (f"{frame},1,{frame},9,20,20,1,1,1\n" for frame in range(1, 9))

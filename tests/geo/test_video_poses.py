@@ -127,13 +127,16 @@ def test_given_angles_are_the_first_frames_and_are_checked(fly):
     fly(HOVER, GeoOptions(heading=30), angle_errors=(90, 0)).check()
 
 
-def test_a_hover_without_a_height_asks_for_it(fly):
+@pytest.mark.parametrize("hills", [False, True])
+def test_a_hover_without_a_height_asks_for_it(fly, tmp_path, hills):
     def unlabelled(text):
         return re.sub(r"rel_alt: [\d.]+ abs_alt", "altitude", text)
 
-    outcome = fly(HOVER, GeoOptions(heading=30, pitch=-50), unlabelled)
+    terrain = write_elevations(tmp_path / "dem.tif", HOVER.origin, lambda east, north: 0 * east + 7)
+    options = GeoOptions(heading=30, pitch=-50, terrain=terrain if hills else None)
+    outcome = fly(HOVER, options, unlabelled)
     assert np.isnan(outcome.radii).all() and "--height" in outcome.warnings
-    fly(HOVER, GeoOptions(heading=30, pitch=-50, height=50), unlabelled).check()
+    fly(HOVER, replace(options, height=50), unlabelled).check()
 
 
 def test_two_ground_points_orient_a_hover(fly):

@@ -7,7 +7,7 @@ from dataclasses import replace
 import cv2
 import numpy as np
 import pytest
-from geo_sets import metres_between, write_elevations, write_still
+from geo_sets import metres_between, write_elevations, write_flight, write_still
 from scipy.spatial import KDTree
 
 from zoo.geo.camera_file import read_camera
@@ -16,7 +16,6 @@ from zoo.pipelines.detect import DetectJob, write_results
 from zoo.pipelines.still_mapping import StillsMapRecorder
 from zoo.scenes.overflight import Overflight
 from zoo.structures.detections import Detections
-from zoo.video.encoding import VideoWriter
 
 PASS = Overflight(origin=(-22.9, -43.2), seconds=4, speed=8, heading=-120, course=200)
 HOVER = replace(PASS, speed=0, seconds=2)
@@ -40,10 +39,7 @@ def film(tmp_path):
     """Write a flight's video, subtitles and true detections. Returns `track`'s arguments."""
 
     def write(flight):
-        with VideoWriter(tmp_path / "DJI_0001.MP4", flight.rate) as writer:
-            for frame in flight:
-                writer.write(frame.image, frame.time)
-        flight.write_subtitles(tmp_path / "DJI_0001.SRT")
+        write_flight(tmp_path / "DJI_0001.MP4", flight)
         rows = [[number, -1, *flight.box(time), 0.9] for number, time in enumerate(flight.times, start=1)]
         np.savetxt(tmp_path / "det.txt", rows, "%g", ",")
         quick = "--no-video", "--no-crops", "association=bytetrack"

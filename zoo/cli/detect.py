@@ -47,7 +47,9 @@ def detect(
 
     sources, overrides = split_arguments(arguments)
     config = detect_config(overrides)
-    if "threshold" in config.detector and not any(one.lstrip("+").startswith("detector.threshold=") for one in overrides):
+    if "threshold" in config.detector and not any(
+        one.lstrip("+").startswith("detector.threshold=") for one in overrides
+    ):
         overrides = [*overrides, f"detector.threshold={DEFAULT_THRESHOLD}"]
         config = detect_config(overrides)
     images = find_stills(sources)

@@ -60,6 +60,8 @@ def cast(views: Views, points: Array, surface: Surface | None = None) -> GroundP
     usable &= np.isfinite(states[:, :3]).all(axis=1)
     if surface is None:
         usable &= states[:, Z] - states[:, LEVEL] >= MIN_HEIGHT
+    else:
+        usable &= np.isfinite(surface.datum)
     hits, covariances = np.full((len(views), 2), np.nan), np.full((len(views), 2, 2), np.nan)
     arguments = views[usable], points[usable], directions[usable]
     hits[usable], covariances[usable] = _to_terrain(*arguments, surface) if surface else _to_plane(*arguments)

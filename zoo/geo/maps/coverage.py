@@ -26,6 +26,8 @@ def footprints(views: Views, lens: Intrinsics, surface: Surface | None) -> list[
     )
     if surface is None:
         shown &= states[:, Z] - states[:, LEVEL] >= MIN_HEIGHT
+    else:
+        shown &= np.isfinite(surface.datum)
     states, directions = states[shown], directions[shown]
     rise = 0 if surface else (directions[..., :2] * states[:, None, SLOPE_X:]).sum(axis=-1)
     least = np.tan(MIN_DEPRESSION) * np.linalg.norm(directions[..., :2], axis=-1)

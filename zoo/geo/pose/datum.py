@@ -12,7 +12,7 @@ from zoo.structures.boxes import Array
 
 _RTK_ERROR, _TAKE_OFF_ERROR, _ALTITUDE_ERROR = 0.3, 1.5, 15.0
 _RELIEF_RADIUS = 300.0
-_POOR = 10.0
+_POOR, _USELESS = 10.0, 300.0
 
 
 def reach(heights: Array) -> float:
@@ -62,8 +62,11 @@ def place_on_terrain(terrain: Terrain, views: Views, altitudes: Array, log: Tele
     if agrees(logged, _ALTITUDE_ERROR):
         gain = error**2 / (error**2 + _ALTITUDE_ERROR**2)
         datum, error = datum + gain * (logged - datum), error * np.sqrt(1 - gain)
-    if _POOR < error < uncertainty.UNKNOWN:
+    if error > _USELESS:
+        notices.warn("no map positions: the height above the terrain model is unknown; pass --height")
+        return Surface(terrain, np.nan, error)
+    if error > _POOR:
         notices.warn(
             f"the height above the terrain model is known only to {error:.0f} m; pass --height if you know it"
         )
-    return Surface(terrain, datum if error < uncertainty.UNKNOWN else np.nan, error)
+    return Surface(terrain, datum, error)

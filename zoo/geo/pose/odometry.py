@@ -14,6 +14,7 @@ from zoo.structures.boxes import Array
 
 PITCHES = np.radians(np.arange(-100.0, 26))
 _BASELINE = 10.0  # seconds over which displacements are compared with GPS
+_GPS_WANDER = 5.0  # metres that a hovering drone's GPS may move meanwhile
 _DRIFT = 30.0  # seconds over which the odometry's heading and scale hold
 
 
@@ -65,7 +66,7 @@ def odometry(
     seen_size, flown_size = np.sqrt(np.mean(np.abs(seen) ** 2)), np.sqrt(np.mean(np.abs(flown) ** 2))
     factors = (products + 0.01 * products.mean() + 1e-12) / (energies + 0.01 * energies.mean() + 1e-12)
     factors = np.pad(factors, (lag // 2, lag - lag // 2), "edge")
-    far = flown_size > 8 * noise
+    far = flown_size > max(8 * noise, _GPS_WANDER)
     coherent = np.abs(products).mean() > 0.6 * seen_size * flown_size and flown_size < 30 * seen_size
     consistent = (coherent or not far) and seen_size < 5 * (flown_size + 3 * noise)
 
