@@ -67,7 +67,7 @@ class TrackingSummary:
         if self.detections and not self.classes:
             yield (
                 f"none of the {self.detections} detections became a track to report; "
-                f"the highest score is {self.best_score:.2g}"
+                f"the highest score is {self.best_score:.2g}; threshold= sets the score that starts one"
             )
 
 
