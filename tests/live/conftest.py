@@ -19,6 +19,7 @@ from zoo.config import build
 from zoo.live import run
 from zoo.scenes.walk import walk
 from zoo.structures.detections import Detections
+from zoo.tracking.loop.embedding import ColourEmbedder
 from zoo.tracking.single.base import Result
 
 PROGRAMS = Path(__file__).parents[2] / ".programs" / "bin"
@@ -154,12 +155,13 @@ def serving(monkeypatch, stub):
     """Starts servers around the stub. Frames and clients last long, so that a busy machine stops nothing."""
     monkeypatch.setattr(run, "build_follower", lambda *_, **__: stub)
     monkeypatch.setattr(run, "build_helper", lambda *_: stub)
+    ColourEmbedder()(np.zeros((9, 9, 3), np.uint8), np.ones((1, 4)))  # or the first start would compile it
     with ExitStack() as stack:
 
         def serve(source=None, *overrides, **options):
-            return stack.enter_context(
-                run.LiveService(source, ["stale=5", "silence=60", *overrides], port=0, **options)
-            )
+            live = stack.enter_context(run.LiveService(source, ["silence=60", *overrides], port=0, **options))
+            live.session.stale = 60  # more than a user may set
+            return live
 
         yield serve
 

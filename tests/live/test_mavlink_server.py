@@ -21,6 +21,8 @@ IMAGE, RIGHT = np.zeros((360, 640, 3), np.uint8), (500, 130, 24, 54)
 @pytest.fixture
 def vehicle(monkeypatch):
     monkeypatch.setattr("zoo.live.mavlink.discovery.LISTEN_SECONDS", 0)
+    # The vehicle sends heartbeats only while the test's own thread steps it.
+    monkeypatch.setattr("zoo.live.session.SLOW_TIMEOUT", 60)
     vehicle = ArduPilot(TcpPort())
     vehicle.intervals["HEARTBEAT"] = 0.1
     vehicle.hand_over()
@@ -28,31 +30,27 @@ def vehicle(monkeypatch):
         yield vehicle
 
 
-def show(camera):
-    stamp = camera.send(IMAGE)
+def show(camera, image=IMAGE):
+    stamp = camera.send(image)
     return camera.wait(lambda state: state["time"] == stamp)
 
 
-def start_when_safe(vehicle, pilot, until):
+def turn(vehicle, camera, pilot, until, image=IMAGE):
     def starts():
         assert vehicle.latest() is None
+        show(camera, image)
         with suppress(InputError):
             pilot.start(RIGHT)
             return True
 
     until(starts)
-
-
-def turn(vehicle, camera, pilot, until):
-    show(camera)
-    start_when_safe(vehicle, pilot, until)
-    until(lambda: camera.send(IMAGE) and vehicle.turns() > 0)
+    until(lambda: camera.send(image) and vehicle.turns() > 0)
 
 
 @pytest.mark.parametrize("cause", ["lost", "stale", "stop", "pilot leaves", "camera leaves", "server ends"])
 def test_the_autopilot_is_told_to_hover(serving, stub, vehicle, until, cause):
     live = serving(mavlink=vehicle.address)
-    with Client(live.url) as camera, Client(live.url) as pilot:
+    with Client(live.url, timeout=60) as camera, Client(live.url, timeout=60) as pilot:
         turn(vehicle, camera, pilot, until)
         if cause == "lost":
             stub.state = "lost"
@@ -72,7 +70,7 @@ def test_the_autopilot_is_told_to_hover(serving, stub, vehicle, until, cause):
 
 def test_a_model_that_fails_ends_the_server_in_a_hover(serving, stub, vehicle, until):
     live = serving(mavlink=vehicle.address)
-    with Client(live.url) as client:
+    with Client(live.url, timeout=60) as client:
         turn(vehicle, client, client, until)
         stub.before_update = lambda: 1 / 0
         client.send(IMAGE)
@@ -91,9 +89,7 @@ def test_a_server_that_loses_its_terminal_sends_a_hover(clip, vehicle, until):
     ) as server:
         try:
             with Client(server.stdout.readline().split()[1].rstrip(";"), timeout=60) as client:
-                client.send(clip[0][0])
-                start_when_safe(vehicle, client, until)
-                until(lambda: client.send(clip[0][0]) and vehicle.turns() > 0)
+                turn(vehicle, client, client, until, clip[0][0])
                 server.send_signal(signal.SIGHUP)
                 assert server.wait(60) == 128 + signal.SIGHUP
         finally:

@@ -7,6 +7,7 @@ import struct
 import threading
 import time
 from contextlib import ExitStack
+from functools import partial
 
 import av
 import numpy as np
@@ -27,6 +28,7 @@ from zoo.live.server import MAX_CLIENTS
 RIGHT, TOKEN = (500, 100, 40, 90), "a-secret-of-16-or-more"
 IMAGE = np.random.default_rng(0).integers(0, 255, (9, 16, 3), np.uint8).repeat(40, 0).repeat(40, 1)
 JPEG = EncodedFrame.jpeg(IMAGE, 1.0)
+connected = partial(Client, timeout=60)
 
 
 def raw(live, subprotocols=("aerozoo.v1",), **options):
@@ -59,7 +61,7 @@ def test_each_format_decodes_to_the_image(serving, stub, kind):
     luma, chroma = planes[: 640 * 360], planes[640 * 360 :].reshape(2, -1)
     order = {"I420": chroma, "NV12": chroma.T, "NV21": chroma[::-1].T}
     data = JPEG.data if kind == "JPEG" else luma.tobytes() + order[kind].tobytes()
-    with Client(serving().url) as client:
+    with connected(serving().url) as client:
         client.send_bytes(data, kind, (640, 360), 12.5)
         client.start(RIGHT)
         state = client.wait(lambda state: state["state"] == "tracking")
@@ -68,7 +70,7 @@ def test_each_format_decodes_to_the_image(serving, stub, kind):
 
 
 def test_the_stages_add_up_to_the_round_trip(serving):
-    with Client(serving().url) as client:
+    with connected(serving().url) as client:
         stamp = client.send(IMAGE, time.monotonic() - 0.183)
         state = client.wait(lambda state: state["time"] == stamp)
         *stages, total = (stage["last"] for stage in client.latency.summary.values())
@@ -79,7 +81,7 @@ def test_the_stages_add_up_to_the_round_trip(serving):
 @pytest.mark.parametrize("backlog", [False, True])
 def test_an_unresponsive_client_is_dropped(serving, until, backlog):
     live = serving(None, "silence=3")
-    with Client(live.url) as camera, raw(live) as pilot:
+    with connected(live.url) as camera, raw(live) as pilot:
         shown(camera)
         pilot.send(json.dumps({"type": "start", "box": RIGHT}))
         assert reply(pilot)["type"] == "done"
@@ -112,7 +114,7 @@ def test_the_client_flies_neither_late_commands_nor_any_that_cross_its_stop(monk
 
     with serve(script, "127.0.0.1", 0, subprotocols=["aerozoo.v1"]) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
-        with Client(f"http://127.0.0.1:{server.socket.getsockname()[1]}", timeout=60) as client:
+        with connected(f"http://127.0.0.1:{server.socket.getsockname()[1]}") as client:
             assert client.wait() and client.command.forward == 1
             client.stop()
             assert client.state["frames"] == 2 and client.command == VelocityCommand()
@@ -124,7 +126,7 @@ def test_the_client_flies_neither_late_commands_nor_any_that_cross_its_stop(monk
 
 def test_one_client_has_control_and_anybody_may_stop(serving):
     live = serving()
-    with Client(live.url) as first, Client(live.url) as second:
+    with connected(live.url) as first, connected(live.url) as second:
         assert turning(first)["control"] == "yours"
         second.send(IMAGE)
         with pytest.raises(InputError, match="another source"):
@@ -138,7 +140,7 @@ def test_one_client_has_control_and_anybody_may_stop(serving):
 
 
 def test_a_client_sees_and_confirms_a_candidate(serving, stub):
-    with Client(serving(None, "resume_within=0").url) as client:
+    with connected(serving(None, "resume_within=0").url) as client:
         turning(client)
         stub.state = "lost"
         shown(client)
@@ -157,7 +159,7 @@ def test_a_client_sees_and_confirms_a_candidate(serving, stub):
 
 def test_only_the_simulated_scene_can_be_reset(serving):
     live = serving()
-    with Client(live.url) as camera, raw(live) as other:
+    with connected(live.url) as camera, raw(live) as other:
         assert not shown(camera)["simulated"]
         other.send('{"type": "reset"}')
         assert "only the simulated" in reply(other)["message"]
@@ -187,14 +189,15 @@ def test_bad_messages_get_errors_and_disturb_nobody(serving):
         '{"type": "crops"}': "no candidate",
         " " * 5000: "at most",
     }
-    with Client(live.url) as pilot, raw(live) as other, raw(live) as flooder:
+    with connected(live.url) as pilot, raw(live) as other, raw(live) as flooder:
         turning(pilot)
         for message, cause in bad.items():
             other.send(message)
             assert cause in reply(other)["message"]
+        live.session.clock = partial(float, time.monotonic())  # so the flood falls within one second
         for socket, messages, code in (
             (other, [bytes(protocol.MAX_BYTES + 1)], 1009),
-            (flooder, ['{"type": "picture"}'] * 10 * protocol.MAX_RATE, 1008),
+            (flooder, ['{"type": "picture"}'] * (protocol.MAX_RATE + 1), 1008),
         ):
             with pytest.raises(ConnectionClosed):
                 for message in messages:
@@ -202,6 +205,7 @@ def test_bad_messages_get_errors_and_disturb_nobody(serving):
                 while True:
                     socket.recv(60)
             assert socket.close_code in (code, 1006)  # a reset can overtake the closing frame
+        live.session.clock = time.monotonic
         state = shown(pilot)
         assert state["state"] == "tracking" and state["command"]["yaw_rate"] > 0
 
@@ -230,9 +234,9 @@ def test_clients_are_limited(serving):
     live = serving()
     with ExitStack() as stack:
         for _ in range(MAX_CLIENTS):
-            stack.enter_context(Client(live.url)).wait()
+            stack.enter_context(connected(live.url)).wait()
         with pytest.raises(ConnectionError, match="clients already"):
-            stack.enter_context(Client(live.url)).wait()
+            stack.enter_context(connected(live.url)).wait()
 
 
 def test_other_origins_names_and_versions_are_refused(serving):
@@ -265,8 +269,8 @@ def test_the_token(serving, aerozoo, caplog, monkeypatch):
     caplog.set_level(logging.DEBUG)
     for token in (None, TOKEN.upper()):
         with pytest.raises(InputError, match="token is missing or wrong"):
-            Client(live.url, token)
-    with Client(live.url, TOKEN) as client:
+            connected(live.url, token)
+    with connected(live.url, TOKEN) as client:
         assert client.wait()["control"] == "free"
     assert TOKEN not in caplog.text
 
@@ -283,5 +287,5 @@ def test_refusals(serving, aerozoo, vehicle, tmp_path):
 
 def test_a_recording_loops(serving, tmp_path):
     (tmp_path / "1.jpg").write_bytes(JPEG.data)
-    with Client(serving(str(tmp_path)).url) as client:
+    with connected(serving(str(tmp_path)).url) as client:
         assert client.wait(lambda state: state["frames"] > 3)["size"] == [640, 360]

@@ -54,6 +54,25 @@ def test_zero_while_the_subject_is_not_seen(session, stub, state):
     assert session.command().yaw_rate > 0
 
 
+@pytest.mark.parametrize("step", [0.001, 0.1, 0.7])
+def test_at_any_frame_rate_it_turns_toward_a_confirmed_candidate_at_once(session, stub, step):
+    def show():
+        session.clock.now += step
+        submit(session, session.clock())
+        session.step()
+
+    session.resume_within = 0
+    session.start(RIGHT)
+    feed(session, 3)
+    stub.state = "lost"
+    show()
+    stub.state, stub.box = "tracking", np.array([200.0, 100, 40, 90])
+    show()
+    session.confirm(session.candidate().id)
+    show()
+    assert session.command().yaw_rate < 0
+
+
 def test_zero_when_frames_stop(session):
     session.clock.now += 0.74
     assert session.command().yaw_rate > 0 and not session.state()[0]["stale"]

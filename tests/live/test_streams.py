@@ -70,19 +70,16 @@ def test_a_delayed_frame_keeps_its_due_time(delays, offset):
 class Mjpeg(http.server.SimpleHTTPRequestHandler):
     """At /live, an MJPEG camera whose images' brightness counts them."""
 
-    sent = 0
-
     def do_GET(self):
         if self.path != "/live":
             return super().do_GET()
         self.send_response(200)
         self.send_header("Content-Type", "multipart/x-mixed-replace;boundary=cut")
         self.end_headers()
-        for number in range(256):
-            data = cv2.imencode(".jpg", np.full((240, 320, 3), number, np.uint8))[1].tobytes()
+        for number in range(2000):
+            data = cv2.imencode(".jpg", np.full((240, 320, 3), number % 256, np.uint8))[1].tobytes()
             head = f"--cut\r\nContent-Type: image/jpeg\r\nContent-Length: {len(data)}\r\n\r\n"
             self.wfile.write(head.encode() + data + b"\r\n")
-            Mjpeg.sent = number
             time.sleep(1 / 30)
 
     def log_message(self, *_):
@@ -109,6 +106,7 @@ def test_a_slow_reader_gets_the_newest_frame_and_drops_are_counted(web, until):
         until(lambda: stream.dropped >= dropped + 2)  # noqa: B023 (a model that takes three frames' time)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
+    numbers = np.unwrap(numbers, period=256)
     assert min(np.diff(numbers)) >= 3
     assert stream.dropped >= numbers[-1] - numbers[0] - 19 >= dropped - 2
     assert peak < 8 * frame.image.nbytes

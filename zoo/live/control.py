@@ -76,10 +76,14 @@ class FollowController:
         """Reset for a new subject, whose first boxes set the distance to hold."""
         self.ranging.start()
         self.geofence.start()
-        self._bearing.reset()
-        self._range.reset()
+        self.resume()
         self.limit: str | None = None
         """What restricts the latest command: `min_distance`, `max_range`, `max_retreat` or `edge`."""
+
+    def resume(self) -> None:
+        """Go on with a new track of the subject. The distance stays, and its estimated motion does not."""
+        self._bearing.reset()
+        self._range.reset()
 
     def check_start(self, box: Array, image_size: tuple[int, int]) -> None:
         """Refuse a subject that is too near to start on."""

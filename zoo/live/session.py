@@ -167,6 +167,7 @@ class LiveSession:
             if continuity is None or continuity.track != id:
                 raise InputError("that candidate is no longer tracked")
             continuity.confirmed = id
+            self.controller.resume()
 
     def stop(self, reason: str | None = None) -> None:
         """Hover at once, and forget the subject. A `reason` is kept only if there was one to forget."""
