@@ -118,13 +118,15 @@ def test_tilting_the_gimbal_alone_does_not_move_it(controller, top):
 
 @given(observations)
 def test_commands_keep_their_limits(controller, observations):
-    last = VelocityCommand()
+    """A drone with a time constant of 0.35 s speeds up no faster than the accelerations allow."""
+    tops, rises = np.array([[3, math.radians(60)], [4, math.radians(120)]])
+    last, velocity = np.zeros(2), np.zeros(2)
     for step, command in steered(controller(), observations):
-        for name, top, rise in (("forward", 3, 4), ("yaw_rate", math.radians(60), math.radians(120))):
-            new, old = getattr(command, name), getattr(last, name)
-            assert abs(new) <= min(top, abs(old) * (new * old > 0) + rise * step) + 1e-9
-        assert command.forward >= -2
-        last = command
+        new = np.array([command.forward, command.yaw_rate])
+        velocity = last + (velocity - last) * math.exp(-step / 0.35)
+        gain = np.abs(new) - np.abs(velocity) * (new * velocity > 0)
+        assert (np.abs(new) <= tops).all() and (gain / 0.35 <= rises + 1e-9).all() and command.forward >= -2
+        last = new
 
 
 def test_a_box_that_the_edge_has_cut_is_no_reason_to_advance(controller):

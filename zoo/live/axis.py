@@ -70,14 +70,12 @@ class AxisController:
         return velocity + gains.proportional * predicted + gains.derivative * (velocity - own_velocity)
 
     def command(self, now: float, desired: float) -> float:
-        """Apply the rate and acceleration limits to `desired`, and record it. Braking is not limited."""
+        """Limit `desired`, and the acceleration with which the modelled drone speeds up to it. Record it."""
         last = self._history[-1] if self._history else _Response(now)
         now = max(now, last.time)
-        change = self.acceleration * min(now - last.time, RESPONSE_TIME)
-        rate = min(
-            max(desired, min(last.rate, 0) - change, -self.limit), max(last.rate, 0) + change, self.limit
-        )
-        self._history.append(_Response(now, *last.at(now), rate))
+        (position, velocity), lead = last.at(now), self.acceleration * RESPONSE_TIME
+        rate = min(max(desired, min(velocity, 0) - lead, -self.limit), max(velocity, 0) + lead, self.limit)
+        self._history.append(_Response(now, position, velocity, rate))
         while len(self._history) > 1 and self._history[1].time < now - HISTORY:
             self._history.popleft()
         return rate

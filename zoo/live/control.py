@@ -13,7 +13,7 @@ from zoo.live.ranging import BoxGeometry, RangeEstimator
 from zoo.structures.boxes import Array
 from zoo.validation import check_number
 
-BEARING_GAINS, RANGE_GAINS = Gains(1.2, 0.4, 0.6, 0.4), Gains(1.8, 0.7, 0.65, 0.25)
+BEARING_GAINS, RANGE_GAINS = Gains(1.5, 0.5, 0.6, 0.35), Gains(2.4, 0.8, 0.5, 0.2)
 APPROACH_SPEED, REACTION_TIME = 1.5, 1.0
 """A walker's m/s, and the seconds beyond the delay until the drone matches that: a start's safety margin."""
 

@@ -8,9 +8,9 @@ from zoo.structures.boxes import Array
 
 SETTLE_TIME = 0.5
 """Seconds over which the reference size is measured, since a drawn box is looser than the tracker's."""
-SIZE_TIME_CONSTANT, SPEED_CAP_GAIN = 0.2, 6.0
+SIZE_TIME_CONSTANT, SPEED_CAP_GAIN = 0.12, 12.0
 """The size filter's time constant in seconds, and the speed cap per metre of range error, in 1/s."""
-ELEVATION_WEIGHT, CUE_DIVISOR = 2.5, 1.6
+ELEVATION_WEIGHT, CUE_DIVISOR = 5.5, 2.5
 """The weight of the bottom edge's elevation change in radians against the size cue, and their divisor."""
 EDGE_MARGIN, BOTTOM_TOLERANCE = 1.0, 0.006
 """The margin in pixels that an uncropped box keeps, and its bottom edge's tolerance in image widths."""
