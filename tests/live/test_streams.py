@@ -169,12 +169,15 @@ def test_following_outlives_the_streams_server_and_ends_whole_on_ctrl_c(camera, 
     assert process.returncode == 0 and "reconnected" in output and "frames dropped" in output
     assert sorted(path.name for path in out.iterdir()) == [
         "boxes.txt",
+        "crops",
         "frames.jsonl",
         "run.json",
+        "summary.csv",
+        "tracks.csv",
         "video.mp4",
     ]
     assert not any(
-        camera.PASSWORD.encode() in x for x in (output.encode(), *(p.read_bytes() for p in out.iterdir()))
+        camera.PASSWORD.encode() in x for x in (output.encode(), *(p.read_bytes() for p in out.rglob("*.*")))
     )
     records = [json.loads(line) for line in (out / "frames.jsonl").read_text().splitlines()]
     times = [record["time"] for record in records]
