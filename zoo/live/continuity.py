@@ -5,7 +5,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from zoo.live.look_alikes import FORESHORTENING, LookAlikes
+from zoo.live.crossings import FORESHORTENING, Crossing
+from zoo.live.look_alikes import LookAlikes, has_size_of
 from zoo.structures.boxes import Array, Image, centres, mean_sides
 from zoo.structures.detections import Detections
 from zoo.structures.frame import Frame
@@ -13,17 +14,20 @@ from zoo.tracking.camera import CameraMotion
 
 REACH, REACH_PER_SECOND, MAX_REACH = 1.0, 2.0, 2.5
 """How far a subject can move against the background, in its own sizes: at once, per second, and at most."""
-MIN_SIZE, MAX_RESIZE = 0.02, 1.7
-"""The smallest size that counts, in image widths, and the largest ratio of two boxes' sizes."""
+MIN_SIZE = 0.02
+"""The smallest size that counts, in image widths."""
 STEADY = 0.4
 """The fraction of `REACH` beyond which a box has hopped, perhaps to a neighbour."""
+MAX_SWAPPED, SEARCH_PERIOD = 0.5, 0.2
+"""Seconds after which a follower on a look-alike is overruled, and between searches for a lost subject."""
 
 
 class Continuity:
     """Splits a follower's boxes into unbroken tracks. The first is confirmed, as the pilot picked it.
 
-    A box that jumps or changes size counts as a miss. A track breaks after `max_unseen` seconds of misses, or
-    `max_gap` without a frame, and where a look-alike that `detect` finds could as well be the subject.
+    A box counts as a miss if it jumps, changes size, or may have passed to a look-alike that `detect` finds.
+    A track breaks after `max_unseen` seconds of misses, or `max_gap` without a frame, and where a look-alike
+    could as well be the subject. After that, a detection stands in for the follower's misses.
     """
 
     def __init__(
@@ -36,36 +40,83 @@ class Continuity:
     ) -> None:
         self.track = self.confirmed = frame.index
         """A track's number is the index of its first frame."""
-        self._detect, self._max_unseen, self._max_gap = detect, max_unseen, max_gap
-        self._camera, self._look_alikes = (
-            CameraMotion(side=320, corners=60),
-            LookAlikes(detect, frame.image, box),
-        )
+        self.look_alikes, self._crossing = LookAlikes(detect, frame.image, box), Crossing()
+        self._max_unseen, self._max_gap, self._searched = max_unseen, max_gap, -math.inf
+        self._camera = CameraMotion(side=320, corners=60)
         self._previous = self._last_seen = frame
         self._box, self._centre = box, centres(box)
         self._first_jump = math.inf
         """Seconds from the last box to a jump. The reach stops growing there, to exclude a neighbour."""
+        self._overrules_follower = self.is_detection = False
+        """Whether the track's latest box is a detection, and not the follower's."""
 
-    def update(self, frame: Frame, box: Array | None) -> bool:
-        """Whether the follower's `box`, None unless it is tracking, belongs to `track` or begins it."""
+    def update(self, frame: Frame, followed: Array | None) -> Array | None:
+        """The box that continues or begins `track`, given the follower's, which is None unless tracking."""
         unseen, was_missed = frame.time - self._last_seen.time, self._previous is not self._last_seen
-        expired = unseen > (self._max_unseen if was_missed else self._max_gap)
+        patience = self._max_unseen if was_missed else self._max_gap
+        if followed is not None and self._crossing.is_swapped:
+            patience = min(patience, MAX_SWAPPED)
+        expired = unseen > patience
+
+        def is_steady(box: Array | None) -> bool:
+            return (
+                box is not None and not (expired or was_missed) and self._in_reach(box, frame, unseen, STEADY)
+            )
+
         # Optical flow is needed only where the box alone does not show that the track goes on.
-        if not expired and (box is None or was_missed or not self._in_reach(box, frame, unseen, STEADY)):
+        if not (expired or is_steady(followed)):
             self._follow_camera(frame.image)
-        self._previous = frame
-        if box is None:
-            return False
-        if not (expired or self._in_reach(box, frame, min(unseen, self._first_jump))):
-            self._first_jump = min(unseen, self._first_jump)
-            return False
-        is_steady = not was_missed and self._in_reach(box, frame, unseen, STEADY)
-        is_ambiguous = expired or (not is_steady and self._has_rival(box, frame, unseen))
-        if is_ambiguous or self._look_alikes.has_swapped(frame, box):
+        if expired and self.track != self.confirmed:
+            self._crossing.forget()
+        self._previous, box, rivals = frame, self._choose(frame, followed, unseen, expired), np.zeros((0, 4))
+        if box is None or not (expired or self._crossing.in_doubt or self._continues(box, frame, unseen)):
+            return None
+        if not is_steady(box) or self._crossing.is_due(frame.time):
+            box, rivals = self._tell_apart(frame, box, expired)
+        if box is None or not (expired or self._continues(box, frame, unseen)):
+            return None
+        if expired or (not is_steady(box) and any(self._in_reach(one, frame, unseen) for one in rivals)):
             self.track = frame.index
-            self._look_alikes.forget()
         self._last_seen, self._box, self._centre, self._first_jump = frame, box, centres(box), math.inf
-        return True
+        self.is_detection = box is not followed
+        self._overrules_follower = self.is_detection and (self._overrules_follower or followed is not None)
+        return box
+
+    def hand_over(self) -> None:
+        """The follower has been restarted on the track's latest box."""
+        self._overrules_follower = self.is_detection = False
+
+    def _choose(self, frame: Frame, followed: Array | None, unseen: float, expired: bool) -> Array | None:
+        """The follower's box or, for a track that is yet to be confirmed, a detection in its place."""
+        if followed is not None and (expired or not self._overrules_follower):
+            return followed
+        if not (expired or self.is_detection or self.track != self.confirmed):
+            return None
+        if expired and frame.time - self._searched < SEARCH_PERIOD:
+            return None
+        self._searched = frame.time
+        found = [box for box in self.look_alikes.find(frame) if self._in_reach(box, frame, unseen)]
+        return min(found, key=lambda box: self._moved(box, frame), default=None)
+
+    def _continues(self, box: Array, frame: Frame, unseen: float) -> bool:
+        if self._in_reach(box, frame, min(unseen, self._first_jump)):
+            return True
+        self._first_jump = min(unseen, self._first_jump)
+        return False
+
+    def _tell_apart(self, frame: Frame, box: Array, expired: bool) -> tuple[Array | None, Array]:
+        """The track's box, and look-alikes that could as well be it. A confirmed track takes no other."""
+        own, others = self.look_alikes.around(frame, box)
+        match = self._crossing.match(frame.time, own, others, centres(box) - self._centre)
+        rivals = np.delete(others, match, axis=0)
+        if not self._crossing.in_doubt:
+            return box, rivals
+        if match and (expired or (self.is_detection and self.track != self.confirmed)):
+            self._crossing.settle()
+            return others[match[0]], rivals
+        if expired:
+            self._crossing.forget()
+        return box if expired else None, rivals
 
     def _follow_camera(self, image: Image) -> None:
         self._camera.reset()
@@ -73,14 +124,10 @@ class Continuity:
         if (warp := self._camera(image, self._box[None])) is not None:
             self._centre = warp[:, :2] @ self._centre + warp[:, 2]
 
-    def _in_reach(self, box: Array, frame: Frame, unseen: float, fraction: float = 1.0) -> bool:
+    def _moved(self, box: Array, frame: Frame) -> float:
         size = max(float(mean_sides(self._box)), MIN_SIZE * frame.image.shape[1])
-        moved = np.linalg.norm((centres(box) - self._centre) * (1, FORESHORTENING)) / size
-        resized = np.abs(np.log(box[2:].max() / self._box[2:].max()))
-        return bool(
-            moved <= min(fraction * REACH + REACH_PER_SECOND * unseen, MAX_REACH)
-            and resized < np.log(MAX_RESIZE)
-        )
+        return float(np.linalg.norm((centres(box) - self._centre) * (1, FORESHORTENING)) / size)
 
-    def _has_rival(self, box: Array, frame: Frame, unseen: float) -> bool:
-        return any(self._in_reach(other, frame, unseen) for other in self._look_alikes.find(frame, box))
+    def _in_reach(self, box: Array, frame: Frame, unseen: float, fraction: float = 1.0) -> bool:
+        reach = min(fraction * REACH + REACH_PER_SECOND * unseen, MAX_REACH)
+        return self._moved(box, frame) <= reach and bool(has_size_of(box, self._box))

@@ -32,6 +32,7 @@ class IdleDetector:
         self._detect = on_crops(detector)
         self._names, self._poses, self._hand = detector.names, poses, RaisedHandDetector()
         self._found, self.detects_gestures = Detections(), poses is not None
+        self._latest: tuple[Frame, Detections] | None = None
         self.time = -math.inf
         """The time of the frame in which the detector last ran."""
 
@@ -42,9 +43,11 @@ class IdleDetector:
         return self._found
 
     def detect_now(self, frame: Frame) -> Detections:
-        """This frame's own detections."""
-        found = self._detect(frame.image)
-        return found[found.scores > MIN_SCORE].ranked()[:MAX_DETECTIONS]
+        """This frame's own detections. The detector runs once for each frame."""
+        if self._latest is None or self._latest[0] is not frame:
+            found = self._detect(frame.image)
+            self._latest = frame, found[found.scores > MIN_SCORE].ranked()[:MAX_DETECTIONS]
+        return self._latest[1]
 
     def to_json(self, found: Detections) -> list[dict[str, Any]]:
         """The detections as JSON values."""

@@ -39,6 +39,8 @@ class _Pick:
     original: tuple[Image, Array] | None = None
     """The image and the box on which the follower has started."""
     continuity: Continuity | None = None
+    lost: Continuity | None = None
+    """That of a lost subject, whose distance is kept if this looks like the same one."""
     catching_up: bool = False
     tracked_until: float = -math.inf
 
@@ -136,13 +138,17 @@ class LiveSession:
             self._history.hold(owner, *frames)
 
     def start(self, box: ArrayLike, time: float | None = None) -> None:
-        """Follow the subject at `box` in the frame of that `time`, or in the latest."""
+        """Follow the subject at `box` in the frame of that `time`, or in the latest.
+
+        A lost subject that is picked again is followed at the distance of the original start.
+        """
         with self._lock:
             self._check_autopilot()
             frame = self._history.find(time, *(self.view.frames if self.view else ()))
             checked = check_box(box, np.empty((*frame.size[::-1], 0), np.uint8))
             self.controller.check_start(checked, frame.size)
-            self._set_pick(_Pick(checked, frame, catching_up=True))
+            lost = self._pick.continuity if self._pick and self._state_name() == "lost" else None
+            self._set_pick(_Pick(checked, frame, lost=lost, catching_up=True))
 
     def await_gesture(self) -> None:
         """Follow the next person who holds a hand up."""
@@ -187,7 +193,7 @@ class LiveSession:
             view, command, candidate = self.view, self.command(), self.candidate()
             result = view.result if view and self._is_confirmed(view) else None
             valid_for = view.incoming.due + self.stale - self.clock() if view else 0.0
-            autopilot, state = self.autopilot_status(), self._state_name(result)
+            autopilot, state = self.autopilot_status(), self._state_name()
             distance = self.controller.ranging.distance if state == "tracking" else None
             return {
                 "state": state,
@@ -233,7 +239,10 @@ class LiveSession:
         with self._lock:
             self.command()
             self._pick, self.reason, self._command = pick, reason, self.controller.hover(self.clock())
-            self.controller.start()
+            if pick and pick.lost:
+                self.controller.resume()
+            else:
+                self.controller.start()
             self._history.hold(self, *([pick.frame] if pick and pick.frame else []))
             if self.view and self.view.result:
                 self.view = ProcessedFrame(self.view.incoming, self.view.image)
@@ -241,13 +250,13 @@ class LiveSession:
     def _is_confirmed(self, view: ProcessedFrame) -> bool:
         return bool(self._pick and self._pick.continuity and self._pick.continuity.confirmed == view.track)
 
-    def _state_name(self, confirmed: Result | None) -> str:
+    def _state_name(self) -> str:
         pick = self._pick
         if pick is None or pick.catching_up:
             return "starting" if pick else "idle"
         if not (self.view and self.view.result):
             return "watching"
-        return confirmed.state if confirmed else "lost"
+        return self.view.result.state if self._is_confirmed(self.view) else "lost"
 
     def _catch_up(self, pick: _Pick) -> None:
         """Process the frame of the pick, or the next one after it. The newest ends the catching up."""
@@ -295,9 +304,7 @@ class LiveSession:
         if pick is None:
             return self._with_detections(ProcessedFrame(incoming, frame.image), frame)
         if pick.continuity:
-            result = self.follower.update(frame)
-            if not pick.continuity.update(frame, _tracked_box(result)) and result.state == "tracking":
-                result = Result("occluded", None, 0.0)
+            result = self._follow(frame, pick.continuity)
             view = ProcessedFrame(incoming, frame.image, result, pick.continuity.track)
             is_lost = result.state == "lost" or view.track != pick.continuity.confirmed
             return self._with_detections(view, frame) if is_lost and not pick.catching_up else view
@@ -306,9 +313,24 @@ class LiveSession:
             return ProcessedFrame(incoming, frame.image)
         result = self.follower.start(frame, box)
         pick.original = frame.image, box if result.box is None else result.box
+        if pick.lost and not pick.lost.look_alikes.resembles(frame.image, pick.original[1][None])[0]:
+            with self._lock:
+                self.controller.start()
         gaps = self.resume_within, self.resume_within + self.stale
         pick.continuity = Continuity(frame, pick.original[1], self.idle_detector.detect_now, *gaps)
         return ProcessedFrame(incoming, frame.image, result, pick.continuity.track)
+
+    def _follow(self, frame: Frame, continuity: Continuity) -> Result:
+        result = self.follower.update(frame)
+        box = continuity.update(frame, _tracked_box(result))
+        if box is None:
+            return Result("occluded", None, 0.0) if result.state == "tracking" else result
+        if not continuity.is_detection:
+            return result
+        if continuity.track != continuity.confirmed:
+            return Result("tracking", box, 0.0)
+        continuity.hand_over()
+        return self.follower.start(frame, box)
 
     def _with_detections(self, view: ProcessedFrame, frame: Frame) -> ProcessedFrame:
         found = self.idle_detector.detections(frame)
