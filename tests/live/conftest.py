@@ -118,7 +118,7 @@ def camera(tmp_path, free_port, clip):
 
 
 class Stub:
-    """A follower whose subject stands where it began, and a detector of one person."""
+    """A follower whose subject stands where it began, and a detector of one person, unless it is lost."""
 
     names, PERSON = ("<b>person</b>",), (400.0, 120.0, 60.0, 130.0)
 
@@ -135,6 +135,8 @@ class Stub:
         return Result(self.state, None if self.state == "lost" else self.box, 0.9)
 
     def __call__(self, image):
+        if self.state == "lost":
+            return Detections()
         return Detections(np.array([self.PERSON]), np.array([0.8]), np.array([0]))
 
 
