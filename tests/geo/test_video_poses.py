@@ -113,6 +113,37 @@ def test_subtitles_as_drones_write_them(fly, pattern, replacement):
     fly(PASS, edit=lambda text: re.sub(pattern, replacement, text)).check()
 
 
+def without_focal_length(text):
+    return re.sub(r"\[focal_len[^]]*\]", "", text)
+
+
+def test_an_oblique_pass_without_a_focal_length_has_positions(fly):
+    outcome = fly(replace(PASS, pitch=-45), edit=without_focal_length).check()
+    assert "--focal-length" in outcome.warnings and "no map positions" not in outcome.warnings
+
+
+def test_a_steady_digital_zoom_has_positions(fly):
+    def zoomed(text):
+        return text.replace("focal_len: 48.00]", "focal_len : 240] [dzoom_ratio: 20000, delta:0]")
+
+    assert "digital zoom of 2.0" in fly(replace(PASS, focal_35mm=48), edit=zoomed).check().warnings
+
+
+def test_a_long_lens_that_is_not_logged_is_refused_or_within_the_radius(fly):
+    tele = replace(PASS, focal_35mm=70, speed=4, pitch=-45, car_velocity=(2, 2))
+    with pytest.raises(InputError, match="pass --focal-length"):
+        fly(replace(tele, course=120), edit=without_focal_length)
+    fly(replace(tele, pitch=-90), edit=without_focal_length).check()
+    outcome = fly(replace(PASS, focal_35mm=54, pitch=-45), edit=without_focal_length)
+    assert (outcome.errors < outcome.radii).all()
+
+
+@pytest.mark.parametrize(("climb", "pitch"), [(3, -50), (-3, -30)])
+def test_a_vertical_climb_agrees_with_its_telemetry(fly, climb, pitch):
+    flight = replace(HOVER, seconds=5, climb=climb, pitch=pitch, gps_noise=0.1)
+    assert "does not move" not in fly(flight, angle_errors=(0, 0)).check().warnings
+
+
 @pytest.mark.parametrize("speed", [0, 0.2])
 def test_a_hover_without_angles_asks_for_them(fly, speed):
     outcome = fly(replace(HOVER, speed=speed))
@@ -203,3 +234,16 @@ def test_a_hillside_with_its_terrain_model(fly, tmp_path, heading):
     terrain = write_elevations(tmp_path / "hill.tif", flight.origin, lambda east, north: 730 + 0.2 * north)
     outcome = fly(flight, GeoOptions(terrain=terrain)).check()
     assert outcome.poses.surface.datum == pytest.approx(730, abs=4)
+
+
+def test_a_slope_does_not_overrule_the_logged_pitch(fly):
+    outcome = fly(Hillside(seconds=6, heading=0, course=90), angle_errors=(0, 0)).check()
+    assert "The pitch was kept" in outcome.warnings and "corrected" not in outcome.warnings
+
+
+def test_a_wrong_pitch_is_corrected_unless_a_slope_could_explain_it(fly):
+    sideways = replace(PASS, course=120)
+    for flight, error in ((PASS, 10), (sideways, -25)):
+        assert "was corrected" in fly(flight, angle_errors=(0, error)).check().warnings
+    outcome = fly(sideways, angle_errors=(0, 10))
+    assert "--terrain" in outcome.warnings and (outcome.errors < outcome.radii).all()

@@ -3,13 +3,13 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.ndimage import gaussian_filter1d
 
 from zoo.flight.cameras import interpolate
 from zoo.geo.camera import FOCAL, HEADING, LEVEL, PITCH, ROLL, STATE, Z, with_ground
 from zoo.geo.pose import uncertainty
 from zoo.geo.pose.bundle import Indices, Matches, Priors
 from zoo.geo.pose.registration import ImageMotion
+from zoo.geo.speeds import smooth
 from zoo.structures.boxes import Array
 
 _BIAS_INTERVAL = 2.0  # seconds between the knots of the GPS error
@@ -30,6 +30,7 @@ class Measurements:
     """The ground's z at the first frame."""
     focal_error: float
     focal: float = 0.0
+    slope_error: float = uncertainty.SLOPE
 
 
 class FlightModel:
@@ -118,7 +119,7 @@ class FlightModel:
         ]
         priors.combine(terms, 0, uncertainty.LEVEL_WALK * np.sqrt(lengths) * (1 if slopes is None else 3))
         slopes = np.zeros(tilts.shape) if slopes is None else slopes
-        means, errors = np.nan_to_num(slopes), uncertainty.SLOPE * np.where(np.isnan(slopes), 4, 1)
+        means, errors = np.nan_to_num(slopes), known.slope_error * np.where(np.isnan(slopes), 4, 1)
         kept = np.exp(-lengths / uncertainty.SLOPE_CORRELATION_LENGTH)[:, None]
         priors.add(tilts[0], means[0], errors[0])
         terms = [(tilts[1:], 1.0), (tilts[:-1], -kept)]
@@ -134,7 +135,8 @@ class FlightModel:
         ):
             if (logged := np.isfinite(values)).any():
                 states[:, column] = np.interp(times, times[logged], values[logged])
-        states[:, Z] = gaussian_filter1d(states[:, Z], 2, mode="nearest")
+        # A fitted line keeps the whole of a climb, which an average would shorten at both ends.
+        states[:, Z] = smooth(times, states[:, [Z, Z]], np.ones(len(times)))[0][:, 0]
         states[:, HEADING], states[:, PITCH] = np.nan_to_num(headings), np.nan_to_num(pitches, nan=-1.0)
         states[:, LEVEL], states[:, FOCAL] = known.level, known.focal
         return states

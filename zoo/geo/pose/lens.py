@@ -32,6 +32,10 @@ def choose_lens(
         )
     elif not options.focal_length and digital.min() > 1.05 and np.ptp(digital) < 0.05:
         error = max(error, np.log(digital[0]) / 2)  # a steady zoom does not show whether it is included
+        notices.warn(
+            f"the logged {optical[0]:.0f} mm is taken not to include the digital zoom of {digital[0]:.1f}; "
+            "pass --focal-length for smaller errors"
+        )
     return pinhole(size, options.focal_length or optical[0], pixel_aspect), factors, error
 
 

@@ -24,6 +24,8 @@ CALIBRATED_FOCAL = 0.005
 UNKNOWN_FOCAL = 0.25
 DEFAULT_FOCAL_35MM = 24.0
 SLOPE = 0.04
+STEEP_SLOPE = 0.1
+"""Of ground that may be a hillside."""
 SLOPE_CORRELATION_LENGTH = 100.0
 LEVEL_WALK = 0.25
 """Of the ground's level, for each square root of a metre flown."""

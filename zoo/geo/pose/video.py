@@ -21,7 +21,7 @@ from zoo.geo.pose.flight_model import FlightModel, Measurements
 from zoo.geo.pose.lens import choose_lens
 from zoo.geo.pose.odometry import odometry
 from zoo.geo.pose.registration import ImageMotion
-from zoo.geo.pose.stated_angles import check_angle
+from zoo.geo.pose.stated_angles import AngleCheck, check_angle
 from zoo.geo.pose.statements import LIMITS, Stated, measurements, stated_angles, with_ground_points
 from zoo.geo.telemetry import Telemetry
 from zoo.geo.terrain import Terrain, read_terrain
@@ -74,14 +74,24 @@ def video_poses(
     if terrain:
         priors = model.priors(known, start, _slopes(model, solution, terrain))
         solution = adjust(solution.values, matches, priors)
+    on_level = None
+    if not terrain and (steep := _hillside(model, solution, known, start, stated, moved)):
+        on_level, priors = model.states(solution.values), steep
+        stated = {HEADING: stated[HEADING]}
     angles, trusted = _check(model, solution, stated, moved)
-    if any(np.isfinite(angle.values).any() for angle in stated.values()):
+    if on_level is not None or any(np.isfinite(angle.values).any() for angle in stated.values()):
         solution = adjust(solution.values, matches, priors | angles)
 
     states = model.states(solution.values)
+    doubts = [] if on_level is None else [(on_level - states) / 2]
+    focal = states[0, FOCAL] - known.focal
     states[:, FOCAL] += np.log(zooms)
     views = Views(frame, motion.times, states, solution.covariances(model.columns))
     _blank_unknown(views, fixed, moved | trusted, known.level_error >= uncertainty.UNKNOWN and not terrain)
+    if known.focal_error >= uncertainty.UNKNOWN_FOCAL:
+        doubts.append(_focal_doubt(views, focal))
+    for doubt in doubts:  # so that the radii also hold the other reading of the footage
+        views.covariances[:] += doubt[:, :, None] * doubt[:, None]
     surface = datum.place_on_terrain(terrain, views, log.altitude, telemetry) if terrain else None
     return VideoPoses(views.at(times), lens, surface)
 
@@ -104,7 +114,7 @@ def _first_estimate(
     """
     model, parents, times = FlightModel(motion), motion.parents.copy(), motion.times
     states = model.resting_states(known, stated[HEADING].values, stated[PITCH].values)
-    moved, noises = np.zeros(len(times), bool), np.zeros(len(times))
+    moved, noises, ratios = np.zeros(len(times), bool), np.zeros(len(times)), np.ones(len(times))
     for first, stop in zip(model.roots.tolist(), [*model.roots[1:].tolist(), len(times)], strict=True):
         if stop - first < 2:
             continue
@@ -124,13 +134,37 @@ def _first_estimate(
         scales = np.where(np.abs(np.log(found.scales)) > 0.1 + 2 * known.focal_error, found.scales, 1)
         states[part, :2], states[part, ANGLES], moved[part] = found.positions, found.angles, found.moved
         states[part, LEVEL] = states[part, Z] - heights * scales
-        noises[part] = found.noise
+        noises[part], ratios[part] = found.noise, scales
+    _check_scale(float(np.median(ratios)), states[:, PITCH], known)
     known = replace(
         known,
         gps_noise=max(known.gps_noise, float(np.median(noises))),
         level_error=float(np.hypot(known.level_error, states[0, LEVEL] - known.level)),
     )
     return FlightModel(replace(motion, parents=parents)), states, moved, known
+
+
+def _check_scale(ratio: float, pitches: Array, known: Measurements) -> None:
+    """Refuse a guessed focal length at which the ground's distance is `ratio` times the known height.
+
+    A longer lens and nearer ground move the image alike, but give other angles, except straight down.
+    """
+    guessed = known.focal_error >= uncertainty.UNKNOWN_FOCAL and known.level_error < uncertainty.UNKNOWN
+    if guessed and ratio != 1 and np.median(np.abs(pitches + np.pi / 2)) > uncertainty.TILT:
+        raise InputError(
+            f"at the assumed focal length the ground is {ratio:.1f} times as far as the height says, "
+            "and either may be wrong; pass --focal-length"
+        )
+
+
+def _focal_doubt(views: Views, focal: float) -> Array:
+    """How the states change if a guessed focal length is as far off again as the logarithm `focal` moved.
+
+    The guess holds the estimate back, unless the footage determines the focal length by itself.
+    """
+    errors = views.errors()[:, [FOCAL]]
+    held = np.minimum(2 * errors / uncertainty.UNKNOWN_FOCAL, 1)
+    return views.covariances[:, FOCAL] / errors**2 * focal * held
 
 
 def _slopes(model: FlightModel, solution: Solution, terrain: Terrain) -> Array:
@@ -148,6 +182,41 @@ def _slopes(model: FlightModel, solution: Solution, terrain: Terrain) -> Array:
     fitted = np.linalg.pinv(places - places.mean(axis=1, keepdims=True)) @ elevations
     slopes[model.keys.searchsorted(keys[usable])] = fitted[..., 0]
     return slopes
+
+
+def _hillside(
+    model: FlightModel,
+    solution: Solution,
+    known: Measurements,
+    start: Array,
+    stated: dict[int, Stated],
+    moved: np.ndarray,
+) -> Priors | None:
+    """Priors with the logged pitch and steep ground, if only nearly level ground contradicts that pitch.
+
+    In sideways flight the two look alike, and a slope is more common than a gimbal that misjudges gravity.
+    A log whose heading is wrong too gets no such credit.
+    """
+
+    def check(column: int, fitted: Solution) -> AngleCheck:
+        angle, columns = stated[column], model.columns[:, column]
+        errors = np.where(moved | (column == PITCH), fitted.errors(columns), np.inf)
+        return check_angle(angle.values, angle.error, fitted.values[columns], errors, LIMITS[column])
+
+    pitch, level = stated[PITCH], check(PITCH, solution)
+    if not pitch.logged or not level.wrong.any() or check(HEADING, solution).wrong.mean() > 0.5:
+        return None
+    priors = model.priors(replace(known, slope_error=uncertainty.STEEP_SLOPE), start)
+    wrong = check(PITCH, adjust(solution.values, model.matches(), priors)).wrong
+    if wrong.sum() > level.wrong.sum() / 2:
+        return None
+    notices.warn(
+        f"either the ground slopes by {level.size():.0f}°, or the logged pitch is that far off. The pitch "
+        "was kept, and the error radii hold both; pass --terrain to settle it"
+    )
+    means = np.where(wrong, np.nan, pitch.values)
+    priors.add(model.columns[:, PITCH], means, pitch.error * np.sqrt(model.repeats(60)))
+    return priors
 
 
 def _check(
@@ -196,7 +265,9 @@ def _check(
 def _blank_unknown(views: Views, fixed: np.ndarray, oriented: np.ndarray, estimated_height: bool) -> None:
     """Set to NaN what is too uncertain to use, and tell the user what would supply it."""
     states, errors = views.states, views.errors()
-    unknown = {column: errors[:, column] > limit for column, limit in LIMITS.items()}
+    # The part of an angle's error that an unknown focal length causes only widens the radii.
+    own = errors**2 - (views.covariances[:, FOCAL] / errors[:, [FOCAL]]) ** 2
+    unknown = {column: own[:, column] > limit**2 for column, limit in LIMITS.items()}
     unknown[HEADING] |= ~oriented
     heights = states[:, Z] - states[:, LEVEL]
     variances = views.covariances[:, Z, Z] + errors[:, LEVEL] ** 2 - 2 * views.covariances[:, Z, LEVEL]
