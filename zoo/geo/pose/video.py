@@ -128,7 +128,8 @@ def _first_estimate(
             parents[part] = -1
             notices.warn(
                 f"from {times[first]:.0f} s to {times[stop - 1]:.0f} s the image does not move as GPS says, "
-                "so it gives no angles; check that the telemetry belongs to this video"
+                "so it gives no angles; check the focal length, the height, and that the telemetry "
+                "belongs to this video"
             )
             continue
         scales = np.where(np.abs(np.log(found.scales)) > 0.1 + 2 * known.focal_error, found.scales, 1)
