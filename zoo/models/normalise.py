@@ -21,8 +21,6 @@ class Normalise(nn.Module):
         if torch.jit.is_tracing() or images.is_contiguous():
             return images.float() * self.scale + self.shift
         # With channels last, whole rows of constants let the CPU work on more than three values at a time.
-        shape, last = (1, 3, 1, images.shape[3]), torch.channels_last
-        scale, shift = (
-            value.expand(shape).contiguous(memory_format=last) for value in (self.scale, self.shift)
-        )
-        return torch.addcmul(shift, images.float(), scale)
+        scale, shift = (value.flatten().repeat(images.shape[3]) for value in (self.scale, self.shift))
+        rows = torch.addcmul(shift, images.permute(0, 2, 3, 1).flatten(2).float(), scale)
+        return rows.unflatten(2, (-1, 3)).permute(0, 3, 1, 2)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -38,27 +39,36 @@ class Figure:
     faces: Array = field(default_factory=lambda: np.zeros((0, 15)))
     """`(m, 15)`: four corners, anticlockwise from outside, and the colour. Drawn in order, over the limbs."""
 
+    @cached_property
+    def _normals(self) -> Array:
+        if not len(solid := self.faces[:, :12].reshape(-1, 4, 3)):
+            return np.zeros((0, 3))
+        normals = np.cross(solid[:, 2] - solid[:, 0], solid[:, 3] - solid[:, 1])
+        return np.asarray(normals / np.linalg.norm(normals, axis=1, keepdims=True))
+
     def sprite(self, pose: FigurePose, scale: float) -> Sprite:
         """Render the figure at `scale` pixels per unit."""
         turn, view = _rotations(pose)
         ends = (self.limbs[:, :6].reshape(-1, 2, 3) + self.swing * np.sin(pose.phase)) @ (scale * view).T
         radii = self.limbs[:, 6] * scale
         solid = self.faces[:, :12].reshape(-1, 4, 3)
-        normals = np.cross(solid[:, 2] - solid[:, 0], solid[:, 3] - solid[:, 1])
-        normals /= np.linalg.norm(normals, axis=1, keepdims=True)
+        normals = self._normals
         corners = solid @ (scale * view).T
         points = np.concatenate([ends.reshape(-1, 3), corners.reshape(-1, 3)])[:, :2]
         origin = points.min(axis=0) - radii.max() - 2
         width, height = (points.max(axis=0) - origin + radii.max() + 3).astype(int)
         canvas = np.zeros((height, width, 4), np.uint8)
         pixels = np.round(ends[..., :2] - origin).astype(int).tolist()
-        for limb in np.argsort(-ends[..., 2].sum(axis=1)):
-            thickness = max(1, round(2 * radii[limb]))
-            cv2.line(canvas, pixels[limb][0], pixels[limb][1], [*self.limbs[limb, 7:], 255], thickness)
+        colours, widths = self.limbs[:, 7:].tolist(), (2 * radii).tolist()
+        for limb in np.argsort(-ends[..., 2].sum(axis=1)).tolist():
+            cv2.line(
+                canvas, pixels[limb][0], pixels[limb][1], [*colours[limb], 255], max(1, round(widths[limb]))
+            )
         shaded = self.faces[:, 12:] * (0.72 + 0.33 * normals @ (turn.T @ _SUN))[:, None]
-        for face in np.flatnonzero(normals @ view[2] < 0):
-            outline = np.round(corners[face, :, :2] - origin).astype(np.int32)
-            cv2.fillConvexPoly(canvas, outline, [*shaded[face], 255])
+        seen = normals @ view[2] < 0
+        outlines = np.round(corners[seen, :, :2] - origin).astype(np.int32)
+        for outline, shade in zip(outlines, shaded[seen].tolist(), strict=True):
+            cv2.fillConvexPoly(canvas, outline, [*shade, 255])
         x, y, w, h = cv2.boundingRect(canvas[..., 3])
         return canvas[y : y + h, x : x + w]
 
@@ -73,8 +83,8 @@ def _rotations(pose: FigurePose) -> tuple[Array, Array]:
 
 def colour(rng: Generator) -> Array:
     """A random colour typical of clothes and paint: usually muted, sometimes saturated."""
-    chroma = rng.choice([4.0, 18.0, 60.0]) * rng.normal(size=3)
-    return np.clip(15 + 230 * rng.beta(0.9, 1.1) + chroma, 5, 255)
+    chroma = (4.0, 18.0, 60.0)[rng.integers(3)] * rng.normal(size=3)
+    return np.minimum(np.maximum(15 + 230 * rng.beta(0.9, 1.1) + chroma, 5), 255)
 
 
 def walker(rng: Generator) -> Figure:

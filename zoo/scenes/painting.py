@@ -1,6 +1,7 @@
 """Rendered ground, and sprites pasted on images."""
 
 import cv2
+import numba
 import numpy as np
 from numpy.random import Generator
 from numpy.typing import ArrayLike
@@ -34,6 +35,17 @@ def ground(rng: Generator, width: int, height: int) -> Image:
     return np.clip(cv2.GaussianBlur(canvas, (3, 3), 0.7), 0, 255).astype(np.uint8)
 
 
+@numba.njit(cache=True)
+def _blend(behind: Image, front: np.ndarray, gains: np.ndarray, opacity: np.float32) -> None:
+    one, half, white = np.float32(1), np.float32(0.5), np.float32(255)
+    for row in range(front.shape[0]):
+        for column in range(front.shape[1]):
+            kept = one - front[row, column, 3] * opacity / white
+            for channel in range(3):
+                added = front[row, column, channel] * opacity * gains[channel]
+                behind[row, column, channel] = min(behind[row, column, channel] * kept + added + half, white)
+
+
 def paste(
     image: Image, sprite: Sprite, box: ArrayLike, light: ArrayLike = 1.0, opacity: float = 1.0
 ) -> Array:
@@ -45,8 +57,6 @@ def paste(
         fitted = cv2.resize(
             sprite, (w, h), interpolation=cv2.INTER_AREA if w < sprite.shape[1] else cv2.INTER_LINEAR
         )
-        part = fitted[top - y : bottom - y, left - x : right - x].astype(np.float32) * opacity
-        behind = image[top:bottom, left:right]
-        front = part[..., :3] * np.asarray(light, np.float32)
-        behind[:] = np.minimum(behind * (1 - part[..., 3:] / 255) + front + 0.5, 255)
+        part, gains = fitted[top - y : bottom - y, left - x : right - x], np.full(3, light, np.float32)
+        _blend(image[top:bottom, left:right], part, gains, np.float32(opacity))
     return np.array([x, y, w, h], dtype=float)
