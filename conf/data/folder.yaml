@@ -6,6 +6,8 @@ test_list: null
 clips: null
 clip_share: 0.15
 unlabelled: null
+objects: null
+object_share: 0.4
 batch_size: 16
 steps: 100
 val_steps: 8
@@ -21,4 +23,7 @@ absent: 0.08
 max_gap: 200
 shift: 0.3
 zoom: 0.18
+stretch: 0.0
+template_noise: 0.0
+truncated: 0.0
 near: 0.0  # the fraction of batches with a search window of half the side

@@ -1,14 +1,15 @@
 """The two images of a training pair: their crop windows and their augmentation."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import cv2
 import numpy as np
 from numpy.random import Generator
 
-from zoo.ops.crops import crop
-from zoo.structures.boxes import Array, Image, centres, from_centres
+from zoo.ops.crops import BORDER, crop
+from zoo.scenes.figures import Sprite
+from zoo.structures.boxes import Array, Image, centres, from_centres, from_corners, to_corners
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,32 @@ class SubjectCrop:
     image: Image
     box: Array
     present: bool = True
+    mask: np.ndarray | None = None
+    """The subject's outline from 0 to 255, hidden parts included, where it is known."""
+
+    def with_mask(self, sprite: Sprite) -> Self:
+        """With the mask of `sprite`, which fills the box."""
+        (x, y, w, h), (height, width) = self.box.tolist(), sprite.shape[:2]
+        warp = np.array([[w / width, 0, x + (w / width - 1) / 2], [0, h / height, y + (h / height - 1) / 2]])
+        return replace(self, mask=cv2.warpAffine(cv2.extractChannel(sprite, 3), warp, self.image.shape[:2]))
+
+
+def truncate(rng: Generator, view: SubjectCrop, keep: bool) -> SubjectCrop:
+    """`view` as if its source ended near the subject. Unless `keep` is set, that may cut the subject."""
+    corners, size = to_corners(view.box), view.box[2:]
+    margins = rng.uniform(0, 1, 4) + 9 * (rng.random(4) < 0.5)
+    margins[rng.integers(4)] = rng.uniform(0 if keep else -0.45, 0.3)
+    left, top, right, bottom = limits = (corners + margins * [*-size, *size]).round().clip(0).astype(int)
+    kept = from_corners(np.concatenate([np.maximum(corners, limits)[:2], np.minimum(corners, limits)[2:]]))
+    if kept[2:].min() < 2:
+        return view
+    image = np.empty_like(view.image)
+    cv2.rectangle(image, (0, 0), image.shape[1::-1], BORDER, -1)
+    image[top:bottom, left:right] = view.image[top:bottom, left:right]
+    mask = None if view.mask is None else np.zeros_like(view.mask)
+    if mask is not None and view.mask is not None:
+        mask[top:bottom, left:right] = view.mask[top:bottom, left:right]
+    return SubjectCrop(image, view.box if keep else kept, view.present, mask)
 
 
 @dataclass(frozen=True)
@@ -88,6 +115,6 @@ class PairAugmentation:
             linear[0], moved[0] = -linear[0], size - moved[0]
         warp = np.column_stack([linear, moved - 0.5 - linear @ (middle - 0.5)])
         image = cv2.warpAffine(image, warp, (size, size), borderMode=cv2.BORDER_REPLICATE)
-        return SubjectCrop(
-            np.asarray(image, np.uint8), from_centres(moved, view.box[2:] * scale), view.present
-        )
+        mask = None if view.mask is None else cv2.warpAffine(view.mask, warp, (size, size))
+        box = from_centres(moved, view.box[2:] * scale)
+        return SubjectCrop(np.asarray(image, np.uint8), box, view.present, mask)

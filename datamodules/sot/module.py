@@ -10,6 +10,7 @@ from torch.utils.data import DataLoader
 
 from zoo.validation import check_integer, check_number
 
+from .cutouts import read_objects
 from .pairs import LabelledTrack, PairDataset, PairSettings
 from .sources import labelled_tracks, single_object_tracks, unlabelled_frames
 
@@ -18,8 +19,8 @@ class PairData(LightningDataModule):
     """Pairs from the data set in `root`, or only synthetic ones if it is `None`.
 
     `clips` adds a folder of detection clips, as the fraction `clip_share` of the real pairs. `unlabelled`
-    adds any footage as backgrounds of synthetic pairs. An epoch is `steps` batches on each device. The other
-    arguments are those of `PairSettings`.
+    adds any footage as backgrounds of synthetic pairs, and `objects` a folder of segmented objects as
+    subjects. An epoch is `steps` batches on each device. The other arguments are those of `PairSettings`.
     """
 
     batch_format = "template and search pairs"
@@ -36,6 +37,7 @@ class PairData(LightningDataModule):
         workers: int = 0,
         seed: int = 0,
         unlabelled: str | Path | None = None,
+        objects: str | Path | None = None,
         **settings: Any,
     ) -> None:
         super().__init__()
@@ -53,18 +55,26 @@ class PairData(LightningDataModule):
             weight = max(1, len(self.train_tracks)) * clip_share / (1 - clip_share)
             self.train_tracks += single_object_tracks(Path(clips).expanduser(), weight)
         self.unlabelled_files = unlabelled_frames(Path(str(unlabelled)).expanduser()) if unlabelled else []
+        self.objects = read_objects(Path(str(objects)).expanduser()) if objects else []
 
     def train_dataloader(self) -> DataLoader[dict[str, Tensor]]:
         """New pairs for each epoch, and after a resume."""
         step = self.trainer.global_step if self.trainer else 0
         return self._loader(
-            self.train_tracks, self.settings, self.steps, (self.seed, 1, step), self.unlabelled_files
+            self.train_tracks,
+            self.settings,
+            self.steps,
+            (self.seed, 1, step),
+            self.unlabelled_files,
+            self.objects,
         )
 
     def val_dataloader(self) -> DataLoader[dict[str, Tensor]]:
         """The same pairs in every epoch and for every seed: real ones, where there is real data."""
-        settings = replace(self.settings, figures=0, patches=0, near=0)
-        return self._loader(self.val_tracks, settings, self.val_steps, (0, 0, 0), [])
+        settings = replace(
+            self.settings, figures=0, patches=0, near=0, stretch=0, template_noise=0, truncated=0
+        )
+        return self._loader(self.val_tracks, settings, self.val_steps, (0, 0, 0))
 
     def _loader(
         self,
@@ -72,8 +82,8 @@ class PairData(LightningDataModule):
         settings: PairSettings,
         steps: int,
         seed: tuple[int, ...],
-        unlabelled_files: list[Path],
+        *extra_data: Any,
     ) -> DataLoader[dict[str, Tensor]]:
         ranks = self.trainer.world_size if self.trainer else 1
-        pairs = PairDataset(tracks, settings, self.batch_size, steps * ranks, seed, unlabelled_files)
+        pairs = PairDataset(tracks, settings, self.batch_size, steps * ranks, seed, *extra_data)
         return DataLoader(pairs, batch_size=None, num_workers=self.workers)

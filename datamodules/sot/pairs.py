@@ -11,13 +11,19 @@ from numpy.random import Generator
 from torch import Tensor
 from torch.utils.data import Dataset
 
+from zoo.ops.crops import block_means
+from zoo.scenes.figures import Sprite
 from zoo.scenes.painting import ground
 from zoo.structures.boxes import Array, Image
 from zoo.validation import check_number
 from zoo.video.files import read_image
 
-from .crops import CropWindow, PairAugmentation, SubjectCrop
+from .crops import CropWindow, PairAugmentation, SubjectCrop, truncate
+from .cutouts import SegmentedObject, pick_object
 from .synthetic import Compositor
+
+_View = tuple[Image, Array, Sprite | None]
+MASK_STRIDE = 4
 
 
 @dataclass(frozen=True)
@@ -49,11 +55,19 @@ class PairSettings:
     zoom: float = 0.18
     near: float = 0.0
     """The fraction of batches with a search window of half the side."""
+    object_share: float = 0.4
+    """The fraction of real pairs that show a segmented object, if there are any."""
+    stretch: float = 0.0
+    """The spread of a further log-normal change of the search image's aspect ratio."""
+    template_noise: float = 0.0
+    """The spread of the error in a template's box, in its sides. Templates are updated from tracked boxes."""
+    truncated: float = 0.0
+    """The fraction of pairs in which the image ends near the subject."""
 
     def __post_init__(self) -> None:
-        for name in ("figures", "patches", "occluded", "absent", "near"):
+        for name in ("figures", "patches", "occluded", "absent", "near", "object_share", "truncated"):
             check_number(f"data.{name}", getattr(self, name), 0, 1)
-        for name in ("max_gap", "shift", "zoom"):
+        for name in ("max_gap", "shift", "zoom", "stretch", "template_noise"):
             check_number(f"data.{name}", getattr(self, name), 0)
 
     def half_window(self) -> Self:
@@ -65,8 +79,9 @@ class PairDataset(Dataset[dict[str, Tensor]]):
     """An item is a whole batch, so that its synthetic pairs can use the frames that its real ones decoded.
 
     Keys: `template` and `search`, `(batch, 3, side, side)` uint8; `size`, the subject's in the template;
-    `box`, in the search image; and `present`. With no tracks, every pair is synthetic. Synthetic
-    pairs also take backgrounds from `unlabelled_files`.
+    `box`, in the search image; `present`; and `mask`, the subject's coverage of the search image at
+    `MASK_STRIDE`, or -1 where that is unknown. With no tracks, every pair is synthetic. Synthetic pairs also
+    take backgrounds from `unlabelled_files`. Segmented `objects` serve in real and synthetic pairs.
     """
 
     def __init__(
@@ -77,9 +92,10 @@ class PairDataset(Dataset[dict[str, Tensor]]):
         batches: int,
         seed: Sequence[int],
         unlabelled_files: Sequence[Path] = (),
+        objects: Sequence[Sequence[SegmentedObject]] = (),
     ) -> None:
         self.tracks, self.settings, self.unlabelled_files = tracks, settings, unlabelled_files
-        self.batch_size, self.batches, self.seed = batch_size, batches, seed
+        self.batch_size, self.batches, self.seed, self.objects = batch_size, batches, seed, objects
         weights = np.cumsum([track.weight for track in tracks])
         self._thresholds = weights / weights[-1:]
 
@@ -94,24 +110,26 @@ class PairDataset(Dataset[dict[str, Tensor]]):
         draws = (np.arange(self.batch_size) + rng.random()) / self.batch_size
         real = int((draws >= settings.figures + settings.patches).sum()) if self.tracks else 0
         views = [self._views(rng) for _ in range(max(real, bool(self.tracks)))]
-        backgrounds = [image for pair in views for image, _ in pair]
+        backgrounds = [image for pair in views for image, *_ in pair]
         if self.unlabelled_files:
             chosen = rng.integers(len(self.unlabelled_files), size=max(2, self.batch_size // 4))
             backgrounds += [read_image(self.unlabelled_files[number]) for number in chosen]
-        compositor = Compositor(rng, backgrounds or [ground(rng, 384, 384) for _ in range(2)])
+        compositor = Compositor(rng, backgrounds or [ground(rng, 384, 384) for _ in range(2)], self.objects)
         pairs = []
         for number, draw in enumerate(draws[::-1]):
             absent = rng.random() < settings.absent
             if number < real:
                 template, search = _real_pair(rng, settings, compositor, views[number], absent)
             else:
-                windows = _sample_windows(rng, settings, np.exp(rng.uniform(np.log(13), np.log(55))))
+                windows = _sample_windows(rng, settings, np.exp(rng.uniform(np.log(13), np.log(90))))
                 figures = absent or draw >= settings.patches
                 template, search = (
                     compositor.figures(*windows, absent) if figures else compositor.patch(*windows)
                 )
             if search.present and rng.random() < settings.occluded:
                 search = compositor.occlude(search, fully=False)
+            if settings.truncated and rng.random() < settings.truncated:
+                template, search = truncate(rng, template, keep=True), truncate(rng, search, keep=False)
             augmentation = PairAugmentation.sample(rng)
             pairs.append(
                 (
@@ -119,13 +137,24 @@ class PairDataset(Dataset[dict[str, Tensor]]):
                     augmentation.apply(rng, search, settings.search_size),
                 )
             )
-        return _collate(pairs)
+        batch = _collate(pairs)
+        if settings.template_noise:
+            noise = rng.normal(0, settings.template_noise, (len(pairs), 2))
+            batch["size"] *= torch.from_numpy(np.exp(noise, dtype=np.float32))
+        return batch
 
-    def _views(self, rng: Generator) -> list[tuple[Image, Array]]:
+    def _views(self, rng: Generator) -> list[_View]:
+        if self.objects and rng.random() < self.settings.object_share:
+            one = pick_object(rng, self.objects)
+            chosen = rng.integers(len(one.files), size=2)
+            return [(read_image(one.files[i]), one.boxes[i], one.sprites[i]) for i in chosen]
         track = self.tracks[int(np.searchsorted(self._thresholds, rng.random()))]
         first = rng.integers(len(track.frames))
         near = np.flatnonzero(np.abs(track.frames - track.frames[first]) <= self.settings.max_gap)
-        return [(read_image(track.files[track.frames[i]]), track.boxes[i]) for i in (first, rng.choice(near))]
+        return [
+            (read_image(track.files[track.frames[i]]), track.boxes[i], None)
+            for i in (first, rng.choice(near))
+        ]
 
 
 def _sample_windows(rng: Generator, settings: PairSettings, unit: float) -> tuple[CropWindow, CropWindow]:
@@ -137,9 +166,10 @@ def _sample_windows(rng: Generator, settings: PairSettings, unit: float) -> tupl
     )
     # A subject comes nearer or moves away, so its template may be the sharper or the blurrier image.
     sharpness = min(settings.template_size, pixels * ratio * np.exp(rng.normal(0, 0.25)))
+    stretch = np.exp(rng.normal(0, settings.stretch / 2) * np.array([1, -1])) if settings.stretch else 1
     return (
-        CropWindow.sample(rng, span * ratio, 0.008, 0.03, sharpness),
-        CropWindow.sample(rng, span, settings.shift, settings.zoom, pixels),
+        CropWindow.sample(rng, span * ratio, 0.008 + settings.template_noise / 3, 0.03, sharpness),
+        CropWindow.sample(rng, span * stretch, settings.shift, settings.zoom, pixels),
     )
 
 
@@ -147,13 +177,14 @@ def _real_pair(
     rng: Generator,
     settings: PairSettings,
     compositor: Compositor,
-    views: list[tuple[Image, Array]],
+    views: list[_View],
     absent: bool,
 ) -> tuple[SubjectCrop, SubjectCrop]:
-    (first, first_box), (second, box) = views
+    (first, first_box, _), (second, box, sprite) = views
     unit = min(np.sqrt(box[2:].prod()), np.exp(rng.uniform(np.log(14), np.log(200))))
     windows = _sample_windows(rng, settings, max(unit, 12))
     template, search = windows[0].extract(first, first_box), windows[1].extract(second, box)
+    search = search if sprite is None else search.with_mask(sprite)
     if absent and rng.random() < 0.5:
         search = compositor.occlude(search, fully=True)
     elif absent:  # the camera has panned away
@@ -170,10 +201,16 @@ def _real_pair(
 
 def _collate(pairs: list[tuple[SubjectCrop, SubjectCrop]]) -> dict[str, Tensor]:
     templates, searches = zip(*pairs, strict=True)
+    unknown = np.full((len(searches[0].image) // MASK_STRIDE,) * 2, -1)
+    masks = [
+        unknown if view.mask is None else block_means(view.mask, MASK_STRIDE) / 255 * view.present
+        for view in searches
+    ]
     return {
         "template": torch.from_numpy(np.stack([view.image for view in templates])).permute(0, 3, 1, 2),
         "size": torch.from_numpy(np.array([view.box[2:] for view in templates], np.float32)),
         "search": torch.from_numpy(np.stack([view.image for view in searches])).permute(0, 3, 1, 2),
         "box": torch.from_numpy(np.array([view.box for view in searches], np.float32)),
         "present": torch.tensor([view.present for view in searches]),
+        "mask": torch.from_numpy(np.array(masks, np.float32)),
     }

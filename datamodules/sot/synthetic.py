@@ -5,21 +5,38 @@ A few real clips hold a few subjects, which a network memorises. These pairs for
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Protocol
 
 import cv2
 import numpy as np
 from numpy.random import Generator
 
 from zoo.ops.crops import crop
-from zoo.scenes.figures import Figure, FigurePose, Maker, Sprite, creature, vehicle, walker
+from zoo.scenes.figures import Figure, FigurePose, Maker, Sprite, colour, creature, vehicle, walker
 from zoo.scenes.painting import mottle, paste
 from zoo.structures.boxes import Array, Image, centres, from_centres, intersection, iou
 
 from .crops import CropWindow, SubjectCrop
+from .cutouts import TEXTURE_SIDE, CutOut, JointedBody, SegmentedObject, pick_object
 
-KINDS: dict[str, Maker | None] = {"walker": walker, "vehicle": vehicle, "creature": creature, "cutout": None}
-KIND_PROBABILITIES = (0.42, 0.24, 0.14, 0.2)
+FIGURES: dict[str, Maker] = {"walker": walker, "vehicle": vehicle, "creature": creature}
+KINDS = {"walker": 0.42, "vehicle": 0.24, "creature": 0.14, "cutout": 0.2}
+KINDS_WITH_OBJECTS = {
+    "walker": 0.2,
+    "vehicle": 0.08,
+    "creature": 0.02,
+    "cutout": 0.03,
+    "jointed": 0.27,
+    "object": 0.4,
+}
+"""The probability of each kind of subject."""
 SPRITE_SCALE = 56
+
+
+class Subject(Protocol):
+    """What can be pasted in any pose."""
+
+    def sprite(self, pose: FigurePose) -> Sprite: ...
 
 
 @dataclass(frozen=True)
@@ -44,16 +61,25 @@ class SyntheticSubject:
 
 
 class Compositor:
-    """Builds the images of one batch, with the random numbers of `rng`, from parts of `backgrounds`."""
+    """Builds the images of one batch, with the random numbers of `rng`, from parts of `backgrounds`.
 
-    def __init__(self, rng: Generator, backgrounds: Sequence[Image]) -> None:
-        self.rng, self.backgrounds = rng, backgrounds
+    With segmented `objects`, listed by kind, most subjects are made of real pixels.
+    """
+
+    def __init__(
+        self, rng: Generator, backgrounds: Sequence[Image], objects: Sequence[Sequence[SegmentedObject]] = ()
+    ) -> None:
+        self.rng, self.backgrounds, self.objects = rng, backgrounds, objects
+        kinds = KINDS_WITH_OBJECTS if objects else KINDS
+        self._kinds, self._thresholds = list(kinds), np.cumsum(list(kinds.values()))[:-1]
 
     def figures(self, first: CropWindow, second: CropWindow, absent: bool) -> tuple[SubjectCrop, SubjectCrop]:
         """One subject in two poses, among others of its kind."""
         rng, kind = self.rng, self._kind()
         subject, pose = self._subject(kind), self._pose(kind)
         others = [self._subject(kind if rng.random() < 0.8 else self._kind()) for _ in range(rng.integers(4))]
+        if isinstance(subject, CutOut) and others and rng.random() < 0.3:  # its shape, in other colours
+            others[0] = CutOut.sample(rng, subject.views, recolour=1)
         image, centre, zoom = self._background_region(second.pixels)
         crops = []
         for window in (first, second):
@@ -64,9 +90,10 @@ class Compositor:
             for other in others if window is second else others[: rng.random() < 0.35]:
                 self._paste_nearby(canvas, other.sprite(self._perturbed(pose, 1.0)), box)
             present = not (absent and window is second)
-            crops.append(
-                SubjectCrop(canvas, self._paste_with_shadow(canvas, sprite, box) if present else box, present)
+            view = SubjectCrop(
+                canvas, self._paste_with_shadow(canvas, sprite, box) if present else box, present
             )
+            crops.append(view.with_mask(sprite) if window is second else view)
             pose = self._perturbed(pose, rng.choice([0.15, 0.5, 1.2]))
             if rng.random() < 0.5:
                 image, centre, zoom = self._background_region(second.pixels)
@@ -112,10 +139,14 @@ class Compositor:
         return view
 
     def _kind(self) -> str:
-        return list(KINDS)[self.rng.choice(len(KINDS), p=KIND_PROBABILITIES)]
+        return self._kinds[int(np.searchsorted(self._thresholds, self.rng.random()))]
 
-    def _subject(self, kind: str) -> SyntheticSubject:
-        rng, make = self.rng, KINDS[kind]
+    def _subject(self, kind: str) -> Subject:
+        rng, make = self.rng, FIGURES.get(kind)
+        if kind == "object":
+            return CutOut.sample(rng, pick_object(rng, self.objects).sprites)
+        if kind == "jointed":
+            return JointedBody.sample(rng, [self._texture() for _ in range(rng.integers(1, 4))])
         shade = 1 + rng.uniform(0.03, 0.18) * (mottle(rng, 24, 24, 8) + mottle(rng, 24, 24, 2))
         pattern = np.concatenate([shade, shade, shade, np.ones_like(shade)], axis=2)
         return SyntheticSubject(make(rng) if make else self._cutout(), pattern)
@@ -133,9 +164,17 @@ class Compositor:
         """A background, a centre in it, and its pixels per pixel of the crop."""
         image = self.backgrounds[int(self.rng.integers(len(self.backgrounds)))]
         size = np.array(image.shape[1::-1])
-        zoom = min(self.rng.uniform(1, 2.2), max(0.7, size.min() / pixels))
+        zoom = min(np.exp(self.rng.uniform(0, 1.3)), max(0.7, size.min() / pixels))
         margin = np.minimum(0.3 * pixels * zoom, size / 2)
         return image, self.rng.uniform(margin, size - margin), zoom
+
+    def _texture(self) -> Image:
+        """A part of a background, tinted."""
+        image, centre, zoom = self._background_region(TEXTURE_SIDE)
+        patch, rng = crop(image, centre, TEXTURE_SIDE * zoom, TEXTURE_SIDE), self.rng
+        gain, mean = rng.uniform(0.6, 1.5), np.array(cv2.mean(patch)[:3])
+        tint = mean + rng.uniform(0.3, 1) * (colour(rng) - mean)
+        return np.asarray(cv2.transform(patch, np.column_stack([gain * np.eye(3), tint - gain * mean])))
 
     def _cutout(self, solid: bool = False) -> Sprite:
         rng, side = self.rng, 80

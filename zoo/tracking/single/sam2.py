@@ -27,7 +27,7 @@ MIN_PROMPT_IOU = 0.3
 """A prompted mask whose box has a lower IoU with the prompt is replaced by the filled prompt."""
 REFINER_IOU, REFINER_SIZE_RATE = 0.4, 0.7
 """The refiner's box counts from this IoU with the mask's. Averaging already damps its changes of size."""
-_CORNER_LABELS = np.array([2, 3], np.int64)
+CORNER_LABELS = np.array([2, 3], np.int64)
 
 
 @dataclass(frozen=True)
@@ -171,7 +171,7 @@ class Sam2Tracker(Steerable):
         encoded = self.network.run("encode", pixels)
         corners = (to_corners(box).reshape(2, 2) - window[:2]) * self.size / window[2:]
         masks, ious, pointers, _ = self.network.run(
-            "prompt", *encoded, corners.astype(np.float32), _CORNER_LABELS
+            "prompt", *encoded, corners.astype(np.float32), CORNER_LABELS
         )
         segments = self._segments(masks, window, box)
         fits = {index: float(iou(one.box, box)) for index, one in segments.items()}
