@@ -5,12 +5,14 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
+import PIL.Image
 import pytest
 from hypothesis import settings
 
 from zoo.cli import main
 
 ROOT = Path(__file__).parent.parent
+PILLOWS_OPEN = PIL.Image.open
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")
@@ -22,6 +24,12 @@ def private_cache(tmp_path_factory):
     os.environ["AEROZOO_CACHE"] = str(tmp_path_factory.mktemp("cache"))
     # An empty folder, so that no test asks a detector's maker for weights.
     os.environ["AEROZOO_MIRROR"] = tmp_path_factory.mktemp("mirror").as_uri()
+
+
+@pytest.fixture(autouse=True)
+def unpatched_pillow():
+    """Importing Ultralytics replaces `open` with one that logs a warning for each unreadable image."""
+    PIL.Image.open = PILLOWS_OPEN
 
 
 @pytest.hookimpl(wrapper=True)

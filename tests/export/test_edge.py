@@ -101,7 +101,7 @@ def test_follow_track_and_serve_run_their_default_models_without_torch(program):
     roles = ("tracker", "detector", "embedder")
     assert run(program, "follow", "follow")["devices"] == dict.fromkeys(roles, ON_CPU)
     np.testing.assert_allclose(centres(read_boxes(Path("follow/boxes.txt"))), centres(BOXES), atol=5)
-    assert run(program, "track", "track")["devices"] == {"detector": ON_CPU}
+    assert run(program, "track", "track", "threshold=0.1")["devices"] == {"detector": ON_CPU}
     box, stderr = serve(program)
     assert box == pytest.approx(BOXES[1], abs=10)
     assert all(f"{role} on {ON_CPU}" in stderr for role in roles) and "warning" not in stderr
@@ -114,7 +114,7 @@ def test_follow_track_and_serve_run_exports_without_torch(program, aerozoo):
     detector = "detector.weights=drone-onnx"
     models = ["tracker.weights=mamba_tracker-onnx", "embedder.weights=embedder-onnx", detector]
     run(program, "follow", "follow", *models)
-    run(program, "track", "track", detector)
+    run(program, "track", "track", detector, "threshold=0.1")
     assert serve(program, *models)[0] == pytest.approx(BOXES[1], abs=10)
 
 
