@@ -28,8 +28,9 @@ model:
 task:
   _target_: zoo.tasks.sot.SotTask
   # Loss weights. `place` weighs the class_loss of the subject's position, and `giou` the box_loss.
-  weights: {place: 1.0, giou: 2.0, l1: 5.0, match: 0.5, roughness: 0.1, teacher: 3.0}
+  weights: {place: 1.0, giou: 2.0, l1: 5.0, match: 0.5, roughness: 0.1, teacher: 3.0, mask: 0.0}
   teacher: null  # a pretrained timm network to distil into the backbone
+  norm_window: whole  # or near: the search window whose batches set the batch norms' statistics
   box_loss: ${box_loss}
   class_loss: ${class_loss}
 

@@ -19,6 +19,8 @@ CONTRIB = ROOT / ".contrib"
 """OpenCV 4's contrib wheel, which would overwrite the project's own `cv2`. `make contrib` puts it here."""
 NANOTRACK = os.environ.get("AEROZOO_NANOTRACK")
 """The folder of NanoTrack v2's two ONNX files."""
+VITTRACK = os.environ.get("AEROZOO_VITTRACK")
+"""ViTTrack's ONNX file."""
 
 
 def one_core() -> None:
@@ -41,7 +43,7 @@ def header(*cells: str) -> None:
 
 
 class OpenCvTracker:
-    """`CSRT` or `NanoTrack`. When it reports a failure, it keeps its last box."""
+    """`CSRT`, `NanoTrack` or `ViTTrack`. When it reports a failure, it keeps its last box."""
 
     def __init__(self, name: str) -> None:
         self._name = name
@@ -58,6 +60,10 @@ class OpenCvTracker:
     def _create(self, opencv: Any) -> Any:
         if self._name == "CSRT":
             return opencv.TrackerCSRT.create()
+        if self._name == "ViTTrack":
+            settings = opencv.TrackerVit.Params()
+            settings.net = VITTRACK
+            return opencv.TrackerVit.create(settings)
         files = opencv.TrackerNano.Params()
         files.backbone, files.neckhead = (
             f"{NANOTRACK}/nanotrack_{part}_sim.onnx" for part in ("backbone", "head")

@@ -32,7 +32,7 @@ from zoo.tracking.loop.base import Loop
 from zoo.tracking.single.base import Follower, Result
 from zoo.video.files import Source
 
-TRACKERS, LOOPS = ("csrdcf", "kcf", "mil", "goturn", "mamba"), ("none", "paper", "default")
+TRACKERS, LOOPS = ("csrdcf", "kcf", "mil", "goturn", "mamba", "mamba_hybrid"), ("none", "paper", "default")
 PEER = "OpenCV's CSRT"
 
 

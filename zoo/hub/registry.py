@@ -69,6 +69,7 @@ WEIGHTS: dict[str, Weights] = {
         _megvii("yolox_s", "c5c2d13e59ae883e6af3b45daea64af4833a4951c92d116ec270d9ddbe998063"),
         MOBILENETV2,
         _timm("mobilenetv3_small_100.lamb_in1k", "76b303ec28c466e9df37f4745dfb7aef20ab87ae"),
+        _timm("mobilenetv4_conv_small.e2400_r224_in1k", "331fb803779522b685cf942e15f914fb6741c1eb"),
         _timm("resnet18.a1_in1k", "491b427b45c94c7fb0e78b5474cc919aff584bbf"),
         _timm("resnet50.a1_in1k", "767268603ca0cb0bfe326fa87277f19c419566ef"),
         DETR,

@@ -1,6 +1,6 @@
 """The convolution block that the networks are made of."""
 
-from torch import nn
+from torch import Tensor, nn
 
 
 class ConvNormAct(nn.Sequential):
@@ -15,3 +15,10 @@ class ConvNormAct(nn.Sequential):
             nn.BatchNorm2d(outputs),
             nn.ReLU(inplace=True) if act else nn.Identity(),
         )
+
+
+class ResidualConv(ConvNormAct):
+    """The same, added to its input."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        return x + super().forward(x)

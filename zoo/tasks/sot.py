@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn import functional as F
 from torch.nn.modules.batchnorm import _BatchNorm
 from torchvision.ops import generalized_box_iou_loss
 
@@ -24,11 +25,13 @@ from zoo.tasks.losses import (
     roughness,
 )
 from zoo.tasks.teacher import Teacher
-from zoo.validation import check_number
+from zoo.validation import check_choice, check_number
 from zoo.viz.drawing import AMBER, GREEN, WHITE, draw_box
 
 Batch = dict[str, Tensor]
 DRAWN_SAMPLES = 8
+MASK_CELLS, MASK_ENTROPY_WEIGHT = 4, 3.0
+"""The mask's cells along one of the head's, and the weight of its cross entropy against its Dice loss."""
 LOSS_WEIGHTS = {
     "place": 1.0,
     "giou": 2.0,
@@ -36,6 +39,7 @@ LOSS_WEIGHTS = {
     "match": 0.5,
     "roughness": ROUGHNESS_WEIGHT,
     "teacher": 3.0,
+    "mask": 0.0,
 }
 
 
@@ -50,10 +54,12 @@ def losses(
     search_size: int,
     box_loss: BoxLoss = generalized_box_iou_loss,
     class_loss: ClassLoss = cross_entropy,
+    mask: Tensor | None = None,
 ) -> dict[str, Tensor]:
     """The four terms, unweighted, for `(batch, 4)` true boxes and `(batch,)` flags.
 
     `place` is the `class_loss`, and `giou` the `box_loss` of corners as fractions of the window.
+    `match` takes a `mask` for the subject, where that is not negative, and otherwise the box.
     """
     is_present = present.float()[:, None]
     centre = (box[:, :2] + box[:, 2:] / 2 - search_size / 2)[:, None]
@@ -73,10 +79,22 @@ def losses(
         matching.coverage(fine - centre / matching.STRIDE, box[:, None, 2:] / matching.STRIDE)[..., 0]
         * is_present
     )
+    if mask is not None:
+        covered = F.adaptive_avg_pool2d(mask, search_size // matching.STRIDE).flatten(1)
+        inside = torch.where(covered < 0, inside, covered)
     probability = 0.01 + 0.98 * prediction.subject.float().clamp(0, 1)
     foreground = (inside * probability.log()).sum() / inside.sum().clamp(min=1)
     background = ((1 - inside) * (1 - probability).log()).mean()
     return {"place": position, "giou": giou, "l1": l1, "match": -foreground - 3 * background}
+
+
+def mask_loss(logits: Tensor, mask: Tensor) -> Tensor:
+    """Binary cross entropy plus Dice loss, over the `(batch, side, side)` masks that are not negative."""
+    known, truth = mask[:, 0, 0] >= 0, mask.clamp(min=0)
+    entropy = F.binary_cross_entropy_with_logits(logits, truth, reduction="none").mean((1, 2))
+    found = logits.sigmoid()
+    dice = 1 - (2 * (found * truth).sum((1, 2)) + 1) / ((found + truth).sum((1, 2)) + 1)
+    return ((MASK_ENTROPY_WEIGHT * entropy + dice) * known).sum() / known.sum().clamp(min=1)
 
 
 def best_boxes(prediction: Prediction) -> tuple[Tensor, Tensor]:
@@ -97,7 +115,11 @@ def _running_statistics(model: nn.Module) -> Iterator[None]:
 
 
 class SotTask(Task):
-    """`weights` scales each term of `losses`, DiTAC's `roughness`, and distillation from timm's `teacher`."""
+    """`weights` scales the terms of `losses`, `mask_loss`, DiTAC's `roughness`, and distillation.
+
+    `teacher` names the timm network to distil.
+    Only batches of the `norm_window`, `whole` or `near`, use and update their own batch statistics.
+    """
 
     name = "sot"
     monitor = "val/iou"
@@ -111,6 +133,7 @@ class SotTask(Task):
         teacher: str | None = None,
         box_loss: BoxLoss = generalized_box_iou_loss,
         class_loss: ClassLoss = cross_entropy,
+        norm_window: str = "whole",
         **options: Any,
     ) -> None:
         super().__init__(model, **options)
@@ -121,18 +144,31 @@ class SotTask(Task):
             name: check_number(f"task.weights.{name}", weight, 0)
             for name, weight in {**LOSS_WEIGHTS, **weights}.items()
         }
+        sides = {"whole": model.search_size, "near": model.search_size // 2}
+        self._norm_side = sides[check_choice("task.norm_window", norm_window, sides)]
         strides = (matching.STRIDE, head.STRIDE)
         self.teacher = Teacher(teacher, strides, model.backbone.channels) if teacher else None
+        # Only for training: segmenting the subject teaches the head where its edges are.
+        self.segment = (
+            nn.Conv2d(model.head.predict.in_channels, MASK_CELLS**2, 3, padding=1)
+            if self.weights["mask"]
+            else None
+        )
 
     def training_step(self, batch: Batch) -> Tensor:
-        side, passes = batch["search"].shape[-1], []
+        side, passes, features = batch["search"].shape[-1], [], []
         with (
             self.model.backbone.register_forward_hook(lambda _, inputs, maps: passes.append((*inputs, maps))),
+            self.model.head.predict.register_forward_pre_hook(lambda _, inputs: features.extend(inputs)),
             # The subject fills more of a small window, whose batch statistics do not hold for the large one.
-            nullcontext() if side == self.model.search_size else _running_statistics(self.model),
+            nullcontext() if side == self._norm_side else _running_statistics(self.model),
         ):
             prediction = self.model(batch["template"], batch["size"], batch["search"])
-        terms = losses(prediction, batch["box"], batch["present"], side, self.box_loss, self.class_loss)
+        mask = batch["mask"] if self.segment else None
+        terms = losses(prediction, batch["box"], batch["present"], side, self.box_loss, self.class_loss, mask)
+        if self.segment:
+            logits = F.pixel_shuffle(self.segment(features[0]), MASK_CELLS)
+            terms["mask"] = mask_loss(logits[:, 0].float(), batch["mask"])
         if self.teacher:
             terms["teacher"] = self.teacher(*passes[0])  # the templates: a quarter of the pixels
         terms |= roughness(self.model)

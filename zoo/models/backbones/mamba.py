@@ -4,17 +4,12 @@ from collections.abc import Callable, Sequence
 
 from torch import Tensor, nn
 
-from zoo.layers.conv import ConvNormAct
+from zoo.layers.conv import ConvNormAct, ResidualConv
 from zoo.layers.mixers import DWRFEM
 from zoo.layers.vss import VSSBlock
 from zoo.validation import check_array, check_choice, check_integer
 
 STRIDES = (4, 8, 16, 32)
-
-
-class _Residual(ConvNormAct):
-    def forward(self, x: Tensor) -> Tensor:
-        return x + super().forward(x)
 
 
 class MambaBackbone(nn.Module):
@@ -42,7 +37,7 @@ class MambaBackbone(nn.Module):
             # Even kernels keep each cell centred on the pixels that it stands for.
             down = ConvNormAct(widths[level - 1], width, 4, 2) if level else ConvNormAct(3, width, 4, 4)
             blocks = [
-                VSSBlock(width, mixer, states) if scanned else _Residual(width, width)
+                VSSBlock(width, mixer, states) if scanned else ResidualConv(width, width)
                 for _ in range(depths[level])
             ]
             self.stages.append(nn.Sequential(down, *blocks))

@@ -17,10 +17,10 @@ class BoxHead(nn.Module):
     One more logit, the last, stands for an absent subject; a softmax over all gives presence and position.
     """
 
-    def __init__(self, inputs: int, channels: int, side: int) -> None:
+    def __init__(self, inputs: int, channels: int, side: int, depth: int = 2) -> None:
         super().__init__()
         self.enter = ConvNormAct(inputs, channels, 1)
-        self.layers = nn.ModuleList(ConvNormAct(channels, channels) for _ in range(2))
+        self.layers = nn.ModuleList(ConvNormAct(channels, channels) for _ in range(depth))
         self.predict = nn.Conv2d(channels, 5, 3, padding=1)
         self.absent = nn.Parameter(torch.tensor([math.log(side * side / 10)]))
         with torch.no_grad():

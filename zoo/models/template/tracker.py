@@ -23,7 +23,7 @@ from zoo.models.normalise import Normalise
 from zoo.models.template import head, matching
 from zoo.models.template.bottleneck import Bottleneck
 from zoo.structures.boxes import Image
-from zoo.validation import check_array, check_integer, check_number
+from zoo.validation import check_array, check_bool, check_integer, check_number
 
 _MIX_SPPF = partial(SPPF, mix=True)
 
@@ -45,6 +45,7 @@ class TemplateTracker(nn.Module):
 
     The search image spans `search_factor · √(w·h)` around the subject, and the template has its scale.
     The same weights also take just its middle, of `near_size`, for about a third of the work.
+    With `fine_skip`, the head reads the search image's stride 8 features beside the matching cues.
     """
 
     template_cells: Tensor
@@ -61,12 +62,16 @@ class TemplateTracker(nn.Module):
         widths: Sequence[int] = (64, 96, 128),
         depths: Sequence[int] = (1, 1, 1),
         embedding: int = 32,
+        head_depth: int = 2,
+        fine_skip: bool = False,
     ) -> None:
         super().__init__()
         template_size = check_integer("model.template_size", template_size, 64)
         search_size = check_integer("model.search_size", search_size, 64)
         search_factor = check_number("model.search_factor", search_factor, 0, strict=True)
         embedding = check_integer("model.embedding", embedding, 1)
+        head_depth = check_integer("model.head_depth", head_depth, 0)
+        self.fine_skip = check_bool("model.fine_skip", fine_skip)
         check_array("model.depths, one for each of model.widths,", depths, (len(widths),))
         unit = head.STRIDE * 2 ** (len(widths) - 1)
         if search_size % unit or template_size % unit:
@@ -85,27 +90,28 @@ class TemplateTracker(nn.Module):
         self.register_buffer("template_cells", matching.cell_centres(grids[1]), persistent=False)
         self.bottleneck = Bottleneck(grids, activation, ffn, widths, depths)
         self.matching = matching.Matching(2 * grids[1])
-        self.read_cues = ConvNormAct(self.matching.channels, width, 2, 2)
+        self.read_cues = ConvNormAct(self.matching.channels + fine * fine_skip, width, 2, 2)
         self.read_size = nn.Linear(2, width)
-        self.head = head.BoxHead(2 * width, width, grids[0])
+        self.head = head.BoxHead(2 * width, width, grids[0], head_depth)
 
-    def _features(self, images: Tensor) -> tuple[Tensor, Tensor]:
+    def _features(self, images: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         normalised = self.normalise(images).contiguous(memory_format=torch.channels_last)
         fine, coarse = self.backbone(normalised)
         coarse = self.neck(coarse)
         embedded = _tokens(self.embed_fine(fine) + F.interpolate(self.embed_coarse(coarse), scale_factor=2.0))
-        return _tokens(coarse), embedded * (embedded * embedded).sum(-1, keepdim=True).add(1e-6).rsqrt()
+        return _tokens(coarse), embedded * (embedded * embedded).sum(-1, keepdim=True).add(1e-6).rsqrt(), fine
 
     def encode_template(self, template: Tensor, size: Tensor) -> tuple[Tensor, Tensor]:
         """A template's tokens and embeddings. `size`, `(batch, 2)`, is its subject's width and height."""
-        tokens, embeddings = self._features(template)
+        tokens, embeddings, _ = self._features(template)
         subject = matching.coverage(self.template_cells, size[:, None] / head.STRIDE)
         return tokens + subject * self.marker, embeddings
 
     def predict(self, search: Tensor, size: Tensor, tokens: Tensor, embeddings: Tensor) -> Prediction:
         """Find the subject of an encoded template in `search`."""
-        search_tokens, search_embeddings = self._features(search)
+        search_tokens, search_embeddings, fine = self._features(search)
         cues, subject = self.matching(search_embeddings, embeddings, size)
+        cues = torch.cat([cues, fine], dim=1) if self.fine_skip else cues
         shape = self.read_size(size * (self.search_factor / self.search_size) - 1)[:, :, None, None]
         fused = self.bottleneck(search_tokens, tokens) + shape
         logits, boxes = self.head(torch.cat([fused, self.read_cues(cues)], dim=1), size)

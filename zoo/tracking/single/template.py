@@ -30,6 +30,7 @@ class TemplateMatcher(Steerable):
     `memory` is the weight of the latest appearance in the template. The rest is the initial appearance,
     which limits drift. A steady subject is first searched for in the window's centre, and in the whole
     window only if that confidence is at most `near`; 1 always searches the whole window.
+    `size_gain` multiplies the predicted sides, to correct a network's bias.
     """
 
     def __init__(
@@ -42,6 +43,7 @@ class TemplateMatcher(Steerable):
         memory: float = 0.45,
         doubt: float = 0.3,
         near: float = 0.8,
+        size_gain: float = 1.0,
     ) -> None:
         self.reach = check_number("tracker.reach", reach, 0, strict=True)
         self.size_rate = check_number("tracker.size_rate", size_rate, 0, 1)
@@ -49,6 +51,7 @@ class TemplateMatcher(Steerable):
         self.memory = check_number("tracker.memory", memory, 0, 1)
         self.doubt = check_number("tracker.doubt", doubt, 0, 1)
         self.near = check_number("tracker.near", near, 0, 1)
+        self.size_gain = check_number("tracker.size_gain", size_gain, 0.5, 2)
         self.network = load_network(weights, "sot", device)
         settings = self.network.settings
         self._template_size, self._search_size = settings["template_size"], settings["search_size"]
@@ -121,7 +124,7 @@ class TemplateMatcher(Steerable):
         votes = probabilities * (np.abs(offsets - offsets[best]) < 0.3 * unit).all(axis=1)
         total = float(votes.sum())
         offset, size, confidence = votes @ offsets / total, votes @ boxes[:, 2:] / total, min(1.0, total)
-        size = expected[2:] * (size / zoom / expected[2:]) ** (self.size_rate * confidence)
+        size = expected[2:] * (self.size_gain * size / zoom / expected[2:]) ** (self.size_rate * confidence)
         box = inside(from_centres(centres(expected) + offset, size), image)
         found = from_centres(centres(expected) + offsets, boxes[:, 2:] / zoom)
         return Estimate(box, confidence, peaks=_secondary_peaks(found, probabilities, float(scores[-1]), box))
