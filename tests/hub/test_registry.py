@@ -29,7 +29,7 @@ def test_all_weights_that_a_config_names_are_shipped_or_registered():
         for path in Path(str(files("zoo.conf")), group).glob("*.yaml"):
             node = OmegaConf.to_container(OmegaConf.load(path))
             node = node.get("model") or node
-            if name := node.get("name") or node.get("stem"):
+            if name := node.get("name") or ("pretrained" in node and node.get("stem")):
                 named.add(timm.get_pretrained_cfg(name).hf_hub_id.removeprefix("timm/"))
             named.add(node.get("weights"))
     assert named - {None, *shipped()} == set(WEIGHTS) - {"yolox_tiny", "yolox_s"}

@@ -11,7 +11,7 @@ from zoo.tracking.loop.embedding import ColourEmbedder
 from zoo.tracking.single.filters.kcf import Kcf
 
 NODES = nodes()
-PRESETS = {("embedder", "mobilenetv2")}
+PRESETS = {("embedder", "mobilenetv2"), ("tracker", "mamba_hybrid")}
 CASES = [
     (group, name)
     for group in ("tracker", "loop", "association", "embedder")
