@@ -68,6 +68,26 @@ def test_a_batch_without_objects_teaches_only_the_background():
     assert {name: float(loss) for name, loss in losses.items()} == pytest.approx(expected)
 
 
+@given(st.integers(0, 10**6), st.integers(0, 4))
+def test_only_assigned_cells_learn_in_an_ignored_region(seed, count):
+    rng = np.random.default_rng(seed)
+    cells = torch.tensor(rng.normal(0.5, 0.5, (2, len(ANCHORS), 7)), requires_grad=True)
+    targets = torch.tensor([[0, 1, 14, 12, 10, 6], [1, 0, 45, 20, 24, 18.0]], dtype=torch.float64)
+    regions = np.column_stack([rng.integers(0, 2, count), to_corners(rng.uniform(0, 40, (count, 4)))])
+    plain, masked = (
+        torch.autograd.grad(sum(yolox_losses(cells, targets, SHAPE, STRIDES, ignored=one).values()), cells)[0]
+        for one in (None, torch.tensor(regions))
+    )
+    rows, indices = simota(cells, targets, SHAPE, STRIDES)
+    assigned = set(zip(targets[rows, 0].tolist(), indices.tolist(), strict=True))
+    for image, left, top, right, bottom in regions:
+        for index, (x, y, stride) in enumerate(ANCHORS):
+            inside = left <= (x + 0.5) * stride < right and top <= (y + 0.5) * stride < bottom
+            if inside and (image, index) not in assigned:
+                plain[int(image), index] = 0
+    torch.testing.assert_close(masked, plain)
+
+
 @given(st.integers(0, 10**6), st.integers(0, 60), st.floats(0.1, 0.9))
 def test_suppression_agrees_with_torchvision(seed, count, overlap):
     rng = np.random.default_rng(seed)

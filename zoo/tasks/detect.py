@@ -123,13 +123,16 @@ class YoloxTask(DetectTask):
             np.column_stack([np.full(len(s.boxes), index), s.classes, centres(s.boxes), s.boxes[:, 2:]])
             for index, s in enumerate(batch)
         ]
+        regions = [
+            np.column_stack([np.full(len(s.ignored), index), to_corners(s.ignored.boxes)])
+            for index, s in enumerate(batch)
+        ]
         cells = self.model(images)
         l1 = 0 < (self.trainer.max_epochs or 0) - self.l1_epochs <= self.current_epoch
         with torch.autocast(self.device.type, enabled=False):
-            targets = torch.from_numpy(np.concatenate(rows)).to(cells)
-            return yolox_losses(
-                cells, targets, images.shape[2:], self.model.strides, l1, self.box_loss, self.class_loss
-            )
+            targets, ignored = (torch.from_numpy(np.concatenate(one)).to(cells) for one in (rows, regions))
+            shape, strides = images.shape[2:], self.model.strides
+            return yolox_losses(cells, targets, shape, strides, l1, self.box_loss, self.class_loss, ignored)
 
     def detect(self, image: Image) -> Detections:
         images = self.tensor([image])

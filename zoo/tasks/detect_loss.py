@@ -76,6 +76,14 @@ def simota(
     return objects[first], chosen[first]
 
 
+def _ignored_cells(regions: Tensor, anchors: Tensor, batch: int) -> Tensor:
+    """`(batch, cells)`: whether each cell's centre lies in one of its image's `regions`."""
+    centres = (anchors[:, :2] + 0.5) * anchors[:, 2:]
+    low, high = regions[:, None, 1:3], regions[:, None, 3:]
+    inside = ((centres >= low) & (centres < high)).all(-1).to(anchors)
+    return anchors.new_zeros(batch, len(anchors)).index_add_(0, regions[:, 0].long(), inside) > 0
+
+
 def yolox_losses(
     cells: Tensor,
     targets: Tensor,
@@ -84,24 +92,32 @@ def yolox_losses(
     l1: bool = False,
     box_loss: BoxLoss = SQUARED_IOU,
     class_loss: ClassLoss = cross_entropy,
+    ignored: Tensor | None = None,
 ) -> dict[str, Tensor]:
     """The terms of the loss, each per positive cell. `cells` is `(batch, cells, 5 + classes)` logits.
 
-    `box_loss` gets corners in units of each cell's stride.
+    `box_loss` gets corners in units of each cell's stride. `ignored` is `(regions, 5)`: image and corners.
+    A cell whose centre lies in one has no objectness loss, unless it is assigned to an object.
     """
     objects, index = simota(cells, targets, shape, strides)
     image_index, classes = targets[objects, :2].long().unbind(1)
-    anchors = torch.from_numpy(grid(shape[0], shape[1], tuple(strides))).to(cells)[index]
+    all_anchors = torch.from_numpy(grid(shape[0], shape[1], tuple(strides))).to(cells)
+    anchors = all_anchors[index]
     positive, boxes = cells[image_index, index], targets[objects, 2:]
     predicted = _boxes(positive, anchors)
     overlap = centred_iou(predicted, boxes)
     corners = (box_convert(box / anchors[:, 2:], "cxcywh", "xyxy") for box in (predicted, boxes))
     present = torch.zeros_like(cells[..., 4])
     present[image_index, index] = 1
+    objectness = binary(class_loss, cells[..., 4], present)
+    if ignored is not None:
+        objectness = objectness.masked_fill(
+            _ignored_cells(ignored, all_anchors, len(cells)) & (present == 0), 0
+        )
     quality = F.one_hot(classes, cells.shape[2] - 5) * overlap.detach()[:, None]
     losses = {
         "box": BOX_WEIGHT * box_loss(*corners).sum(),
-        "objectness": binary(class_loss, cells[..., 4], present).sum(),
+        "objectness": objectness.sum(),
         "class": binary(class_loss, positive[:, 5:], quality).sum(),
     }
     if l1:
