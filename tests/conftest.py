@@ -2,6 +2,8 @@ import os
 import shutil
 import subprocess
 import sys
+import time
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -48,6 +50,44 @@ def data():
     if not folder.is_dir():
         pytest.skip(f"needs real data: {folder} is missing; set AEROZOO_DATA")
     return folder.resolve()
+
+
+@pytest.fixture(scope="session")
+def until():
+    """Wait for a condition, as long as a busy machine may need, and return its value."""
+
+    def wait(condition, seconds=60):
+        deadline = time.monotonic() + seconds
+        while not (value := condition()):
+            assert time.monotonic() < deadline, "timed out"
+            time.sleep(0.02)
+        return value
+
+    return wait
+
+
+@pytest.fixture(scope="session")
+def program():
+    """Find a program's path, or skip the test."""
+
+    def find(name):
+        found = shutil.which(name, path=f"{os.environ['PATH']}{os.pathsep}{ROOT / '.programs' / 'bin'}")
+        return found or pytest.skip(f"needs {name}; run `make programs`")
+
+    return find
+
+
+@pytest.fixture(scope="module")
+def chromium(program):
+    """A headless browser. Playwright holds the thread's event loop, so it lasts for one module only."""
+    from playwright.sync_api import sync_playwright
+
+    path = program("chromium")
+    with (
+        sync_playwright() as playwright,
+        closing(playwright.chromium.launch(executable_path=path)) as browser,
+    ):
+        yield browser
 
 
 @pytest.fixture(scope="session")

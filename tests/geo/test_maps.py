@@ -1,9 +1,7 @@
 """The map files, read back by GDAL where it can, and the page in Chromium."""
 
 import json
-import shutil
 from contextlib import closing
-from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
@@ -20,7 +18,6 @@ from zoo.geo.maps.geojson import write_geojson
 from zoo.geo.maps.kml import write_kml
 from zoo.geo.maps.page import write_page
 
-PROGRAMS = Path(__file__).parents[2] / ".programs" / "bin"
 FRAME = LocalFrame(-33.9, -70.6)
 TEXT = "</script><img src=x onerror=alert(1)> & $title ]]> é\x01"
 SQUARE = np.array([[0.0, 0], [100, 0], [100, 100], [0, 100]]) - 50
@@ -98,18 +95,12 @@ def test_geojson_and_kml_hold_the_same_places_and_text(contents, tmp_path):
 
 
 @pytest.mark.slow
-def test_the_page_keeps_text_as_text_and_loads_tiles_only_when_asked(contents, tmp_path):
-    from playwright.sync_api import expect, sync_playwright
+def test_the_page_keeps_text_as_text_and_loads_tiles_only_when_asked(chromium, contents, tmp_path):
+    from playwright.sync_api import expect
 
-    chromium = shutil.which("chromium") or shutil.which("chromium", path=PROGRAMS)
-    if not chromium:
-        pytest.skip("needs chromium; run `make programs`")
     write_page(tmp_path / "map.html", contents)
-    with (
-        sync_playwright() as playwright,
-        closing(playwright.chromium.launch(executable_path=chromium)) as browser,
-    ):
-        page, requests, errors = browser.new_page(), [], []
+    with closing(chromium.new_page()) as page:
+        requests, errors = [], []
         page.route("http*://**/*", lambda route: route.abort())
         page.on("request", lambda request: requests.append(request.url))
         page.on("pageerror", errors.append)

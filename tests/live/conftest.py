@@ -1,14 +1,11 @@
 """Real parts on loopback: an RTSP server with its camera, the live server, and a MAVLink vehicle."""
 
-import os
-import shutil
 import socket
 import subprocess
 import threading
 import time
 from contextlib import ExitStack
 from fractions import Fraction
-from pathlib import Path
 
 import av
 import numpy as np
@@ -21,33 +18,6 @@ from zoo.scenes.walk import walk
 from zoo.structures.detections import Detections
 from zoo.tracking.loop.embedding import ColourEmbedder
 from zoo.tracking.single.base import Result
-
-PROGRAMS = Path(__file__).parents[2] / ".programs" / "bin"
-
-
-def _program(name):
-    found = shutil.which(name, path=f"{os.environ['PATH']}{os.pathsep}{PROGRAMS}")
-    return found or pytest.skip(f"needs {name}; run `make programs`")
-
-
-def _until(condition, seconds=60):
-    deadline = time.monotonic() + seconds
-    while not (value := condition()):
-        assert time.monotonic() < deadline, "timed out"
-        time.sleep(0.02)
-    return value
-
-
-@pytest.fixture(scope="session")
-def until():
-    """Wait for a condition, as long as a busy machine may need, and return its value."""
-    return _until
-
-
-@pytest.fixture(scope="session")
-def program():
-    """Find a program's path, or skip the test."""
-    return _program
 
 
 @pytest.fixture
@@ -68,9 +38,9 @@ class Camera:
 
     RATE, PASSWORD = 15, "hunter2"
 
-    def __init__(self, folder, port, images):
+    def __init__(self, mediamtx, folder, port, images):
         self.url = f"rtsp://pilot:{self.PASSWORD}@127.0.0.1:{port}/live"
-        self._config, self._images = folder / "mediamtx.yml", images
+        self._mediamtx, self._config, self._images = mediamtx, folder / "mediamtx.yml", images
         self._config.write_text(
             f"{{rtspAddress: '127.0.0.1:{port}', rtspTransports: [tcp], logLevel: error, rtmp: false,"
             " hls: false, webrtc: false, srt: false, paths: {live: {}}, authInternalUsers: [{user: pilot,"
@@ -78,7 +48,7 @@ class Camera:
         )
 
     def start(self):
-        self._server = subprocess.Popen([_program("mediamtx"), self._config], cwd=self._config.parent)
+        self._server = subprocess.Popen([self._mediamtx, self._config], cwd=self._config.parent)
         published = threading.Event()
         self._thread = threading.Thread(target=self._publish, args=[published], daemon=True)
         self._thread.start()
@@ -110,8 +80,8 @@ class Camera:
 
 
 @pytest.fixture
-def camera(tmp_path, free_port, clip):
-    camera = Camera(tmp_path, free_port, clip[0])
+def camera(program, tmp_path, free_port, clip):
+    camera = Camera(program("mediamtx"), tmp_path, free_port, clip[0])
     camera.start()
     yield camera
     camera.kill()

@@ -28,18 +28,6 @@ SCREENS = {
 }
 
 
-@pytest.fixture(scope="module")
-def chromium(program):
-    from playwright.sync_api import sync_playwright
-
-    path = program("chromium")
-    with (
-        sync_playwright() as playwright,
-        closing(playwright.chromium.launch(executable_path=path)) as browser,
-    ):
-        yield browser
-
-
 @pytest.fixture
 def stack(serving):
     """What a test opens, which is closed before its servers."""
