@@ -16,12 +16,12 @@ from websockets import ConnectionClosed, InvalidStatus, Subprotocol, WebSocketEx
 from websockets.sync.client import connect
 
 from zoo.errors import InputError, first_line
-from zoo.live.access import SILENT_LOGGER, checked_token
 from zoo.live.control import VelocityCommand
 from zoo.live.latency import LatencyStats
-from zoo.live.protocol import TOKEN_PREFIX, VERSION, EncodedFrame
+from zoo.live.protocol import VERSION, EncodedFrame
 from zoo.structures.boxes import Image
 from zoo.video.stream import Timeline
+from zoo.web.access import SILENT_LOGGER, TOKEN_PREFIX, checked_token
 
 State = dict[str, Any]
 _MAX_IN_FLIGHT = 256

@@ -15,8 +15,8 @@ from PIL.JpegImagePlugin import JpegImageFile
 from zoo.errors import InputError
 from zoo.structures.boxes import Image
 
-VERSION, TOKEN_PREFIX = "aerozoo.v1", "token."
-"""The WebSocket subprotocol, and what marks a token among those that a client offers."""
+VERSION = "aerozoo.v1"
+"""The WebSocket subprotocol."""
 MAX_BYTES, MAX_TEXT, MAX_RATE = 2**24, 4096, 500
 """The largest binary message, the longest text, and the most messages in a second."""
 MIN_SIDE, MAX_SIDE, MAX_PIXELS = 16, 4096, 4096 * 2304

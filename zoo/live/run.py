@@ -14,15 +14,16 @@ from zoo.api.follower import PATH_KEYS, build_follower, build_helper
 from zoo.config import build, compose, quoted
 from zoo.errors import InputError
 from zoo.live import feeds
-from zoo.live.access import AccessPolicy
 from zoo.live.idle_detector import IdleDetector
 from zoo.live.mavlink import Autopilot
+from zoo.live.protocol import VERSION
 from zoo.live.server import Server
 from zoo.live.session import LiveSession
 from zoo.live.simulation import SimulatedDrone
 from zoo.validation import check_integer
 from zoo.video.sources import frames
 from zoo.video.stream import Stream
+from zoo.web.access import AccessPolicy
 
 _POLL = 0.05
 Worker = Callable[[threading.Event], None]
@@ -63,7 +64,8 @@ class LiveService:
         self._mavlink_system = mavlink_system
         port = check_integer("--port", port, 0, 65535)
         self._source, self._host, self._port, self._mavlink = source, host, port, mavlink
-        self._access, self._config = AccessPolicy(host, token), settings(overrides)
+        self._access = AccessPolicy(host, token, VERSION, "steer the drone")
+        self._config = settings(overrides)
         self._seed = check_integer("seed", self._config.seed, 0, 2**32)
         self._ended, self._listening = threading.Event(), threading.Event()
         self._failure: BaseException | None = None

@@ -4,28 +4,26 @@ import asyncio
 import json
 import math
 from collections import deque
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from contextlib import AbstractAsyncContextManager, suppress
 from dataclasses import dataclass, field
-from http import HTTPStatus
 from importlib.resources import files
 from typing import Any
 
-from websockets import CloseCode, ConnectionClosed, Request, Response, Subprotocol
-from websockets.asyncio.server import ServerConnection, serve
+from websockets import CloseCode, ConnectionClosed
+from websockets.asyncio.server import ServerConnection
 
 from zoo.errors import InputError
 from zoo.live import protocol
-from zoo.live.access import SILENT_LOGGER, AccessPolicy
 from zoo.live.history import IncomingFrame
 from zoo.live.previews import encode_crops, encode_preview
 from zoo.live.protocol import EncodedFrame
 from zoo.live.session import LiveSession, ProcessedFrame
 from zoo.live.simulation import SOURCE, SimulatedDrone
-from zoo.live.static import StaticFiles
 from zoo.structures.boxes import Image
 from zoo.validation import check_number
 from zoo.video.stream import Timeline
+from zoo.web.access import AccessPolicy
+from zoo.web.server import serve_page
 
 CLIENT, MAX_CLIENTS, HEARTBEAT = "client", 16, 0.1
 SHOWN_FRAMES = 3
@@ -57,49 +55,27 @@ class Server:
         self.accepts_frames = accepts_frames
         self.silence = silence
         self.simulation: SimulatedDrone | None = None
-        self._files = StaticFiles(files("zoo.live") / "page")
         self._peers: set[_Peer] = set()
         self._stopping_peer: _Peer | None = None
         self._controlling_peer: _Peer | None = None
         self._frame_sender: _Peer | None = None
 
-    @asynccontextmanager
-    async def listening(self, host: str, port: int) -> AsyncIterator[int]:
+    def listening(self, host: str, port: int) -> AbstractAsyncContextManager[int]:
         """Serve while the block runs. Yields the bound port."""
-        try:
-            server = await serve(
-                self._handle_client,
-                host,
-                port,
-                process_request=self._process_request,
-                select_subprotocol=lambda *_: Subprotocol(protocol.VERSION),
-                compression=None,
-                max_size=protocol.MAX_BYTES,
-                max_queue=2,
-                ping_interval=None,
-                close_timeout=1,
-                server_header=None,
-                logger=SILENT_LOGGER,
-            )
-        except OSError as error:
-            raise InputError(f"cannot listen on {host}, port {port}: {error.strerror}") from None
-        async with server:
-            yield next(iter(server.sockets)).getsockname()[1]
+        return serve_page(
+            files("zoo.live") / "page",
+            self._handle_client,
+            self.access,
+            (host, port),
+            max_size=protocol.MAX_BYTES,
+            max_queue=2,
+            ping_interval=None,
+        )
 
     def broadcast(self) -> None:
         """Send every client the state. Call it on the event loop."""
         for peer in self._peers:
             peer.state_changed.set()
-
-    def _process_request(self, socket: ServerConnection, request: Request) -> Response | None:
-        path, headers = request.path.partition("?")[0], request.headers
-        if "Upgrade" in headers:
-            refusal = self.access.check_handshake(headers)
-            return refusal and socket.respond(*refusal)
-        if path == "/login":
-            return socket.respond(*(self.access.check_login(headers) or (HTTPStatus.OK, "accepted")))
-        refusal = self.access.check_request(headers)
-        return socket.respond(*refusal) if refusal else self._files.respond(socket, path)
 
     async def _handle_client(self, socket: ServerConnection) -> None:
         if len(self._peers) >= MAX_CLIENTS:

@@ -10,8 +10,9 @@ from urllib.parse import urlsplit
 from websockets.datastructures import Headers
 
 from zoo.errors import InputError
-from zoo.live.protocol import TOKEN_PREFIX, VERSION
 
+TOKEN_PREFIX = "token."
+"""What marks a token among the WebSocket subprotocols that a client offers."""
 SILENT_LOGGER = logging.Logger(__name__, logging.CRITICAL)
 """A silent logger for websockets, whose debug lines hold the headers, and with them the token."""
 Refusal = tuple[HTTPStatus, str]
@@ -33,14 +34,12 @@ def checked_token(token: str | None) -> str | None:
 
 
 class AccessPolicy:
-    """Host, origin and token checks for a server on `host`."""
+    """Host, origin and token checks for a server of `subprotocol` on `host`, whose clients can do `what`."""
 
-    def __init__(self, host: str, token: str | None) -> None:
-        self._token = checked_token(token)
+    def __init__(self, host: str, token: str | None, subprotocol: str, what: str) -> None:
+        self._token, self.subprotocol = checked_token(token), subprotocol
         if not (self._token or is_loopback(host)):
-            raise InputError(
-                f"--host {host} lets other machines steer the drone; set a secret in AEROZOO_TOKEN"
-            )
+            raise InputError(f"--host {host} lets other machines {what}; set a secret in AEROZOO_TOKEN")
 
     def check_request(self, headers: Headers) -> Refusal | None:
         """The status and reason with which to refuse an HTTP request, or None to allow it."""
@@ -80,8 +79,8 @@ class AccessPolicy:
         )
         if refusal := self._check_token(token):
             return refusal
-        if VERSION not in offered:
-            return HTTPStatus.BAD_REQUEST, f"this server speaks the subprotocol {VERSION}"
+        if self.subprotocol not in offered:
+            return HTTPStatus.BAD_REQUEST, f"this server speaks the subprotocol {self.subprotocol}"
         return self.check_request(headers)
 
     def _check_token(self, token: str) -> Refusal | None:

@@ -1,0 +1,1 @@
+"""`aerozoo review`: a local page to pick, check, correct and teach, on recorded footage."""
