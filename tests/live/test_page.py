@@ -10,7 +10,7 @@ from contextlib import ExitStack, closing
 import numpy as np
 import pytest
 from firefox import firefox
-from live_page import IS_IN_VIEW, RED_BOX, UPRIGHT, WIDE, Link, Pilot, Video, red_box
+from live_page import IS_IN_VIEW, PATIENT, RED_BOX, UPRIGHT, WIDE, Link, Pilot, Video, red_box
 from stand_in_vehicle import Px4
 
 from zoo.live.client import Client
@@ -40,11 +40,13 @@ def visit(chromium, stack):
     """Opens a page on a touch screen. Its script must not fail, nor load anything from elsewhere."""
     faults = []
 
-    def open_page(url, screen=PHONE):
+    def open_page(url, screen=PHONE, patient=True):
         viewport = dict(zip(("width", "height"), screen, strict=True))
         context = chromium.new_context(viewport=viewport, has_touch=True, is_mobile=True)
         page = stack.enter_context(closing(context)).new_page()
         page.set_default_timeout(60_000)
+        if patient:
+            page.add_init_script(PATIENT)
         page.on("pageerror", lambda error: faults.append(error))
         page.on("request", lambda request: request.url.startswith(url) or faults.append(request.url))
         page.goto(url)
@@ -139,7 +141,7 @@ def test_a_slow_drag_around_a_moving_subject_applies_to_the_frame_at_the_press(
     live, video = filming()
     pilot = visit(live.url, TABLET[::-1])
     pilot.subject()
-    video.step = 15
+    video.step = 40  # so the outline of the stub's still detection never covers the subject
     pilot.press(pilot.middle("#image") - (0, 150))
     pilot.lift()
     pilot.sees("held")
@@ -169,6 +171,77 @@ def test_stop_acts_on_the_press_whatever_other_fingers_do(filming, visit, until)
     pilot.follow()
     pilot.page.keyboard.press("Escape")
     until(lambda: live.session.is_idle)
+
+
+@pytest.mark.parametrize("next_frame", ["after the tap", "under the finger", "in the model", "being decoded"])
+def test_a_tap_just_after_a_stop_selects(filming, visit, stub, until, stack, next_frame):
+    """The detector rests during a flight, so the image that a stop leaves on the screen has no detections."""
+    live, video = filming()
+    pilot, entered, resumed = visit(live.url), threading.Event(), threading.Event()
+    stack.callback(resumed.set)
+    pilot.follow()
+    subject = pilot.subject().reshape(2, 2).mean(axis=0)
+    wait_for_frames(live, until)
+    stub.before_update = lambda: entered.set() or resumed.wait()
+    video.paused = until(entered.is_set)
+    pilot.page.evaluate("""() => {
+      const decode = createImageBitmap;
+      window.gate = Promise.withResolvers();
+      window.createImageBitmap = (blob) => gate.promise.then(() => decode(blob));
+    }""")
+    if next_frame != "being decoded":
+        pilot.page.evaluate("gate.resolve()")
+    pilot.page.tap("#stop")
+    pilot.sees("idle")
+    if next_frame != "in the model":
+        resumed.set()
+    video.paused = next_frame != "being decoded"
+    pilot.press(subject)
+    if next_frame == "under the finger":
+        video.paused = False
+        wait_for_frames(live, until)
+    pilot.lift()
+    pilot.page.evaluate("gate.resolve()")
+    resumed.set()
+    video.paused = False
+    pilot.sees("selected")
+    pilot.page.tap("#follow")
+    pilot.sees("tracking")
+    assert [box for _, box, _ in stub.started] == [list(stub.PERSON)] * 2
+
+
+def test_a_pause_in_the_link_loses_no_tap(filming, visit, stack):
+    live, _ = filming()
+    link = stack.enter_context(Link(live.url))
+    pilot = visit(link.url, patient=False)
+    pilot.subject()
+    link.delaying = True
+    pilot.sees("disconnected")
+    pilot.tap_subject()
+    link.delaying = False
+    pilot.sees("selected")
+
+    link.delaying = True
+    pilot.page.tap("#stop")
+    pilot.reads("Stop was not delivered")
+    pilot.sees("disconnected")
+    link.delaying = False
+    pilot.sees("idle")
+    pilot.tap_subject()
+    pilot.sees("selected")
+
+
+def test_a_touch_that_overtakes_the_stops_reply_is_answered(filming, visit, stack):
+    link = stack.enter_context(Link(filming()[0].url))
+    pilot = visit(link.url)
+    pilot.follow()
+    link.delaying = True
+    pilot.page.tap("#stop")
+    pilot.press(pilot.middle("#image"))
+    link.delaying = False
+    pilot.sees("idle")
+    pilot.lift()
+    pilot.reads("Pick again")
 
 
 def test_only_a_deliberate_pick_starts_a_flight(filming, visit, stub, until):
@@ -216,7 +289,8 @@ def test_a_wrong_token_is_named_and_the_right_one_outlives_a_reload(filming, vis
     pilot.sees("login")
     for token, state in (("wröng", "wrong-token"), (TOKEN.upper(), "wrong-token"), (TOKEN, "idle")):
         pilot.page.fill("#token", token)
-        pilot.page.tap("#login button")
+        with pilot.page.expect_request("**/login"):  # a tap returns before its click is handled
+            pilot.page.tap("#login button")
         pilot.sees(state)
         pilot.page.screenshot(path=tmp_path / f"{state}.png")
     pilot.page.reload()
@@ -228,7 +302,7 @@ def test_after_a_silent_drop_it_reconnects_and_says_that_stop_was_not_delivered(
 ):
     live, _ = filming()
     link = stack.enter_context(Link(live.url))
-    pilot = visit(link.url)
+    pilot = visit(link.url, patient=False)
     pilot.page.clock.install()
     pilot.page.reload()
     pilot.follow()
@@ -271,7 +345,6 @@ def test_the_panel_is_plain_legible_and_still(filming, visit, stub, until):
     assert page.inner_text("#state") == "Following" and "Stop" in page.inner_text("#advice")
     page.evaluate("""() => {
       window.rewrites = 0;
-      window.setTimeout = () => {}; // on a busy machine, a pause would show as "No link"
       const options = { subtree: true, childList: true, characterData: true, attributes: true };
       new MutationObserver(() => window.rewrites++).observe(document.getElementById("status"), options);
     }""")

@@ -107,6 +107,16 @@ def test_zero_on_stop_even_with_a_frame_in_the_model(session, stub):
     assert session.command() == VelocityCommand()
 
 
+def test_a_new_source_gets_none_of_the_old_ones_detections(session, stub):
+    session.stop()
+    feed(session)
+    session.switch("")
+    stub.PERSON = (10.0, 20.0, 30.0, 40.0)
+    feed(session)
+    state = session.state()[0]
+    assert state["detections"][0]["box"] == list(stub.PERSON) and state["detected_at"] == state["time"]
+
+
 def test_a_box_applies_to_the_frame_that_it_was_drawn_on(session, stub):
     drawn = session.state()[0]["time"]
     feed(session, 8)

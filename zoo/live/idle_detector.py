@@ -42,6 +42,10 @@ class IdleDetector:
             self.time, self._found = frame.time, self.detect_now(frame)
         return self._found
 
+    def forget(self) -> None:
+        """Drop the cached detections, as when the next frame is another source's."""
+        self.time = -math.inf
+
     def detect_now(self, frame: Frame) -> Detections:
         """This frame's own detections. The detector runs once for each frame."""
         if self._latest is None or self._latest[0] is not frame:

@@ -114,7 +114,7 @@ class LiveSession:
         with self._lock:
             self.stop("the video source changed")
             self.source, self.view, self._source_epoch = source, None, self._source_epoch + 1
-            self._history, self._detected_in = FrameHistory(self.clock), None
+            self._history = FrameHistory(self.clock)
             self._newest.take(0)
 
     def submit(self, source: str, incoming: IncomingFrame, skipped: int = 0) -> None:
@@ -333,6 +333,8 @@ class LiveSession:
         return self.follower.start(frame, box)
 
     def _with_detections(self, view: ProcessedFrame, frame: Frame) -> ProcessedFrame:
+        if self._detected_in and self._detected_in.source_epoch != view.incoming.source_epoch:
+            self.idle_detector.forget()
         found = self.idle_detector.detections(frame)
         if self.idle_detector.time == frame.time:
             self._detected_in = view.incoming

@@ -15,7 +15,7 @@ const UNDELIVERED = "Stop was not delivered. Take manual control. It is sent aga
 
 /** The server's latest state, and the latest image with the state that describes it. */
 let state, frame;
-let wantsImage = true, stopIsOwed = false;
+let wantsImage = true, stopIsOwed = false, stopsInFlight = 0;
 
 const connection = new Connection("aerozoo.v1", { status: handleLink, message: handleState, binary: handleImage });
 const viewport = new Viewport($("image"));
@@ -23,6 +23,8 @@ const picker = new Picker({ request, notify, render });
 const card = new CandidateCard(connection);
 
 const isOnline = () => connection.status === "open";
+/** A silent link may only be pausing, and loses nothing that is sent meanwhile. */
+const isConnected = () => isOnline() || connection.status === "silent";
 
 function notify(text) {
   if (!stopIsOwed) showNotice(text);
@@ -41,16 +43,19 @@ async function stop() {
   };
   const timer = setTimeout(warn, isOnline() ? STOP_REPLY_MS : 0), replied = connection.request({ type: "stop" });
   picker.release();
+  notify("");
+  stopsInFlight++;
   const { type } = await replied;
+  stopsInFlight--;
   clearTimeout(timer);
   if (type === "undelivered") return warn();
-  showNotice(stopIsOwed ? "Stop has now been delivered." : "");
+  if (stopIsOwed) showNotice("Stop has now been delivered.");
   stopIsOwed = false;
 }
 
 function handleLink() {
-  if (isOnline() && stopIsOwed) stop();
-  if (!isOnline() && connection.status !== "silent") {
+  if (isOnline() && stopIsOwed && !stopsInFlight) stop();
+  if (!isConnected()) {
     picker.release();
     wantsImage = true;
   }
@@ -60,7 +65,7 @@ function handleLink() {
 function handleState(message) {
   if (message.type !== "state") return;
   // A notice is about the situation in which it was shown.
-  if (state && (state.control !== message.control || state.source !== message.source) && isOnline()) notify("");
+  if (state && (state.control !== message.control || state.source !== message.source)) notify("");
   if (state?.source !== message.source || pickRefusal(message)) picker.release();
   state = message;
   // By then the server has dropped this client anyway.
@@ -78,6 +83,7 @@ async function handleImage(data) {
     const bitmap = await createImageBitmap(new Blob([data.slice(HEADER_BYTES)]));
     if (frame !== picker.held) frame?.bitmap.close();
     frame = { bitmap, state: described };
+    picker.resolveTap(frame);
     render();
   } finally {
     wantsImage = !connection.send({ type: "picture" });
@@ -125,14 +131,20 @@ function render() {
   if (shown) viewport.show(shown.bitmap, shown.state.size, boxesOn(shown.state));
 }
 
+/** Why a touch cannot pick now, if so. */
+function touchRefusal() {
+  if (!isConnected()) return "Nothing can be picked without a link.";
+  return pickRefusal(state) ?? (frame?.state.source === state.source ? undefined : "There is no image yet.");
+}
+
 /** Runs a step of picking, or says why there is none. */
 function picking(step) {
-  return (...points) => (picker.held ? step(...points) : isOnline() && notify(pickRefusal(state) ?? ""));
+  return (...points) => (picker.held ? step(...points) : notify(touchRefusal() ?? "That touch came too early. Pick again."));
 }
 
 watchPointers($("image"), viewport, {
-  press: () => isOnline() && frame && !pickRefusal(state) && picker.hold(frame),
-  tap: picking((point) => picker.tap(point, viewport.scale)),
+  press: () => touchRefusal() || picker.press(frame),
+  tap: picking((point) => picker.tap(point, viewport.scale, frame)),
   drag: (from, to) => picker.drag(from, to),
   drop: picking((from, to) => picker.drop(from, to)),
   abort: () => picker.abort(),

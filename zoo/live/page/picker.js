@@ -12,6 +12,8 @@ export class Picker {
   selection;
   /** The box of a drag in progress. */
   sketch;
+  /** A tap that waits for a frame with detections, as `{ point, reach }`. */
+  pendingTap;
   #page;
   #timer;
 
@@ -20,19 +22,35 @@ export class Picker {
     this.#page = page;
   }
 
-  hold(frame) {
-    if (this.held) return;
-    this.held = frame;
-    this.#timer = setTimeout(() => this.release("The frame was held too long. Pick again."), HOLD_MS);
-    this.#page.request({ type: "hold", time: frame.state.time });
+  /** A new touch replaces a tap that still waits. */
+  press(frame) {
+    this.pendingTap = undefined;
+    if (!this.held) this.#hold(frame);
     this.#page.render();
   }
 
-  /** `scale` is the viewport's. Detections belong to a frame of their own, up to 0.2 s before the one shown. */
-  tap(point, scale) {
+  /** `scale` is the viewport's, and `latest` the newest frame. */
+  tap(point, scale, latest) {
     if (!this.held) return;
-    const { detections, detected_at: time } = this.held.state;
-    const box = boxNear(detections.map((detection) => detection.box), point, TAP_REACH_PX / scale);
+    this.pendingTap = { point, reach: TAP_REACH_PX / scale };
+    this.selection = undefined;
+    this.resolveTap(latest);
+    this.#page.render();
+  }
+
+  /**
+   * Call it with each new frame. The detector rests during a flight, so the frame that was held just after
+   * one may lack detections. A tap then applies to the `latest` frame that has them, which is held instead.
+   */
+  resolveTap(latest) {
+    if (!this.pendingTap) return;
+    if (this.held.state.detected_at === null) {
+      if (latest.state.detected_at === null) return;
+      this.#hold(latest);
+    }
+    // Detections belong to a frame of their own, up to 0.2 s before the one shown.
+    const { detections, detected_at: time } = this.held.state, { point, reach } = this.pendingTap;
+    const box = boxNear(detections.map((detection) => detection.box), point, reach);
     this.#select(box && { box, time }, "Nothing is detected there. Zoom in, and drag a box around the subject.");
   }
 
@@ -61,14 +79,22 @@ export class Picker {
   release(why) {
     if (!this.held) return;
     clearTimeout(this.#timer);
-    this.held = this.selection = this.sketch = undefined;
+    this.held = this.selection = this.sketch = this.pendingTap = undefined;
     this.#page.request({ type: "hold", time: null });
     if (why) this.#page.notify(why);
     this.#page.render();
   }
 
+  #hold(frame) {
+    this.held = frame;
+    clearTimeout(this.#timer);
+    this.#timer = setTimeout(() => this.release("The frame was held too long. Pick again."), HOLD_MS);
+    this.#page.request({ type: "hold", time: frame.state.time });
+  }
+
   #select(selection, miss) {
-    [this.selection, this.sketch] = [selection || undefined, undefined];
+    this.selection = selection || undefined;
+    this.sketch = this.pendingTap = undefined;
     this.#page.notify(selection ? "" : miss);
     this.#page.render();
   }

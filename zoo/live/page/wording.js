@@ -26,6 +26,7 @@ export function describe(link, state, picker) {
   if (state.time === null) return status("no-video", "warning", "No video", "Waiting for the first frame.");
   if (state.autopilot?.problems.length) return status("unsafe", "danger", "Not safe to follow", state.autopilot.problems.join(" "));
   if (picker.selection) return status("selected", "quiet", "Follow this?", "Press Follow, or select again. The video is paused.");
+  if (picker.pendingTap) return status("detecting", "quiet", "Detecting", "The tap applies to the next frame. You can also drag a box.");
   if (picker.held) return status("held", "quiet", "Video paused", `${PICK} Pinch to zoom.`);
   if (state.state === "starting") return status("starting", "quiet", "Catching up", "Hovering, while the subject is tracked up to the present.");
   if (state.stale) return status("stale", "warning", "Video is late", "Hovering until it is back. Check the video link.");
