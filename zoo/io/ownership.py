@@ -27,7 +27,9 @@ def partial_path(path: Path) -> Path:
 
 
 @contextmanager
-def locked(folder: Path) -> Iterator[None]:
+def locked(
+    folder: Path, refusal: str = "another run is writing there; choose another output folder"
+) -> Iterator[None]:
     """Create `folder`, and lock it against other runs. The system releases the lock of a killed process."""
     lock = FileLock(folder / LOCK, blocking=False)
     try:
@@ -35,7 +37,7 @@ def locked(folder: Path) -> Iterator[None]:
         folder.mkdir(parents=True, exist_ok=True)
         lock.acquire()
     except Timeout:
-        raise InputError(f"{folder}: another run is writing there; choose another output folder") from None
+        raise InputError(f"{folder}: {refusal}") from None
     except OSError as error:
         raise InputError(f"{folder}: cannot write there: {error.strerror}") from None
     try:

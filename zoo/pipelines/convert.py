@@ -1,7 +1,7 @@
 """The `convert` pipeline: the results of `track`, `follow` or `detect` as labels, with their images."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -57,7 +57,7 @@ class _Tracked:
     def __init__(self, path: Path, source: Path | None) -> None:
         run = read_run(path)
         self.path, self.rows, self.names, details = run.path, run.tracks.rows, run.tracks.names, run.details
-        self._is_follow = details.get("command") == "follow" or run.path.name == "boxes.txt"
+        self._is_partial = details.get("command") in ("follow", "review") or run.path.name == "boxes.txt"
         if source is None:
             source = Path(str(details.get("source", "")))
             if not source.is_absolute():
@@ -72,7 +72,7 @@ class _Tracked:
             notices.warn(f"{source}: is not the file that {path} was made from, so the boxes may not fit")
 
     def samples(self, stem: str, selection: Selection, val: float, empty: bool) -> Iterator[_Sample]:
-        """Frames in which `follow` has no box may hold its subject, so they are given only with `empty`."""
+        """Frames in which `follow` or `review` has no box may hold a subject, so only `empty` gives them."""
         footage, takes, number = self._footage, Selector(selection), 0
         if self._skipped:
             footage = footage.part(self._skipped, self._skipped + self.rows.last_frame)
@@ -85,7 +85,7 @@ class _Tracked:
             number, rows = frame.index + 1, self.rows.at(frame.index + 1)
             if selection.is_past(frame.index, frame.time):
                 return
-            if (len(rows) or empty or not self._is_follow) and takes(frame.index, frame.time):
+            if (len(rows) or empty or not self._is_partial) and takes(frame.index, frame.time):
                 origin = str(footage.path), number + self._skipped, frame.time
                 yield _Sample(
                     f"{stem}_{number:06d}",
@@ -156,8 +156,12 @@ def convert(
     selection: Selection = WHOLE,
     val: float | None = None,
     overwrite: bool = False,
+    on_image: Callable[[int | str], None] = lambda frame: None,
 ) -> Converted:
-    """Write `results` as one set in the format `to`. The last fraction `val` of each is for validation."""
+    """Write `results` as one set in the format `to`. The last fraction `val` of each is for validation.
+
+    `on_image` gets each image's frame number, which is empty for a still.
+    """
     check_choice("--to", to, FORMATS)
     if to == "cvat" and val is not None:
         raise InputError("--val has no effect with --to cvat, which writes one task")
@@ -190,6 +194,7 @@ def convert(
         for run, stem, table in zip(runs, stems, tables, strict=True):
             indices = {number: names.index(name) for number, name in table.items()}
             for sample in run.samples(stem, selection, val, to == "cvat"):
+                on_image(sample.origin[1])
                 labels = _labels(sample, indices, first_id)
                 name = writer.add(labels)
                 background.do(write_jpeg, paths[name], sample.image, _QUALITY)

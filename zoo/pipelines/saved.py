@@ -47,16 +47,17 @@ def replayed_names(detections: Path) -> tuple[str, ...]:
 
 def find_results(path: Path) -> list[Path]:
     """`path` if it is a file or a result folder, and otherwise the result folders at any depth in it."""
-    if not existing(path).is_dir() or _is_result(path):
+    if not existing(path).is_dir() or is_result(path):
         return [path]
     with file_errors(path):
-        found = sorted((one for one in path.rglob("*/") if _is_result(one)), key=natural_key)
+        found = sorted((one for one in path.rglob("*/") if is_result(one)), key=natural_key)
     if not found:
         raise InputError(f"{path}: holds no finished result of track, follow or detect")
     return found
 
 
-def _is_result(folder: Path) -> bool:
+def is_result(folder: Path) -> bool:
+    """Whether `folder` holds a result of `track`, `follow` or `detect`."""
     return any((folder / name).is_file() for name in (*_TABLES, IMAGES))
 
 
@@ -67,7 +68,7 @@ def read_run(path: Path) -> SavedRun:
         if not found:
             raise InputError(f"{path}: holds no {TRACKS}; name a result folder of track or follow")
         path = found[0]
-    details = run_details(path.parent, "track", "follow") if (path.parent / RECORD).exists() else {}
+    details = run_details(path.parent, "track", "follow", "review") if (path.parent / RECORD).exists() else {}
     names = class_names(details)
     if path.suffix.lower() == ".csv":
         return SavedRun(path, read_track_table(path, names), details)

@@ -1,0 +1,59 @@
+"""Tracking everything in the footage, beside the tracks that a person has edited."""
+
+import numpy as np
+
+from zoo.datasets.mot.sequences import MotSequence
+from zoo.pipelines.track import steps
+from zoo.review.jobs import Progress, no_progress
+from zoo.review.models import DEFAULT, Models
+from zoo.review.originals import tracks_of
+from zoo.review.project import Project
+from zoo.review.tracks import OCCLUDED, TrackRows
+from zoo.structures.boxes import iou
+from zoo.structures.rows import Rows, join
+from zoo.structures.track_table import TrackTable
+
+SAME_OBJECT = 0.5
+"""The IoU from which a new box is taken for that of an edited, or a rejected, track."""
+MIN_NEW_SHARE = 0.25
+"""A new track of which less remains is dropped."""
+_JOIN_EVERY = 256
+
+
+def track_all(
+    project: Project, models: Models, detector: str = DEFAULT, progress: Progress = no_progress
+) -> int:
+    """Replace the unedited tracks in one edit, and return how many tracks are new."""
+    clip, tracker = project.clip, models.tracker(detector)
+    parts: list[Rows] = []
+    predicted: set[tuple[int, int]] = set()
+    names: tuple[str, ...] = ()
+    for step in steps(tracker, MotSequence(clip.source, clip.source.rate)):
+        progress(step.number, clip.count)
+        # By time, since the run's numbers leave out any frames that did not decode.
+        number = min(int(clip.times.searchsorted(step.time - 5e-5)) + 1, clip.count)
+        parts.append(step.tracks.rows(number))
+        if step.number % _JOIN_EVERY == 0:
+            parts[-_JOIN_EVERY:] = [join(parts[-_JOIN_EVERY:])]
+        predicted.update((one, number) for one in step.tracks.ids[~step.tracks.seen].tolist())
+        names = step.tracks.names or tuple(tracker.detector.names)
+    rows = join(parts)
+    tracks = tracks_of(TrackTable(rows, clip.times[rows.frames - 1], names))
+    with project.lock:
+        contents, found = project.contents, []
+        edited = {one: own for one, own in contents.rows.items() if contents.info[one].edited}
+        known = contents.table(clip.times, {**edited, **contents.rejected}).rows
+        for identity, track in tracks.items():
+            track.rows.states[[(identity, n) in predicted for n in track.rows.frames.tolist()]] = OCCLUDED
+            new = _without(track.rows, known)
+            if len(new) >= MIN_NEW_SHARE * len(track.rows):
+                found.append({"label": track.info.label, "rows": new.to_json()})
+        project.edit({"op": "track", "found": found})
+    return len(found)
+
+
+def _without(rows: TrackRows, known: Rows) -> TrackRows:
+    is_new = np.ones(len(rows), bool)
+    for row in np.flatnonzero(np.isin(rows.frames, known.frames)).tolist():
+        is_new[row] = iou(rows.boxes[row], known.boxes[known.span(rows.frames[row])]).max() < SAME_OBJECT
+    return rows[is_new]
