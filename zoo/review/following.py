@@ -5,8 +5,6 @@ from collections.abc import Generator, Sequence
 from contextlib import closing
 from typing import Any
 
-import numpy as np
-
 from zoo.errors import InputError
 from zoo.review.jobs import Cancelled, Progress, no_progress
 from zoo.review.models import DEFAULT, Models
@@ -109,7 +107,8 @@ class _Saver:
             if rows:
                 if project.contents.info[track].checked:  # nobody has seen the new boxes
                     project.edit({"op": "check", "tracks": [track], "checked": False})
-                found = TrackRows.of(*map(np.array, zip(*rows, strict=True)))
+                frames, boxes, scores, states = zip(*rows, strict=True)
+                found = TrackRows.of(frames, boxes, scores, states)
                 project.edit({"op": "follow", "track": track, "rows": found.to_json()})
                 self.expected = project.contents.rows[track]
         self._saved = time.monotonic()
