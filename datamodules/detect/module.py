@@ -12,9 +12,10 @@ from lightning import LightningDataModule
 from torch.utils.data import DataLoader, Subset
 
 from zoo import notices
-from zoo.datasets.detection.clip import Clip, class_names
+from zoo.datasets.detection.clip import Clip, check_trainable_name, class_names
 from zoo.datasets.detection.layouts import read_set, read_split
 from zoo.errors import InputError
+from zoo.tasks.time_limit import in_last_epochs
 from zoo.validation import check_integer
 
 from .images import ClipImages, ImageSet, LabelledImage, RenderedImages
@@ -29,7 +30,7 @@ _EXPORTS = ("yolo", "coco", "cvat", "mot")
 class DetectionData(LightningDataModule):
     """An epoch is `samples` mosaics, and `val_samples` whole images, evenly spaced. A batch is a list.
 
-    The last `plain_epochs` go without mosaic and mixup, as in YOLOX.
+    The last `plain_epochs` go without mosaic and mixup, as in YOLOX. So does their share of a time limit.
     """
 
     batch_format = "labelled images"
@@ -58,8 +59,8 @@ class DetectionData(LightningDataModule):
         self.augmentation = Augmentation(**augmentation or {})
 
     def train_dataloader(self) -> DataLoader[LabelledImage]:
-        epoch, epochs = (self.trainer.current_epoch, self.trainer.max_epochs or 0) if self.trainer else (0, 0)
-        plain = 0 < epochs - self.plain_epochs <= epoch
+        epoch = self.trainer.current_epoch if self.trainer else 0
+        plain = self.trainer is not None and in_last_epochs(self.trainer, self.plain_epochs)
         settings = replace(self.augmentation, mosaic=0, mixup=0) if plain else self.augmentation
         samples = Mosaics(self.training, settings, self.samples, (torch.initial_seed(), epoch))
         return DataLoader(samples, self.batch_size, num_workers=self.workers, collate_fn=list, drop_last=True)
@@ -106,7 +107,7 @@ class LabelledData(DetectionData):
         labelled = class_names(self._clips[0])
         if unknown := [name for name in self.names if name not in labelled]:
             raise InputError(f"{self.root / train}: has no class {unknown[0]!r}, only {', '.join(labelled)}")
-        self.names = self.names or list(labelled)
+        self.names = self.names or list(map(check_trainable_name, labelled))
         if not any(len(clip.with_names(tuple(self.names)).objects) for clip in self._clips[0]):
             raise InputError(f"{self.root / train}: holds no labelled object to learn from")
 

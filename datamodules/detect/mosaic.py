@@ -9,13 +9,15 @@ import cv2
 import numpy as np
 from torch.utils.data import Dataset
 
+from zoo.datasets.detection.clip import box_rows
 from zoo.errors import InputError
-from zoo.structures.boxes import Array, Image, centres, clip, from_centres, to_corners
-from zoo.structures.rows import Integers, Rows
+from zoo.structures.boxes import Array, Image, centres, clip, from_centres
+from zoo.structures.rows import Integers
 from zoo.validation import check_integer, check_number
 
 from .clutter import VARIETIES, clutter
 from .colour import recolour
+from .ignored import Mask, ignored_mask, mask_boxes
 from .images import ImageSet, LabelledImage
 
 MIN_VISIBLE = 0.4
@@ -54,12 +56,25 @@ class Augmentation:
         check_number("data.augmentation.zoom", self.zoom, 0, strict=True)
 
 
+@dataclass(frozen=True)
+class _Piece:
+    """An image or a crop, with its ignored pixels if it has any."""
+
+    image: Image
+    boxes: Array
+    classes: Integers
+    ignored: Mask | None = None
+
+
 class Mosaics(Dataset[LabelledImage]):
-    """`count` samples. They are cut from a pool of decoded images, which is renewed as they are drawn."""
+    """`count` samples. They are cut from a pool of decoded images, which is renewed as they are drawn.
+
+    Ignored regions are warped with their image, and a sample's `ignored` boxes cover them.
+    """
 
     def __init__(self, images: ImageSet, settings: Augmentation, count: int, seed: tuple[int, ...]) -> None:
         self.images, self.settings, self.count, self.seed = images, settings, count, seed
-        self._pool: list[LabelledImage] = []
+        self._pool: list[_Piece] = []
 
     def __len__(self) -> int:
         return self.count
@@ -71,31 +86,37 @@ class Mosaics(Dataset[LabelledImage]):
             x, y = rng.integers(size // 3, size - size // 3, 2).tolist()
             windows = [(0, 0, x, y), (x, 0, size - x, y), (0, y, x, size - y), (x, y, size - x, size - y)]
         image, boxes, classes = np.empty((size, size, 3), np.uint8), [], []
+        ignored = np.zeros((size, size), np.uint8)
         for x, y, width, height in windows:
-            image[y : y + height, x : x + width], found, labels = self._tile(rng, width, height)
-            boxes.append(found + np.array([x, y, 0, 0]))
-            classes.append(labels)
-        return LabelledImage(image, np.concatenate(boxes), np.concatenate(classes), Rows())
+            tile, window = self._tile(rng, width, height), np.s_[y : y + height, x : x + width]
+            image[window], ignored[window] = tile.image, 0 if tile.ignored is None else tile.ignored
+            boxes.append(tile.boxes + np.array([x, y, 0, 0]))
+            classes.append(tile.classes)
+        regions = box_rows(1, mask_boxes(ignored))
+        return LabelledImage(image, np.concatenate(boxes), np.concatenate(classes), regions)
 
-    def _tile(self, rng: np.random.Generator, width: int, height: int) -> tuple[Image, Array, Integers]:
+    def _tile(self, rng: np.random.Generator, width: int, height: int) -> _Piece:
         source, focus = self._sample_source(rng), rng.random() < self.settings.focus
         if not focus and rng.random() < self.settings.clutter:
             drawn = clutter(int(rng.integers(VARIETIES)))
-            source = LabelledImage(drawn, source.boxes[:0], source.classes[:0], Rows())
-        image, boxes, classes = self._crop(rng, source, width, height, focus)
+            source = _Piece(drawn, source.boxes[:0], source.classes[:0])
+        crop = self._crop(rng, source, width, height, focus)
         if rng.random() < self.settings.mixup:
             # An even blend would halve the contrast of objects that are already faint, so only the second
             # crop's departure from its mean is added.
-            other, more, labels = self._crop(rng, self._sample_source(rng), width, height, focus=False)
-            weight = rng.uniform(0.5, 1) if len(more) else rng.uniform(0.1, 0.7)
-            mixed = cv2.addWeighted(image, 1, other, weight, -weight * float(np.mean(cv2.mean(other)[:3])))
-            image = np.asarray(mixed, np.uint8)
-            boxes, classes = np.concatenate([boxes, more]), np.concatenate([classes, labels])
-        return recolour(image, rng, self.settings.colour), boxes, classes
+            other = self._crop(rng, self._sample_source(rng), width, height, focus=False)
+            weight = rng.uniform(0.5, 1) if len(other.boxes) else rng.uniform(0.1, 0.7)
+            mean = float(np.mean(cv2.mean(other.image)[:3]))
+            masks = [one.ignored for one in (crop, other) if one.ignored is not None]
+            crop = _Piece(
+                np.asarray(cv2.addWeighted(crop.image, 1, other.image, weight, -weight * mean), np.uint8),
+                np.concatenate([crop.boxes, other.boxes]),
+                np.concatenate([crop.classes, other.classes]),
+                np.maximum.reduce(masks) if masks else None,
+            )
+        return replace(crop, image=recolour(crop.image, rng, self.settings.colour))
 
-    def _crop(
-        self, rng: np.random.Generator, source: LabelledImage, width: int, height: int, focus: bool
-    ) -> tuple[Image, Array, Integers]:
+    def _crop(self, rng: np.random.Generator, source: _Piece, width: int, height: int, focus: bool) -> _Piece:
         settings, extent = self.settings, np.array([width, height])
         wide = rng.random() < settings.wide_zoom
         zoom = np.exp(rng.uniform(*np.log((0.5, 3) if wide else (1 / settings.zoom, settings.zoom))))
@@ -118,20 +139,28 @@ class Mosaics(Dataset[LabelledImage]):
         shift = shift.round() if untouched else shift
         # OpenCV puts a pixel's centre, not its corner, at whole coordinates.
         matrix = np.column_stack([linear, shift + linear.sum(axis=1) / 2 - 0.5])
-        image = cv2.warpAffine(source.image, matrix, (width, height), borderMode=cv2.BORDER_REPLICATE)
+
+        def warped(pixels: np.ndarray) -> Image:
+            moved = cv2.warpAffine(pixels, matrix, (width, height), borderMode=cv2.BORDER_REPLICATE)
+            return np.asarray(moved, np.uint8)
+
         # Rotating a box's corners would loosen it at every angle, so it keeps its shape.
         boxes = from_centres(centres(source.boxes) @ linear.T + shift, source.boxes[:, 2:] * zoom)
         inside = clip(boxes, (0, 0, width, height))
         kept = inside[:, 2:].prod(axis=1) > MIN_VISIBLE * np.minimum(
             boxes[:, 2:].prod(axis=1), width * height
         )
-        return np.asarray(image, np.uint8), inside[kept], source.classes[kept]
+        ignored = None if source.ignored is None else warped(source.ignored)
+        return _Piece(warped(source.image), inside[kept], source.classes[kept], ignored)
 
-    def _sample_source(self, rng: np.random.Generator) -> LabelledImage:
+    def _sample_source(self, rng: np.random.Generator) -> _Piece:
         pool = self._pool
         if len(pool) >= 4 * REUSE and rng.random() >= 1 / REUSE:
             return pool[rng.integers(len(pool))]
-        pool.append(_without_ignored(self.images[int(rng.integers(len(self.images)))]))
+        one = self.images[int(rng.integers(len(self.images)))]
+        pool.append(
+            _Piece(one.image, one.boxes, one.classes, ignored_mask(one) if len(one.ignored) else None)
+        )
         while len(pool) > 4 * REUSE and len(pool) * pool[-1].image.nbytes > POOL_BYTES:
             pool.pop(0)
         return pool[-1]
@@ -140,16 +169,3 @@ class Mosaics(Dataset[LabelledImage]):
 def _texture(image: Image, point: Array) -> float:
     x, y = np.maximum(point.astype(int) - 24, 0)
     return float(cv2.meanStdDev(image[y : y + 48, x : x + 48])[1].sum())
-
-
-def _without_ignored(source: LabelledImage) -> LabelledImage:
-    """Ignored areas painted over, so that what is in them is not learned as background."""
-    if not len(source.ignored):
-        return source
-    hidden = np.zeros(source.image.shape[:2], bool)
-    for boxes, value in ((source.ignored.boxes, True), (source.boxes, False)):
-        for left, top, right, bottom in np.maximum(to_corners(boxes), 0).round().astype(int):
-            hidden[top:bottom, left:right] = value
-    image = source.image.copy()
-    image[hidden] = cv2.mean(image)[:3]
-    return replace(source, image=image)

@@ -1,12 +1,14 @@
 from dataclasses import replace
 from types import SimpleNamespace
 
+import cv2
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from zoo.config import build, compose, quoted
+from zoo.datamodules.detect.ignored import ignored_mask, mask_boxes
 from zoo.datamodules.detect.images import LabelledImage
 from zoo.datamodules.detect.mosaic import Augmentation, Mosaics
 from zoo.datasets.detection.clip import box_rows
@@ -51,10 +53,36 @@ def test_nearly_all_of_an_object_is_labelled():
     assert sum(sample.boxes[:, 2:].prod(axis=1).sum() for sample in samples) == pytest.approx(white, rel=0.05)
 
 
-def test_an_ignored_area_is_never_shown_as_background():
-    sample = white_box(box_rows(1, np.array([[140.0, 90, 50, 40]])))
-    sample = LabelledImage(sample.image, np.zeros((0, 4)), np.zeros(0, int), sample.ignored)
-    assert max(Mosaics([sample], GEOMETRY, 1, (seed,))[0].image.max() for seed in range(20)) < 10
+def filled(boxes, shape):
+    """How many of `boxes` cover each pixel."""
+    counts = np.zeros(shape, int)
+    for left, top, right, bottom in to_corners(boxes).round().astype(int):
+        counts[top:bottom, left:right] += 1
+    return counts
+
+
+@given(st.integers(0, 10**6), st.sampled_from([0, 1]))
+def test_ignored_regions_stay_on_their_pixels_and_grow_by_a_block_at_most(seed, mixup):
+    regions = np.array([[0.0, 100, 400, 30], [200, 0, 20, 300], [60, 200, 50, 50]])
+    image = np.zeros((300, 400, 3), np.uint8)
+    image[filled(regions, (300, 400)) > 0, 0] = 255
+    source = LabelledImage(image, np.zeros((0, 4)), np.zeros(0, int), box_rows(1, regions))
+    sample = Mosaics([source], replace(GEOMETRY, degrees=30, mixup=mixup), 1, (seed,))[0]
+    red, ignored = sample.image[..., 0] > 0, filled(sample.ignored.boxes, (128, 128)) > 0
+    assert ignored[red].all()
+    assert mixup or cv2.dilate(red.astype(np.uint8), np.ones((7, 7)))[ignored].all()
+
+
+@given(st.integers(0, 10**6), st.floats(0, 1))
+def test_a_masks_boxes_cover_its_blocks_once(seed, density):
+    blocks = np.random.default_rng(seed).random((6, 9)) < density
+    mask = np.kron(blocks, np.eye(4)).astype(np.uint8)
+    np.testing.assert_array_equal(filled(mask_boxes(mask), mask.shape), np.kron(blocks, np.ones((4, 4))))
+
+
+def test_a_labelled_object_is_not_part_of_the_region_around_it():
+    mask = ignored_mask(white_box(box_rows(1, np.array([[140.0, 90, 50, 40]]))))
+    assert not mask[100:120, 150:180].any() and np.count_nonzero(mask) == 50 * 40 - 30 * 20
 
 
 def test_clutter_is_detailed_and_unlabelled():
@@ -84,10 +112,16 @@ def test_max_side_shrinks_images_and_labels(tiny_set):
     np.testing.assert_allclose(sample.boxes, [[6, 8, 12, 8]])
 
 
-def test_the_last_epochs_have_no_mosaic(tiny_set):
+@pytest.mark.parametrize(("epochs", "share_of_time"), [(3, 0), (3, 0.3), (10, 0.35)])
+def test_the_last_epochs_of_the_count_or_of_the_time_have_no_mosaic(
+    tiny_set, monkeypatch, epochs, share_of_time
+):
     module, shares = data_module(tiny_set("yolo")), []
+    monkeypatch.setattr(
+        "zoo.tasks.time_limit.time_used", lambda trainer: trainer.current_epoch * share_of_time
+    )
     for epoch in range(3):
-        module.trainer = SimpleNamespace(current_epoch=epoch, max_epochs=3)
+        module.trainer = SimpleNamespace(current_epoch=epoch, max_epochs=epochs)
         shares.append(module.train_dataloader().dataset.settings.mosaic)
     assert shares == [0.85, 0.85, 0]
 
@@ -98,4 +132,12 @@ def test_mistakes_in_the_data_are_named(tiny_set):
         data_module(tiny, "data.names=[car]")
     (tiny.train / "UAVSwarm-01/img1/000002.jpg").unlink()
     with pytest.raises(InputError, match="labels for frame 2, but 1 frames"):
+        data_module(tiny)
+
+
+def test_a_class_name_is_never_read_as_an_interpolation(tiny_set):
+    tiny = tiny_set("coco")
+    for labels in tiny.root.rglob("*.json"):
+        labels.write_text(labels.read_text().replace('"car"', '"${seed}"'))
+    with pytest.raises(InputError, match="rename the class"):
         data_module(tiny)

@@ -10,7 +10,9 @@ import zoo
 from zoo.config import build, compose
 from zoo.errors import InputError
 from zoo.layers import KAN, DiTAC, MixPool
+from zoo.models.weights import read_description
 from zoo.training.fine_tuning import use_fine_tuning_defaults
+from zoo.training.initial_weights import copy_weights
 from zoo.training.overrides import RunOverrides
 from zoo.training.run_folder import resumed_overrides
 
@@ -70,6 +72,17 @@ def test_init_gives_a_set_with_other_classes_a_new_head_and_the_run_resumes(aero
     }
     assert aerozoo("train", f"resume={run}", "trainer.max_steps=3", "init=thermal").refused("no effect")
     assert aerozoo("train", f"resume={run}", "trainer.max_steps=3").status == 0
+
+
+def test_a_class_that_the_start_has_keeps_its_weights():
+    drone = zoo.load_model("drone")[0]
+    model = build(read_description("drone").model | {"names": ["kite", "Drone"]})
+    untrained = {name: value.clone() for name, value in model.state_dict().items()}
+    assert copy_weights("drone", model, None)
+    images, column = 255 * torch.rand(1, 3, 64, 64), 5 + drone.names.index("drone")
+    torch.testing.assert_close(model.eval()(images)[..., 6], drone(images)[..., column], atol=1e-4, rtol=1e-4)
+    name = "heads.0.classify.1.weight"
+    assert torch.equal(model.state_dict()[name][0], untrained[name][0])
 
 
 @pytest.mark.parametrize(

@@ -18,7 +18,8 @@ from zoo.structures.detections import Detections
 from zoo.tasks.base import Task
 from zoo.tasks.detect_loss import SQUARED_IOU, yolox_losses
 from zoo.tasks.losses import ROUGHNESS_WEIGHT, BoxLoss, ClassLoss, check_box_loss, cross_entropy, roughness
-from zoo.validation import check_integer, check_number
+from zoo.tasks.time_limit import in_last_epochs
+from zoo.validation import check_choice, check_integer, check_number
 from zoo.viz.drawing import AMBER, GREEN, draw_box
 
 if TYPE_CHECKING:
@@ -28,16 +29,22 @@ DRAWN_SCORE = 0.25
 
 
 class DetectTask(Task):
-    """A detector's training. An EMA of its weights, with the decay `ema`, is what is validated and saved."""
+    """A detector's training. An EMA of its weights, with the decay `ema`, is what is validated and saved.
+
+    The weights with the highest `monitor` are kept: `val/ap50`, or `val/ap` where that saturates.
+    """
 
     name = "detect"
     monitor = "val/ap50"
     batch_format = "labelled images"
     model: Any
 
-    def __init__(self, model: nn.Module, ema: float = 0.999, **options: Any) -> None:
+    def __init__(
+        self, model: nn.Module, ema: float = 0.999, monitor: str = "val/ap50", **options: Any
+    ) -> None:
         super().__init__(model.to(memory_format=torch.channels_last), **options)
         self.ema = check_number("task.ema", ema, 0, 1)
+        self.monitor = check_choice("task.monitor", monitor, ("val/ap50", "val/ap"))
         self._validated: list[tuple[Any, ...]] = []
 
     def configure_callbacks(self) -> WarmupEMA:
@@ -116,6 +123,10 @@ class YoloxTask(DetectTask):
         self.box_loss, self.class_loss = check_box_loss(box_loss), class_loss
         self.l1_epochs = check_integer("task.l1_epochs", l1_epochs, 0)
         self.nms = check_number("task.nms", nms, 0, 1)
+        self._l1: bool | None = None
+
+    def on_train_epoch_end(self) -> None:
+        self._l1 = None
 
     def losses(self, batch: Sequence["LabelledImage"]) -> dict[str, Tensor]:
         images = self.tensor([sample.image for sample in batch])
@@ -127,12 +138,15 @@ class YoloxTask(DetectTask):
             np.column_stack([np.full(len(s.ignored), index), to_corners(s.ignored.boxes)])
             for index, s in enumerate(batch)
         ]
+        if self._l1 is None:  # once an epoch, as the data decides on mosaics; a resumed one has no start hook
+            self._l1 = in_last_epochs(self.trainer, self.l1_epochs)
         cells = self.model(images)
-        l1 = 0 < (self.trainer.max_epochs or 0) - self.l1_epochs <= self.current_epoch
         with torch.autocast(self.device.type, enabled=False):
             targets, ignored = (torch.from_numpy(np.concatenate(one)).to(cells) for one in (rows, regions))
             shape, strides = images.shape[2:], self.model.strides
-            return yolox_losses(cells, targets, shape, strides, l1, self.box_loss, self.class_loss, ignored)
+            return yolox_losses(
+                cells, targets, shape, strides, self._l1, self.box_loss, self.class_loss, ignored
+            )
 
     def detect(self, image: Image) -> Detections:
         images = self.tensor([image])
@@ -142,13 +156,20 @@ class YoloxTask(DetectTask):
 
 
 class FasterRcnnTask(DetectTask):
-    """torchvision's own four losses."""
+    """torchvision's own four losses. They take no ignored regions, so those are painted over."""
 
     def losses(self, batch: Sequence["LabelledImage"]) -> dict[str, Tensor]:
         corners = [torch.from_numpy(to_corners(s.boxes)).float().to(self.device) for s in batch]
         classes = [torch.from_numpy(s.classes).to(self.device) for s in batch]
-        return self.model.losses(self.tensor([sample.image for sample in batch]), corners, classes)
+        return self.model.losses(self.tensor([_painted(sample) for sample in batch]), corners, classes)
 
     def detect(self, image: Image) -> Detections:
         corners, scores, classes = (output.cpu() for output in self.model(self.tensor([image])))
         return Detections(from_corners(corners.double().numpy()), scores.double().numpy(), classes.numpy())
+
+
+def _painted(sample: "LabelledImage") -> Image:
+    image, mean = sample.image.copy(), sample.image.mean(axis=(0, 1))
+    for left, top, right, bottom in np.maximum(to_corners(sample.ignored.boxes), 0).round().astype(int):
+        image[top:bottom, left:right] = mean
+    return image

@@ -17,5 +17,16 @@ def time_used(trainer: Trainer) -> float:
     return trainer.strategy.broadcast(timer.time_elapsed() / limit if timer and limit else 0.0)
 
 
+def in_last_epochs(trainer: Trainer, count: int) -> bool:
+    """Whether the epoch that begins is among the last `count`, or will end in their share of the time limit.
+
+    The first epoch never is.
+    """
+    epoch, epochs = trainer.current_epoch, trainer.max_epochs or 0
+    if not (epoch and 0 < count < epochs):
+        return False
+    return epoch >= epochs - count or time_used(trainer) * (epoch + 1) / epoch > 1 - count / epochs
+
+
 def _timer(trainer: Trainer) -> Timer | None:
     return next((one for one in trainer.callbacks if isinstance(one, Timer)), None)  # type: ignore[attr-defined]

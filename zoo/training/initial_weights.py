@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import torch
 from omegaconf import DictConfig, OmegaConf, open_dict
-from torch import nn
+from torch import Tensor, nn
 
 from zoo.config import build, target_of
 from zoo.errors import InputError
@@ -55,8 +55,8 @@ def adopt_network(config: DictConfig, checkpoint: str | Path, overrides: RunOver
 def copy_weights(checkpoint: str | Path, model: nn.Module, data: Any) -> bool:
     """Give `model` the weights of a checkpoint of the same network. Returns whether its class layers are new.
 
-    They are if the two have different class `names`, and then keep their random weights. The data module
-    gives the images on which Megvii's weights get their batch norms.
+    They are if the two have different class `names`. A class that both have then keeps its rows, and the
+    others start random. The data module gives the images on which Megvii's weights get their batch norms.
     """
     megvii = megvii_weights.megvii_file(checkpoint)
     trained, info = (
@@ -67,7 +67,8 @@ def copy_weights(checkpoint: str | Path, model: nn.Module, data: Any) -> bool:
     source, target = trained.state_dict(), model.state_dict()
     is_renamed = list(getattr(trained, "names", ())) != list(getattr(model, "names", ()))
     if is_renamed:
-        source |= {name: target[name] for name in _class_weights(info, source) if name in target}
+        for name in target.keys() & _class_weights(info, source):
+            source[name] = _with_shared_classes(source[name], target[name], trained, model)
     for name in sorted(source.keys() | target.keys()):
         if name not in target or name not in source or target[name].shape != source[name].shape:
             raise InputError(f"{checkpoint}: holds another network than these settings describe, at {name}")
@@ -78,6 +79,17 @@ def copy_weights(checkpoint: str | Path, model: nn.Module, data: Any) -> bool:
         images = torch.from_numpy(np.stack([sample.image for sample in samples]))
         megvii_weights.unfold_norms(model, images.permute(0, 3, 1, 2))
     return is_renamed
+
+
+def _with_shared_classes(old: Tensor, new: Tensor, trained: nn.Module, model: nn.Module) -> Tensor:
+    """`new` with the rows of `old` for the classes of the same name, if both have one row for each class."""
+    before, after = ([name.casefold() for name in getattr(one, "names", ())] for one in (trained, model))
+    merged = new.clone()
+    if old.shape[1:] == new.shape[1:] and (len(old), len(new)) == (len(before), len(after)):
+        for row, name in enumerate(after):
+            if name in before:
+                merged[row] = old[before.index(name)]
+    return merged
 
 
 def _description(checkpoint: str | Path) -> ModelInfo:
@@ -96,7 +108,7 @@ def _use_megvii_shape(
     config.model = info.model | kept
 
 
-def _class_weights(info: ModelInfo, state: dict[str, torch.Tensor]) -> list[str]:
+def _class_weights(info: ModelInfo, state: dict[str, Tensor]) -> list[str]:
     """The tensors whose shape depends on the number of classes."""
     node = info.model
     if "names" not in node:

@@ -96,6 +96,15 @@ def class_name(text: str) -> str:
     return " ".join(unicodedata.normalize("NFC", text).split())
 
 
+def check_trainable_name(name: str) -> str:
+    """Refuse a class name that OmegaConf would not keep as text in a run's config."""
+    if "${" in name or name == "???":
+        raise InputError(
+            f"the class name {name!r} cannot be trained: it is ??? or holds ${{; rename the class"
+        )
+    return name
+
+
 def box_rows(frames: object, boxes: Array, classes: object = UNKNOWN, scores: object = 1.0) -> Rows:
     """Rows without IDs, sorted by frame. A single frame, class or score is broadcast to all boxes."""
     count = len(boxes)
