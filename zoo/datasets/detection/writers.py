@@ -5,7 +5,7 @@ import json
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, ClassVar
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
@@ -29,6 +29,8 @@ class ImageLabels:
     split: str
     size: tuple[int, int]
     rows: Rows
+    ignored: Rows = field(default_factory=Rows)
+    """Regions that are not labelled, for any class. Only COCO holds them."""
 
 
 class LabelWriter(ABC):
@@ -104,19 +106,23 @@ class CocoWriter(LabelWriter):
                 file.write(f'{head[:-1]}, "annotations": [')
                 separator = "\n"
                 for number, image in images.items():
-                    for annotation in _coco_annotations(image.rows):
+                    for annotation in _coco_annotations(image, len(categories)):
                         count += 1
                         file.write(f"{separator}{json.dumps({'id': count, 'image_id': number} | annotation)}")
                         separator = ",\n"
                 file.write("\n]}\n")
 
 
-def _coco_annotations(rows: Rows) -> list[dict[str, Any]]:
-    columns = zip(rows.ids.tolist(), rows.classes.tolist(), rows.boxes.round(2).tolist(), strict=True)
+def _coco_annotations(image: ImageLabels, classes: int) -> list[dict[str, Any]]:
+    """A crowd has a category, so an ignored region is written once for each."""
+    rows, regions = image.rows, image.ignored.boxes.round(2).tolist()
+    objects = zip(rows.ids.tolist(), rows.classes.tolist(), rows.boxes.round(2).tolist(), strict=True)
+    entries = [(*one, 0) for one in objects]
+    entries += [(UNKNOWN, label, box, 1) for box in regions for label in range(classes)]
     return [
-        {"category_id": label + 1, "bbox": box, "area": round(box[2] * box[3], 2), "iscrowd": 0}
+        {"category_id": label + 1, "bbox": box, "area": round(box[2] * box[3], 2), "iscrowd": crowd}
         | ({} if identity == UNKNOWN else {"track_id": identity})
-        for identity, label, box in columns
+        for identity, label, box, crowd in entries
     ]
 
 

@@ -1,0 +1,1 @@
+"""From checked tracks to a fine-tuned detector."""
