@@ -23,7 +23,7 @@ from zoo.validation import check_integer, check_number
 from zoo.video.clip import Clip
 
 SET, RUN, LOG = "set", "run", "train.log"
-STEPS, EPOCHS, BATCH = 1000, 5, 4
+STEPS, EPOCHS, BATCH = 600, 5, 4
 MAX_MINUTES = 1440
 OBJECT_SIDE, MIN_OBJECT_SIDE = 40, 16
 """Frames are shrunk until the median object has the first size, or the smallest tenth the second."""
