@@ -15,6 +15,7 @@ from zoo.cli import (
     locate,
     models,
     profile,
+    review,
     serve,
     setup_sophgo,
     simulate,
@@ -43,6 +44,7 @@ app.command()(follow.follow)
 app.command()(track.track)
 app.command()(detect.detect)
 app.command()(convert.convert)
+app.command()(review.review)
 app.command()(serve.serve)
 app.command()(locate.locate)
 app.command()(simulate.simulate)

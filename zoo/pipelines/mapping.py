@@ -20,6 +20,7 @@ from zoo.geo.pose.video import VideoPoses, video_poses
 from zoo.geo.speeds import by_track
 from zoo.geo.telemetry import Telemetry
 from zoo.geo.terrain import check_terrain
+from zoo.io.result_folder import ResultFiles
 from zoo.pipelines.recording import Recorder, Run, Step
 from zoo.structures.frame import Frame
 from zoo.structures.track_table import TrackTable
@@ -94,10 +95,7 @@ class MapRecorder(Recorder):
             cause = error if isinstance(error, InputError) else f"no camera poses fit ({first_line(error)})"
             notices.warn(f"no map positions: {cause}")
             return tracks
-        latitudes, longitudes = poses.views.frame.to_degrees(placed.points).T
-        tracks = tracks.with_columns(
-            latitude=latitudes, longitude=longitudes, error=placed.errors, speed=placed.speeds
-        )
+        tracks = with_positions(tracks, placed, poses)
         posed = np.isfinite(poses.views.states[indices, : PITCH + 1]).all(axis=1)
         posed &= np.isfinite(poses.views.states[indices, LEVEL])
         if missed := np.count_nonzero(posed & np.isnan(placed.errors)):
@@ -112,12 +110,9 @@ class MapRecorder(Recorder):
             "lens": camera_file.describe_lens(poses.lens),
         }
         camera_file.write_camera(run.paths[camera_file.NAME], self._camera_table(poses))
-        interval = np.clip(np.ptp(times) / 300, *_FOOTPRINT_INTERVALS)
-        sampled = np.union1d(np.unique(times // interval, return_index=True)[1], [len(times) - 1])
-        views = poses.views[sampled]
-        features, outlines = _features(tracks, placed, poses), footprints(views, poses.lens, poses.surface)
-        if files.write_maps(run.paths, self._source.absolute().name, features, poses.views, outlines):
-            self.mapped = f"{len(features)} of {len(np.unique(rows.ids))} tracks"
+        mapped = write_track_maps(run.paths, self._source.absolute().name, tracks, placed, poses)
+        if mapped is not None:
+            self.mapped = f"{mapped} of {len(np.unique(rows.ids))} tracks"
         return tracks
 
     def _camera_table(self, poses: VideoPoses) -> camera_file.CameraTable:
@@ -149,6 +144,25 @@ class MapRecorder(Recorder):
             heading_error=np.degrees(errors[:, HEADING]),
             pitch_error=np.degrees(errors[:, PITCH]),
         )
+
+
+def with_positions(tracks: TrackTable, placed: PlacedTracks, poses: VideoPoses) -> TrackTable:
+    """With the geographic columns."""
+    latitudes, longitudes = poses.views.frame.to_degrees(placed.points).T
+    return tracks.with_columns(
+        latitude=latitudes, longitude=longitudes, error=placed.errors, speed=placed.speeds
+    )
+
+
+def write_track_maps(
+    paths: ResultFiles, title: str, tracks: TrackTable, placed: PlacedTracks, poses: VideoPoses
+) -> int | None:
+    """The map files of tracks `with_positions`. Returns how many they show; None if no view shows ground."""
+    times = poses.views.times
+    interval = np.clip(np.ptp(times) / 300, *_FOOTPRINT_INTERVALS)
+    views = poses.views[np.union1d(np.unique(times // interval, return_index=True)[1], [len(times) - 1])]
+    features, outlines = _features(tracks, placed, poses), footprints(views, poses.lens, poses.surface)
+    return len(features) if files.write_maps(paths, title, features, poses.views, outlines) else None
 
 
 def _features(tracks: TrackTable, placed: PlacedTracks, poses: VideoPoses) -> list[Feature]:

@@ -33,8 +33,13 @@ class Contents:
 
     @property
     def regions(self) -> tuple[Region, ...]:
-        """The lines and zones."""
+        """The lines and zones, as they were drawn."""
         return self.counting.get("regions", ())
+
+    @property
+    def drawn_in(self) -> Mapping[str, int]:
+        """The frame of each region that was drawn in the page, by name. The others are in the run's first."""
+        return self.counting.get("drawn_in", {})
 
     @property
     def fixed_camera(self) -> bool:
@@ -65,11 +70,6 @@ class Contents:
     def _extents(self) -> Integers:
         extents = [(one, rows.frames[0], rows.frames[-1]) for one, rows in self.rows.items()]
         return np.array(extents, np.int64).reshape(-1, 3).T
-
-    @cached_property
-    def labels(self) -> tuple[str, ...]:
-        """The tracks' classes, sorted."""
-        return tuple(sorted({info.label for info in self.info.values()}))
 
     def table(self, times: np.ndarray, tracks: Mapping[int, TrackRows] | None = None) -> TrackTable:
         """The boxes of `tracks`, by default all. Its columns are `state` and `by_person`."""

@@ -121,10 +121,16 @@ def _complete(contents: Contents, edit: Fields, new_id: int) -> Effect:
 
 def _regions(contents: Contents, edit: Fields, new_id: int) -> Effect:
     texts: dict[str, list[str]] = {"line": [], "zone": []}
-    for region in map(edit.part, edit.items("regions", MAX_REGIONS)):
-        texts[region.choice("kind", texts)].append(_option(region.name("name"), region.points(MAX_CORNERS)))
+    drawn_in = {}
+    for number, region in enumerate(map(edit.part, edit.items("regions", MAX_REGIONS)), start=1):
+        kind = region.choice("kind", texts)
+        name = region.name("name", f"{kind}{number}")
+        texts[kind].append(_option(name, region.points(MAX_CORNERS)))
+        if region.values.get("frame") is not None:
+            drawn_in[name] = region.frame()
     regions = tuple(parse_regions(texts["line"], texts["zone"]))
-    return Effect({("counting", "regions"): regions}, "change the lines and zones")
+    changes: Changes = {("counting", "regions"): regions, ("counting", "drawn_in"): drawn_in}
+    return Effect(changes, "change the lines and zones")
 
 
 def _fixed_camera(contents: Contents, edit: Fields, new_id: int) -> Effect:

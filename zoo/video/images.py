@@ -33,11 +33,16 @@ def read_image(path: Path, contrast: AutoContrast | None = None) -> Image:
 
 def write_jpeg(path: Path, image: Image, quality: int = 92) -> None:
     """Write an RGB image."""
+    path.write_bytes(encode_jpeg(image, quality, path))
+
+
+def encode_jpeg(image: Image, quality: int, name: str | Path) -> bytes:
+    """An RGB image as JPEG. `name` is for the error."""
     settings = [cv2.IMWRITE_JPEG_QUALITY, quality]
     encoded, data = cv2.imencode(".jpg", cv2.cvtColor(image, cv2.COLOR_RGB2BGR), settings)
     if not encoded:
-        raise InputError(f"{path}: {image.shape[1]}×{image.shape[0]} is too large for JPEG")
-    path.write_bytes(data.tobytes())
+        raise InputError(f"{name}: {image.shape[1]}×{image.shape[0]} is too large for JPEG")
+    return data.tobytes()
 
 
 def count_pages(path: Path) -> int:
