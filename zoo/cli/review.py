@@ -16,7 +16,8 @@ def review(
     path: Annotated[
         Path,
         typer.Argument(
-            metavar="SOURCE_OR_RESULTS", help="A video, an image folder, or a result folder of track or follow."
+            metavar="SOURCE_OR_RESULTS",
+            help="A video, an image folder, or a result folder of track or follow.",
         ),
     ],
     overrides: Overrides = None,
@@ -45,7 +46,9 @@ def review(
     from zoo.review.run import reviewing
 
     points = tuple(map(GroundPoint.parse, ground_point or ()))
-    mapping = GeoOptions(telemetry, telemetry_offset, heading, pitch, height, focal_length, lens, terrain, points)
+    mapping = GeoOptions(
+        telemetry, telemetry_offset, heading, pitch, height, focal_length, lens, terrain, points
+    )
     token = os.environ.get("AEROZOO_TOKEN")
     with reviewing(path, overrides or [], source, out, mapping, (host, port), token) as (url, session):
         print(f"Serving {url}; Ctrl-C ends it. Edits are saved in {session.project.folder}", flush=True)

@@ -41,10 +41,15 @@ class Camera:
         """Register every frame, as `track --line` does."""
         clip, register = self._project.clip, GroundRegistration()
         boxes = self._project.table().rows
-        with staged(self._project.folder / REGISTRATION) as path, open_sheet(path, REGISTRATION_COLUMNS) as sheet:
+        with (
+            staged(self._project.folder / REGISTRATION) as path,
+            open_sheet(path, REGISTRATION_COLUMNS) as sheet,
+        ):
             for number, frame in enumerate(clip.frames(1, clip.count), start=1):
                 progress(number, clip.count)
-                sheet.write(format_registration(number, register(frame.image, boxes.at(number).boxes).to_first))
+                sheet.write(
+                    format_registration(number, register(frame.image, boxes.at(number).boxes).to_first)
+                )
         self._load()
 
     def to_first(self, contents: Contents, frame: int) -> Array:

@@ -30,7 +30,9 @@ def track_command(
 
 
 def _command(name: str, source: Path, options: Sequence[str], overrides: Sequence[str]) -> str:
-    return shlex.join(["aerozoo", name, str(source.absolute()), *options, f"--out=results/{name}", *overrides])
+    return shlex.join(
+        ["aerozoo", name, str(source.absolute()), *options, f"--out=results/{name}", *overrides]
+    )
 
 
 def _geo_options(geo: GeoOptions) -> list[str]:

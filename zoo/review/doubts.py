@@ -69,7 +69,9 @@ class Doubts:
         jumps[2:] = np.linalg.norm(np.diff(velocities, axis=0), axis=1) > JUMP * sides[2:]
         jumps[1:] |= (np.abs(np.diff(np.log(sides))) > np.log(RESIZE)) & (steps <= usual)
         jumps[1:] &= ~rows.by_person[:-1]
-        inside = (np.minimum(corners[:, :2], self._size - corners[:, 2:]).min(axis=1) > sides / 2) & rows.has_box
+        inside = (
+            np.minimum(corners[:, :2], self._size - corners[:, 2:]).min(axis=1) > sides / 2
+        ) & rows.has_box
         place, times = np.arange(len(rows)), self._times[rows.frames - 1]
         low = min(LOW_SCORE, SCORE_DROP * np.median(rows.scores[seen])) if seen.any() else 0
         return {

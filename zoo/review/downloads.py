@@ -29,7 +29,9 @@ class Downloads:
 
     def find(self, address: str) -> tuple[Path, str] | None:
         """The file at an address that was offered, and the name to save it under."""
-        return next(((path, name) for own, path, name in list(self._offered.values()) if own == address), None)
+        return next(
+            ((path, name) for own, path, name in list(self._offered.values()) if own == address), None
+        )
 
     def offer(self, kind: str, path: Path, name: str) -> dict[str, str]:
         """Its address and its name, for the page."""
@@ -53,7 +55,9 @@ class Downloads:
         return self.offer(kind, path, f"{stem}_{kind}{path.suffix}")
 
 
-def _labels(results: Results, tables: Path, out: Path, kind: str, interval: float, progress: Progress) -> Path:
+def _labels(
+    results: Results, tables: Path, out: Path, kind: str, interval: float, progress: Progress
+) -> Path:
     clip = results.clip
     if not any(rows.has_box.any() for rows in results.contents.rows.values()):
         raise InputError("there are no boxes to make labels of")
@@ -66,5 +70,7 @@ def _zipped(folder: Path, path: Path, progress: Progress) -> Path:
     with ZipFile(path, "w") as archive:
         for file in sorted(one for one in folder.rglob("*") if one.is_file()):
             progress(1, 1)
-            archive.write(file, file.relative_to(folder), ZIP_STORED if file.suffix == ".jpg" else ZIP_DEFLATED)
+            archive.write(
+                file, file.relative_to(folder), ZIP_STORED if file.suffix == ".jpg" else ZIP_DEFLATED
+            )
     return path

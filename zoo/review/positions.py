@@ -77,7 +77,11 @@ class Positions:
         duration = self._project.clip.count / source.rate
         try:
             found = find_telemetry(
-                source.path, options.telemetry, offset=options.telemetry_offset, rate=source.rate, duration=duration
+                source.path,
+                options.telemetry,
+                offset=options.telemetry_offset,
+                rate=source.rate,
+                duration=duration,
             )
         except InputError as error:
             if required:
@@ -86,7 +90,8 @@ class Positions:
             return None
         if found is None and required:
             raise InputError(
-                f"{options.given()[0]} has no effect, since {source.path} has no telemetry; pass --telemetry FILE"
+                f"{options.given()[0]} has no effect, since {source.path} has no telemetry; "
+                "pass --telemetry FILE"
             )
         return found
 

@@ -11,7 +11,6 @@ import numpy as np
 from zoo.analytics.regions import Region
 from zoo.geo.geodesy import LocalFrame
 from zoo.ops.crops import crop
-from zoo.review.contents import Contents
 from zoo.review.counting import count
 from zoo.review.edits import region_kind
 from zoo.review.fields import MAX_NAME, Fields
@@ -36,10 +35,9 @@ class Queries:
 
     def footage(self, request: Fields) -> Reply:
         """What stays the same while the server runs."""
-        clip, originals = self._clip, self._project.originals
+        clip = self._clip
         return {
             "name": clip.source.path.absolute().name,
-            "folder": str(originals.folder.absolute()),
             "count": clip.count,
             "duration": float(clip.times[-1]),
             "size": clip.size,
@@ -90,7 +88,9 @@ class Queries:
         """The box of the object under a point."""
         models = self._session.models
         detector = request.choice("detector", models.detectors, DEFAULT)
-        box = models.box_at(self._clip.frame(request.frame()).image, request.values.get("point", ()), detector)
+        box = models.box_at(
+            self._clip.frame(request.frame()).image, request.values.get("point", ()), detector
+        )
         return {"box": box.round(2).tolist()}
 
     def timeline(self, request: Fields) -> Reply:
@@ -127,7 +127,9 @@ class Queries:
         if positions.poses is None:
             return {"flight": [], "paths": {}}
         tracks = self._project.contents.rows
-        paths = {one: _path(positions.of(rows).smoothed) for one, rows in tracks.items() if rows.has_box.any()}
+        paths = {
+            one: _path(positions.of(rows).smoothed) for one, rows in tracks.items() if rows.has_box.any()
+        }
         return {"flight": _path(positions.poses.views.states[:, :2]), "paths": paths}
 
     def _overlay(self, number: int) -> Reply:
@@ -178,7 +180,11 @@ class Queries:
 
 def _summary(rows: TrackRows) -> Reply:
     first, last = rows.span
-    quality = np.nan_to_num(mean_sides(rows.boxes)) * (rows.scores + 0.01) * np.where(rows.states == TRACKING, 1, 0.01)
+    quality = (
+        np.nan_to_num(mean_sides(rows.boxes))
+        * (rows.scores + 0.01)
+        * np.where(rows.states == TRACKING, 1, 0.01)
+    )
     # The first box that a person set stays the same while the track is followed, and so needs one decode.
     best = int(np.lexsort((-quality * ~rows.by_person, ~rows.by_person, ~rows.has_box))[0])
     view = {"frame": int(rows.frames[best]), "box": rows.boxes[best].round(1).tolist()}

@@ -50,12 +50,16 @@ class Results:
         if self.positions.poses and len(table):
             table = with_positions(table, self.positions.place(table.rows), self.positions.poses)
         with self._open(folder, table, TRACKS, _MOT, SUMMARY, COUNTS, CROSSINGS) as paths:
-            with open_sheet(paths[TRACKS], [*TRACK_COLUMNS, *table.columns, "state", "set_by", "name"]) as file:
+            with open_sheet(
+                paths[TRACKS], [*TRACK_COLUMNS, *table.columns, "state", "set_by", "name"]
+            ) as file:
                 for part in (slice(at, at + _CHUNK) for at in range(0, len(table), _CHUNK)):
                     file.writelines(self._lines(table[part], full[part]))
             paths[_MOT].write_text(format_rows(table.rows), "utf-8")
             summary = summarise(table)
-            rows = ([*row.values(), info[row["id"]].name, int(info[row["id"]].checked)] for row in summary.rows())
+            rows = (
+                [*row.values(), info[row["id"]].name, int(info[row["id"]].checked)] for row in summary.rows()
+            )
             write_sheet(paths[SUMMARY], [*summary.columns, "name", "checked"], rows)
             crossings, counts = count(self.contents, self.camera, self.clip.times)
             if counts:

@@ -60,23 +60,14 @@ class Server:
         self._session.on_change = on_change
         # A download is sent in the place of a handshake, so that has no time limit.
         settings = {"max_size": MAX_REQUEST_BYTES, "open_timeout": None, "ping_timeout": 60}
-        downloads: set[ServerConnection] = set()
+        async with serve_page(
+            page, self._handle_tab, self._access, (host, port), self._download, **settings
+        ) as bound:
+            yield bound
 
-        async def route(socket: ServerConnection, path: str) -> Response | None:
-            if (found := self._session.downloads.find(path)) is None:
-                return None
-            downloads.add(socket)
-            try:
-                return await send_file(socket, *found)
-            finally:
-                downloads.remove(socket)
-
-        async with serve_page(page, self._handle_tab, self._access, (host, port), route, **settings) as bound:
-            try:
-                yield bound
-            finally:
-                for socket in downloads:
-                    socket.transport.abort()
+    async def _download(self, socket: ServerConnection, path: str) -> Response | None:
+        found = self._session.downloads.find(path)
+        return found and await send_file(socket, *found)
 
     def _broadcast(self) -> None:
         for tab in self._tabs:

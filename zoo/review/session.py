@@ -1,5 +1,6 @@
 """A review while it is served: its project, and the jobs that the page starts."""
 
+import secrets
 from collections.abc import Callable
 from typing import Any
 
@@ -38,6 +39,7 @@ class Session:
         self.doubts = Doubts(project.clip.times, project.clip.size)
         self.camera, self.positions = Camera(project), Positions(project, geo)
         self.downloads = Downloads(project.folder / ".downloads")
+        self._instance = secrets.token_hex(4)
         self._taught = TaughtModels(project, models)
         self._measure_missing()
 
@@ -51,6 +53,8 @@ class Session:
         project, has_poses = self.project, self.positions.poses is not None
         jobs = [job.to_json() for job in self.jobs.all]  # first, so that the version includes their work
         return {
+            "folder": str(project.folder.absolute()),
+            "instance": self._instance,
             "jobs": jobs,
             "version": f"{project.revision}.{self.camera.is_measured:d}.{self.positions.poses is not None:d}",
             **project.descriptions(),
@@ -65,7 +69,11 @@ class Session:
         """Make a person's edit."""
         edit = request.part(request.values.get("edit"))
         op = edit.choice("op", [*PERSON_EDITS, "undo", "redo"])
-        origin = request.name("tab"), request.integer("serial", 0, 2**53), request.integer("revision", 0, 2**53)
+        origin = (
+            request.name("tab"),
+            request.integer("serial", 0, 2**53),
+            request.integer("revision", 0, 2**53),
+        )
         effect = self.project.edit_from_tab(dict(edit.values), *origin)
         if op in ("regions", "fixed_camera"):
             self._measure_missing()
@@ -80,7 +88,9 @@ class Session:
         command = follow_command(self.project.clip.source.path, frame, box, overrides, self.positions.options)
 
         def work(job: Job) -> str:
-            count = follow(self.project, self.models, track, frame, directions, None, give_up, detector, job.progress)
+            count = follow(
+                self.project, self.models, track, frame, directions, None, give_up, detector, job.progress
+            )
             return f"Followed track {track} through {count:,} frames."
 
         for job in self.jobs.active("follow"):
@@ -95,12 +105,16 @@ class Session:
         def work(job: Job) -> str:
             return f"New tracks: {track_all(self.project, self.models, detector, job.progress):,}."
 
-        return self._start("models", "track", "Tracking everything", work, command=self.track_command(detector))
+        return self._start(
+            "models", "track", "Tracking everything", work, command=self.track_command(detector)
+        )
 
     def track_command(self, detector: str) -> str:
         """What tracks and counts as the page does."""
         project, overrides = self.project, self.models.overrides("track", detector)
-        return track_command(project.clip.source.path, project.contents, self.camera, overrides, self.positions.options)
+        return track_command(
+            project.clip.source.path, project.contents, self.camera, overrides, self.positions.options
+        )
 
     def measure(self, request: Fields) -> Reply:
         """Start again what was cancelled of measuring the camera."""

@@ -9,5 +9,9 @@ def annotations(project: Project) -> Annotations:
     """A deleted track's boxes are unchecked, unless it was deleted as not an object."""
     with project.lock:
         contents, checked, unchecked = project.contents, project.table(True), project.table(False)
-    deleted, rejected = (contents.table(project.clip.times, one).rows for one in (contents.deleted, contents.rejected))
-    return Annotations(checked.names, checked.rows, join([unchecked.rows, deleted]), rejected, sorted(contents.complete))
+    deleted, rejected = (
+        contents.table(project.clip.times, one).rows for one in (contents.deleted, contents.rejected)
+    )
+    return Annotations(
+        checked.names, checked.rows, join([unchecked.rows, deleted]), rejected, sorted(contents.complete)
+    )

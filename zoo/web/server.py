@@ -1,13 +1,15 @@
 """One port for a page's files over HTTP, and for its WebSocket."""
 
+from asyncio import BaseTransport
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from http import HTTPStatus
 from importlib.resources import files
 from importlib.resources.abc import Traversable
 from typing import Any
+from weakref import WeakSet
 
-from websockets import Request, Response, Subprotocol
+from websockets import Request, Response, State, Subprotocol
 from websockets.asyncio.server import ServerConnection, serve
 
 from zoo.errors import InputError
@@ -41,12 +43,20 @@ async def serve_page(
             return socket.respond(*refusal)
         return (route and await route(socket, path)) or static.respond(socket, path)
 
+    connections: WeakSet[ServerConnection] = WeakSet()
+
+    class Connection(ServerConnection):
+        def connection_made(self, transport: BaseTransport) -> None:
+            super().connection_made(transport)
+            connections.add(self)
+
     try:
         server = await serve(
             handle_client,
             *address,
             process_request=process_request,
             select_subprotocol=lambda *_: Subprotocol(access.subprotocol),
+            create_connection=Connection,
             compression=None,
             close_timeout=1,
             server_header=None,
@@ -56,4 +66,10 @@ async def serve_page(
     except OSError as error:
         raise InputError(f"cannot listen on {address[0]}, port {address[1]}: {error.strerror}") from None
     async with server:
-        yield next(iter(server.sockets)).getsockname()[1]
+        try:
+            yield next(iter(server.sockets)).getsockname()[1]
+        finally:
+            # Closing would wait for a download, and for a connection that a browser opened in advance.
+            server.server.close()
+            for connection in [one for one in connections if one.state is State.CONNECTING]:
+                connection.transport.abort()

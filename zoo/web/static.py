@@ -1,4 +1,4 @@
-"""A page's files and downloads over HTTP, under a policy that lets the browser load nothing from elsewhere."""
+"""A page's files and downloads over HTTP, under a policy that lets it load nothing from elsewhere."""
 
 import asyncio
 import os

@@ -27,3 +27,10 @@ export function onPress(button, action) {
 export function sentence(text) {
   return text[0].toUpperCase() + text.slice(1) + (text.endsWith(".") ? "" : ".");
 }
+
+/** A new element with these properties and children, of which strings are text. */
+export function element(tag, properties = {}, ...children) {
+  const made = Object.assign(document.createElement(tag), properties);
+  made.append(...children);
+  return made;
+}

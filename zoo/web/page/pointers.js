@@ -1,14 +1,15 @@
-// Turns fingers and the mouse on a viewport's canvas into taps and drags. Two fingers, or the wheel, zoom and pan.
+// Turns fingers and the mouse on a viewport's canvas into taps and drags. Two fingers zoom and pan.
+// So do the wheel, and a drag with the right or the middle button.
 
 const TAP_SLOP_PX = { mouse: 4, touch: 12, pen: 12 }, WHEEL_PX_PER_DOUBLING = 300;
 
 /**
- * `handlers` has `press()`, and then `tap(point)`, `drag(from, to)` and `drop(from, to)`, or `abort()`.
+ * `handlers` has `press(point, pointerType)`, and then `tap(point)`, `drag(from, to)` and `drop(from, to)`, or `abort()`.
  * Points are in the frame's pixels.
  */
 export function watchPointers(canvas, viewport, handlers) {
   const down = new Map();
-  let stroke;
+  let stroke, panned;
 
   const position = (event) => {
     const { left, top } = canvas.getBoundingClientRect();
@@ -20,15 +21,17 @@ export function watchPointers(canvas, viewport, handlers) {
   };
 
   canvas.addEventListener("pointerdown", (event) => {
-    if (event.button !== 0) return;
     canvas.setPointerCapture(event.pointerId);
+    panned = event.button === 0 ? undefined : position(event);
+    if (panned) return event.preventDefault();
     down.set(event.pointerId, position(event));
     if (down.size > 1) return abort();
     stroke = { start: position(event), from: viewport.toImage(position(event)), dragging: false };
-    handlers.press();
+    handlers.press(stroke.from, event.pointerType);
   });
 
   canvas.addEventListener("pointermove", (event) => {
+    if (panned && event.buttons) viewport.transform(1, panned, (panned = position(event)));
     if (!down.has(event.pointerId)) return;
     const before = [...down.values()], point = position(event);
     down.set(event.pointerId, point);
@@ -42,6 +45,7 @@ export function watchPointers(canvas, viewport, handlers) {
   });
 
   canvas.addEventListener("pointerup", (event) => {
+    panned = undefined;
     if (!down.delete(event.pointerId) || !stroke) return;
     if (stroke.dragging) handlers.drop(stroke.from, viewport.toImage(position(event)));
     else handlers.tap(stroke.from);

@@ -5,13 +5,16 @@ const MAX_ZOOM = 8, LABEL_PX = 16, LINE_PX = 3, OUTLINE = "#101418";
 export class Viewport {
   zoom = 1;
   #canvas;
+  #maxZoom;
+  #overlay;
   #bitmap;
   #size = [1, 1];
   #boxes = [];
   #centre = [0.5, 0.5]; // the point in the canvas's middle, in fractions of the image
 
-  constructor(canvas) {
-    this.#canvas = canvas;
+  /** `overlay(context)` draws on top, in the canvas's own pixels. */
+  constructor(canvas, { maxZoom = MAX_ZOOM, overlay } = {}) {
+    [this.#canvas, this.#maxZoom, this.#overlay] = [canvas, maxZoom, overlay];
     new ResizeObserver(() => this.#draw()).observe(canvas);
   }
 
@@ -31,10 +34,21 @@ export class Viewport {
     return point.map((value, axis) => (value - this.#origin[axis]) / this.scale);
   }
 
+  /** The canvas's point over a pixel of the frame. */
+  toScreen(point) {
+    return point.map((value, axis) => value * this.scale + this.#origin[axis]);
+  }
+
+  /** Pans to a pixel of the frame, unless it is well in view. */
+  reveal(point) {
+    const shown = this.toScreen(point), extent = this.#extent;
+    if (shown.some((value, axis) => Math.abs(value / extent[axis] - 0.5) > 0.42)) this.transform(1, shown, extent.map((side) => side / 2));
+  }
+
   /** Zooms about the canvas's point `from`, and moves that to `to`. */
   transform(factor, from = this.#extent.map((side) => side / 2), to = from) {
     const anchor = this.toImage(from);
-    this.zoom = clamp(this.zoom * factor, 1, MAX_ZOOM);
+    this.zoom = clamp(this.zoom * factor, 1, this.#maxZoom);
     this.#centre = anchor.map((value, axis) => (value + (this.#extent[axis] / 2 - to[axis]) / this.scale) / this.#size[axis]);
     this.#draw();
   }
@@ -56,8 +70,9 @@ export class Viewport {
     if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
     context.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, 0, 0);
     context.clearRect(0, 0, width, height);
+    if (this.#bitmap) context.drawImage(this.#bitmap, left, top, this.#size[0] * scale, this.#size[1] * scale);
+    if (scale > 0) this.#overlay?.(context);
     if (!this.#bitmap) return;
-    context.drawImage(this.#bitmap, left, top, this.#size[0] * scale, this.#size[1] * scale);
     context.font = `bold ${LABEL_PX}px system-ui, sans-serif`;
     for (const { box: [x, y, w, h], colour, label } of this.#boxes) {
       // The line lies outside the box, so that it does not cover a small subject.
