@@ -4,6 +4,7 @@ import math
 import threading
 from contextlib import closing
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import cv2
 import numpy as np
@@ -24,6 +25,7 @@ from zoo.viz.labels import PALETTE
 
 MAX_WIDTH, MAX_LANES, MAX_CROSSINGS, MAX_PATH = 8192, 100, 500, 200
 CROP_SIDE, QUALITY = 96, 90
+_SEEK_FRAMES = 60  # so far after its key frame, a view must be twice as good
 
 
 class Queries:
@@ -32,6 +34,7 @@ class Queries:
     def __init__(self, session: Session) -> None:
         self._session, self._project, self._clip = session, session.project, session.project.clip
         self._cropping = threading.Lock()
+        self._summaries: WeakKeyDictionary[TrackRows, Reply] = WeakKeyDictionary()
 
     def footage(self, request: Fields) -> Reply:
         """What stays the same while the server runs."""
@@ -53,7 +56,7 @@ class Queries:
             contents, revision = self._project.contents, self._project.revision
         tracks = [
             {"id": one, "label": info.label, "name": info.name, "checked": info.checked}
-            | _summary(contents.rows[one])
+            | self._summary(contents.rows[one])
             | {"doubts": len(self._session.doubts.of(contents, one))}
             for one, info in sorted(contents.info.items())
         ]
@@ -132,6 +135,21 @@ class Queries:
         }
         return {"flight": _path(positions.poses.views.states[:, :2]), "paths": paths}
 
+    def _summary(self, rows: TrackRows) -> Reply:
+        """Its span, and the `view` for its crop: a person's first box, or one that is good and quick to seek."""
+        if rows not in self._summaries:
+            quality = np.nan_to_num(mean_sides(rows.boxes)) * (rows.scores + 0.01) * (rows.states == TRACKING)
+            quality /= _SEEK_FRAMES + self._clip.since_key_frame(rows.frames)
+            best = int(np.lexsort((-quality * ~rows.by_person, ~rows.by_person, ~rows.has_box))[0])
+            view = {"frame": int(rows.frames[best]), "box": rows.boxes[best].round(1).tolist()}
+            first, last = rows.span
+            self._summaries[rows] = {
+                "first": first,
+                "last": last,
+                "view": view if rows.has_box[best] else None,
+            }
+        return self._summaries[rows]
+
     def _overlay(self, number: int) -> Reply:
         contents, time = self._project.contents, float(self._clip.times[number - 1])
         poses = self._session.positions.poses
@@ -176,19 +194,6 @@ class Queries:
             return number
         within_a_second = range(number, min(number + math.ceil(self._clip.source.rate), self._clip.count) + 1)
         return next((one for one in within_a_second if contents.at(one)), number)
-
-
-def _summary(rows: TrackRows) -> Reply:
-    first, last = rows.span
-    quality = (
-        np.nan_to_num(mean_sides(rows.boxes))
-        * (rows.scores + 0.01)
-        * np.where(rows.states == TRACKING, 1, 0.01)
-    )
-    # The first box that a person set stays the same while the track is followed, and so needs one decode.
-    best = int(np.lexsort((-quality * ~rows.by_person, ~rows.by_person, ~rows.has_box))[0])
-    view = {"frame": int(rows.frames[best]), "box": rows.boxes[best].round(1).tolist()}
-    return {"first": first, "last": last, "view": view if rows.has_box[best] else None}
 
 
 def _region(region: Region) -> Reply:

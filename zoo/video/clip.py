@@ -63,6 +63,13 @@ class Clip:
         with closing(self.reader()) as reader:
             yield from map(reader.read, range(first, last + step, step))
 
+    def since_key_frame(self, numbers: np.ndarray) -> np.ndarray:
+        """How many frames a seek must decode before each of these."""
+        if self._index is None:
+            return 0 * numbers
+        keys = np.append(0, self._index.pts.searchsorted(self._index.keys))
+        return numbers - 1 - keys[keys.searchsorted(numbers - 1, "right") - 1]
+
     def agrees(self, numbers: np.ndarray, times: np.ndarray) -> bool:
         """Whether a run gave these frames these times. It did not if it skipped undecodable frames."""
         return bool(

@@ -5,7 +5,7 @@ import { $ } from "./dom.js";
 import { addRegion, choose, edit, follow } from "./editing.js";
 import { hold, play, seek } from "./player.js";
 import { viewport } from "./stage.js";
-import { activeJob, selectedRow, selectedTrack, store, titleOf, update } from "./store.js";
+import { activeJob, selectedRow, selectedTrack, store, update } from "./store.js";
 import { zoomTimeline } from "./timeline.js";
 import { notify } from "./widgets.js";
 
@@ -48,8 +48,7 @@ async function goToDoubt(backward) {
   if (!doubt) return notify("Nothing is in doubt");
   update({ selected: doubt.track, draft: null, mode: null });
   await seek(doubt.frame);
-  const track = store.project.tracks.get(doubt.track);
-  if (track) notify(`Track ${titleOf(track)} ${doubt.reason}`);
+  notify(`Track ${doubt.track} ${doubt.reason}`);
 }
 
 function chooseNeighbour(step) {
@@ -90,7 +89,7 @@ export const ACTIONS = {
   absentFromStart: { edits: true, shown: inMode("absent"), run: () => markAbsent(1, Math.max(store.mode.frame, store.wanted)) },
   split: { key: "S", help: "Split the track at this frame", edits: true, shown: onTrack, enabled: () => selectedTrack().first < here() && here() <= selectedTrack().last, run: split },
   merge: { key: "M", help: "Merge with another track", edits: true, shown: onTrack, enabled: () => store.project.tracks.size > 1, run: () => update({ mode: { kind: "merge", track: store.selected } }) },
-  check: { key: "C", help: "Mark the track checked", edits: true, shown: () => Boolean(selectedTrack()), run: () => edit({ op: "check", tracks: [store.selected], checked: !selectedTrack().checked }) },
+  check: { key: "C", help: "Mark the track checked, or unchecked", edits: true, enabled: () => Boolean(selectedTrack()), run: () => edit({ op: "check", tracks: [store.selected], checked: !selectedTrack().checked }) },
   rename: { key: "R", help: "Rename the track", edits: true, shown: onTrack, run: () => (update({ tab: "tracks" }), $("track-name").select()) },
   remove: { key: "Delete", help: "Delete the track", edits: true, shown: onTrack, run: removal(false) },
   reject: { key: "Shift+Delete", help: "Delete it, and teach it as background", edits: true, shown: onTrack, run: removal(true) },

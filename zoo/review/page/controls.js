@@ -25,7 +25,7 @@ function hint() {
       zone: "Click the zone's corners in their order.",
     }[mode.kind];
   }
-  if (draft) return "Drag the box or its edges to adjust it.";
+  if (draft) return "Drag it to adjust it.";
   if (track) return selectedRow()?.box ? titleOf(track) : `${titleOf(track)}: draw its box here`;
   return view ? "Click a subject or drag a box around it, to follow it. Click a box to correct it." : "";
 }
@@ -37,8 +37,9 @@ function draw() {
   setText($("hint"), hint());
   setText(buttons.get("continueTrack"), `Continue track ${store.selected}`);
   buttons.get("check").setAttribute("aria-pressed", Boolean(selectedTrack()?.checked));
+  setText(buttons.get("check"), selectedTrack()?.checked ? "✓ Checked" : "Mark checked");
   for (const op of ["undo", "redo"]) buttons.get(op).title = `${store.state?.[op] ?? ACTIONS[op].help} (${ACTIONS[op].key})`;
-  $("new-label").hidden = !store.draft;
+  $("new-label").hidden = $("give-up").hidden = !store.draft;
   $("watching").hidden = !isWatching();
 }
 

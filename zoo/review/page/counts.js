@@ -4,7 +4,7 @@ import { call, coalesced } from "./api.js";
 import { $, element, setText } from "./dom.js";
 import { choose, edit } from "./editing.js";
 import { seek } from "./player.js";
-import { store, watch } from "./store.js";
+import { classOf, store, watch } from "./store.js";
 import { clock, commandBlock, keep, rebuild } from "./widgets.js";
 
 const DIRECTIONS = { line: { left_to_right: "L → R", right_to_left: "R → L" }, zone: { in: "in", out: "out" } };
@@ -36,7 +36,7 @@ function refreshCard(card, { kind, name }) {
   const row = (tag, cells) => element("tr", {}, ...cells.map((text) => element(tag, {}, `${text}`)));
   rebuild(card.querySelector("table"), counts, () => [
     row("th", ["", ...Object.values(directions)]),
-    ...[...new Set(counts.map(([, label]) => label))].map((label) => row("td", [label, ...counts.filter((one) => one[1] === label).map((one) => one[3])])),
+    ...[...new Set(counts.map(([, label]) => label))].map((label) => row("td", [classOf(label), ...counts.filter((one) => one[1] === label).map((one) => one[3])])),
   ]);
   const crossings = counted.crossings.filter((crossing) => crossing.name === name);
   rebuild(card.querySelector(".crossings"), crossings, () => crossings.map(({ id, frame, time, direction }) => {

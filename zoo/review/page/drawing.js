@@ -55,7 +55,8 @@ function drawTag(context, text, colour, left, bottom) {
   context.roundRect(left, top, context.measureText(text).width + 8, TAG_PX, 3);
   context.fillStyle = colour;
   context.fill();
-  context.fillStyle = DARK;
+  const [red, green, blue] = colour.match(/\w\w/g).map((digits) => parseInt(digits, 16));
+  context.fillStyle = 0.3 * red + 0.59 * green + 0.11 * blue > 125 ? DARK : "#fff";
   context.fillText(text, left + 4, top + TAG_PX / 2 + 1);
 }
 

@@ -3,8 +3,13 @@
 import { call } from "./api.js";
 import { $, element, setText } from "./dom.js";
 import { isActive, store, watch } from "./store.js";
-import { commandBlock, counted, keep, rebuild } from "./widgets.js";
+import { commandBlock, keep, rebuild } from "./widgets.js";
 
+const HEADLINES = [
+  ["following by appearance alone", "The default detector could not be downloaded. Clicks and following go on without one, less reliably. You can choose a shipped detector under Tracks."],
+  ["by colour alone", "The appearance model could not be downloaded, so subjects are told apart by colour alone."],
+  ["with the old boxes", "The footage was not found, so this is the result's own video, with the old boxes drawn into it."],
+];
 const dismissed = new Set();
 // A restarted server numbers its jobs anew.
 let latest;
@@ -41,13 +46,13 @@ function draw() {
   if (worthShowing) latest = keyOf(worthShowing);
   const shown = jobs.filter((job) => isActive(job) || (!dismissed.has(keyOf(job)) && (keyOf(job) === latest || job.status === "failed")));
   keep($("jobs"), shown.map((job) => ({ id: keyOf(job), job })), createRow, refreshRow);
-  rebuild($("warnings"), notices, () => (notices.length ? [warnings(notices)] : []));
+  keep($("warnings"), notices.map((text) => ({ id: text })), createWarning, () => {});
 }
 
-function warnings(notices) {
-  const advice = (text) => (text.includes("following by appearance alone") ? " Or choose a shipped detector under Tracks." : "");
-  const lines = notices.map((text) => element("p", { className: "note" }, (text.endsWith(".") ? text : `${text}.`) + advice(text)));
-  return element("details", { open: true }, element("summary", {}, counted(notices.length, "warning")), ...lines);
+/** A headline, which opens to the server's own words. */
+function createWarning({ id: text }) {
+  const headline = HEADLINES.find(([sign]) => text.includes(sign))?.[1] ?? `Warning: ${text.replace(/^\S*: /, "").slice(0, 90)}…`;
+  return element("details", {}, element("summary", {}, headline), element("p", { className: "note" }, text));
 }
 
 watch(["state"], draw);

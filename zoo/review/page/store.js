@@ -42,4 +42,5 @@ export const isActive = ({ status }) => status === "waiting" || status === "runn
 
 /** The colour that the track has in a written video. */
 export const colourOf = (id) => store.footage.colours.at((id - 1) % store.footage.colours.length);
-export const titleOf = ({ id, label, name }) => `${id} ${name || label}`;
+export const classOf = (label) => (/^\d+$/.test(label) ? `class ${label}` : label);
+export const titleOf = ({ id, label, name }) => `${id} · ${name || classOf(label)}`;

@@ -13,7 +13,7 @@ function card([name, { ap50, boxes, training_frames, validation_frames, command,
     update({ tab: "tracks" });
     return call("track", { detector: name });
   };
-  const facts = `${counted(boxes, "box").replace("boxs", "boxes")} in ${counted(training_frames, "frame")}. `
+  const facts = `${counted(boxes, "box", "boxes")} in ${counted(training_frames, "frame")}. `
     + `AP50 ${ap50.toFixed(2)} on your boxes in ${counted(validation_frames, "held-out frame")}.`;
   return element(
     "div", { className: "card" },

@@ -69,7 +69,6 @@ function drawRuler(context, playhead) {
   context.fillStyle = COLOURS.quiet;
   context.fillRect(0, 0, ruler.clientWidth, height);
   context.fillStyle = COLOURS.faint;
-  context.fillText("frame", 10, height / 2);
   for (let frame = Math.ceil(first / step) * step; frame < first + span; frame += step) {
     context.fillRect(xOf(frame + 0.5), height - 6, 1, 6);
     context.fillText(frame, xOf(frame + 0.5) + 4, height / 2);

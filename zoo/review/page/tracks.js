@@ -3,7 +3,7 @@
 import { call, coalesced, Refusal } from "./api.js";
 import { $, element, setText } from "./dom.js";
 import { choose, edit } from "./editing.js";
-import { colourOf, selectedRow, selectedTrack, store, titleOf, watch } from "./store.js";
+import { classOf, colourOf, selectedRow, selectedTrack, store, titleOf, watch } from "./store.js";
 import { clamp } from "./viewport.js";
 import { keep, rebuild } from "./widgets.js";
 
@@ -30,7 +30,7 @@ function refreshRow(row, track) {
   row.setAttribute("aria-current", track.id === store.selected);
   row.wantedCrop = track.view && JSON.stringify(track.view);
   setText(title, titleOf(track));
-  setText(note, `${track.name ? `${track.label}, ` : ""}frames ${track.first}–${track.last}`);
+  setText(note, `${track.name ? `${classOf(track.label)}, ` : ""}frames ${track.first}–${track.last}`);
   setText(mark, track.checked ? "✓" : `${track.doubts || ""}`);
   Object.assign(mark, { className: track.checked ? "checked" : "badge", title: track.checked ? "Checked" : "Doubtful places" });
 }
@@ -63,20 +63,20 @@ function drawList() {
 
 function drawInspector() {
   const track = selectedTrack(), row = selectedRow();
-  $("inspector").hidden = !track;
-  if (!track) return;
-  setText($("track-id"), `ID ${track.id}`);
+  setText($("track-id"), `ID ${track?.id ?? ""}`);
   for (const key of ["label", "name"]) {
     const input = $(`track-${key}`);
-    if (document.activeElement !== input) Object.assign(input, { value: track[key], track: track.id });
+    // What is being typed stays, and belongs to the track that it was begun on.
+    if (document.activeElement !== input) Object.assign(input, { value: track?.[key] ?? "", track: track?.id, disabled: !track });
   }
-  const source = row?.by_person ? "set by a person" : `by a model, confidence ${row?.score.toFixed(2)}`;
-  setText($("track-facts"), !row ? "Not in this frame" : row.box ? `Here: ${row.state}, ${source}` : `Here: ${row.state}`);
+  const source = row?.by_person ? "Set by a person" : `By a model: ${row?.state}, ${row?.score.toFixed(2)}`;
+  setText($("track-facts"), !track ? "No track is selected" : !row ? "Not in this frame" : row.box ? source : `Here it is ${row.state}`);
 }
 
 for (const key of ["label", "name"]) {
   const input = $(`track-${key}`);
   input.onchange = () => edit({ op: "rename", track: input.track, [key]: input.value }).finally(drawInspector);
+  input.onblur = () => store.unsaved || drawInspector();
 }
 view.onscroll = $("filter").oninput = drawList;
 new ResizeObserver(drawList).observe(view);
