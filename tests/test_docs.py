@@ -25,6 +25,7 @@ from zoo.cli.options import split_arguments
 from zoo.config import compose
 from zoo.datasets.sot.box_files import box_row
 from zoo.live.run import LiveService
+from zoo.review.models import Models
 from zoo.scenes.places import place
 from zoo.scenes.walk import walk
 from zoo.training.tuning.space import search_space
@@ -37,8 +38,8 @@ RELEASED = yaml.safe_load((ROOT / "tests/data/released_docs.yaml").read_text("ut
 SCRIPTS = {"train.py": "train", "tools/export.py": "export", "tools/ablate.py": "ablate"}
 CLI = typer.main.get_command(app)
 ONLY_CHECKED = re.compile(
-    r"^(train|ablate|serve|setup-sophgo|demo|tune|profile)|bmodel|runs/NAME|=RUN|halmstad|hit_uav|--start|--render"
-    r"|json runs|judge\.file|mot/pets"
+    r"^(train|ablate|review|serve|setup-sophgo|demo|tune|profile)|bmodel|runs/NAME|=RUN|halmstad|hit_uav|--start"
+    r"|--render|json runs|judge\.file|mot/pets"
 )
 """What needs a data set, a trained run, hardware or minutes. Other tests run those commands."""
 LINK = re.compile(r"\]\((?!http)([^)#]*)#?([^)]*)\)")
@@ -94,6 +95,8 @@ def check_line(program, *arguments):
             config, overrides = "train", [item for item in overrides if item not in own]
         if arguments[0] == "tune":
             search_space(lambda fixed: compose(config, fixed), overrides, options["around"] or ())
+        elif config == "review":
+            Models(overrides)
         elif overrides:  # of a sweep, its first job
             composed(config, *(re.sub(r"=(\w+),[\w,]+$", r"=\1", item) for item in overrides))
 

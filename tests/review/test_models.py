@@ -61,7 +61,11 @@ def test_a_click_is_followed_both_ways_and_undone_in_one_step(project, models, m
     project.edit({"op": "undo"})
     assert track not in project.tracks()
     project.edit({"op": "redo"})
-    assert len(project.tracks()[track].rows) == COUNT
+    first = project.tracks()[track].rows
+    assert len(first) == COUNT
+    follow(project, models, track, 35, (1,))
+    project.edit({"op": "undo"})
+    assert project.tracks()[track].rows is first
 
 
 def test_following_stops_at_what_a_person_set_and_unchecks_the_track(project, models):
@@ -116,6 +120,6 @@ def test_overrides_go_to_their_command():
     models = Models(["tracker=kcf", "association=bytetrack", "detector.threshold=0.3"])
     assert models.overrides("follow") == ["tracker=kcf", "detector.threshold=0.3"]
     assert models.overrides("track") == ["association=bytetrack", "detector.threshold=0.3"]
-    assert models.overrides("track", "thermal")[-1] == "detector.weights='thermal'"
+    assert models.overrides("track", "thermal")[-1] == "detector.weights=thermal"
     with pytest.raises(InputError, match="trackr"):
         Models(["trackr=kcf"])

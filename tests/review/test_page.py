@@ -16,7 +16,9 @@ from review_page import Analyst, start_review
 
 import zoo
 from zoo.datasets.mot.motchallenge import read_tracks
+from zoo.review.models import Models
 from zoo.review.project import Project
+from zoo.review.taught import TaughtModels
 from zoo.structures.boxes import centres, iou
 from zoo.video.encoding import VideoWriter
 
@@ -93,10 +95,10 @@ def test_a_subject_is_picked_followed_and_corrected(serve, visit, pets, tmp_path
     # The box is moved onto someone else, and drawn anew, so that only the correction explains what follows.
     other = np.array([people[19][frame] for frame in range(1, FRAMES + 1)])
     start = track.rows.boxes[7]
-    analyst.drag(centres(start), (*centres(start), 0, 120))
+    analyst.drag(centres(start), np.add(centres(start), (0, 120)))
     analyst.reads("#track-facts", "Set by a person")
     analyst.settles()
-    assert session.project.tracks()[1].rows.boxes[7] == pytest.approx((*start, 0, 120, 0, 0), abs=2)
+    assert session.project.tracks()[1].rows.boxes[7] == pytest.approx(np.add(start, (0, 120, 0, 0)), abs=2)
     analyst.drag(other[7, :2], other[7, :2] + other[7, 2:])
     analyst.act("continueTrack")
     analyst.reads(".job[data-status=done]", "through 12 frames")
@@ -158,7 +160,7 @@ def test_nothing_is_lost_if_the_server_is_killed_in_mid_edit(visit, pets_result,
     process.send_signal(signal.SIGSTOP)
     analyst.page.fill("#track-name", "sent, and never answered")
     analyst.page.keyboard.press("Enter")
-    analyst.drag(centres(box), (*centres(box), 40, 0), release=False)
+    analyst.drag(centres(box), np.add(centres(box), (40, 0)), release=False)
     process.kill()
     process.wait()
     analyst.reads("#link", "does not answer")
@@ -172,7 +174,7 @@ def test_nothing_is_lost_if_the_server_is_killed_in_mid_edit(visit, pets_result,
     with Project.open(pets_result) as project:
         track = project.tracks()[9]
     assert (track.info.checked, track.info.name, project.revision) == (True, "sent, and never answered", 3)
-    assert track.rows.boxes[0] == pytest.approx((*box, 40, 0, 0, 0), abs=2)
+    assert track.rows.boxes[0] == pytest.approx(np.add(box, (40, 0, 0, 0)), abs=2)
     assert (pets_result / "tracks.csv").read_bytes() == original
 
 
@@ -255,8 +257,8 @@ def test_fingers_zoom_scrub_resize_and_split_on_a_tablet(serve, visit, result, t
 
     before, middle = width(), analyst.on_screen(centres(blue(10)))
     fingers.press(middle - (60, 0))
-    fingers.press((*middle, 60, 0), finger=1)
-    fingers.move(middle - (90, 0), (*middle, 90, 0))
+    fingers.press(np.add(middle, (60, 0)), finger=1)
+    fingers.move(middle - (90, 0), np.add(middle, (90, 0)))
     fingers.lift()
     until(lambda: abs(width() / before - 1.5) < 0.05)
     corner = np.array(blue(10)[:2])
@@ -316,3 +318,30 @@ def test_the_map_selects_a_track_behind_a_token(serve, visit, flight, tmp_path):
     analyst.settles(selected=1)
     analyst.reads("#map-note", "-43.")
     analyst.page.screenshot(path=tmp_path / "map.png")
+
+
+def test_a_model_is_taught_run_and_downloaded(serve, visit, result, tmp_path):
+    url, session = serve(result)
+    analyst = visit(url)
+    analyst.select(2)
+    analyst.act("check")
+    analyst.open_tab("teach")
+    analyst.page.check("#complete")
+    analyst.reads("#teach-set", "1 checked track (square), and 1 complete frame")
+    analyst.page.select_option("#teach-start", "drone")
+    analyst.page.fill("#minutes", "0.01")
+    analyst.act("teach")
+    analyst.page.wait_for_selector(
+        ".job[data-kind=teach]:is([data-status=done], [data-status=failed])", timeout=0
+    )
+    assert analyst.page.inner_text(".job[data-kind=teach] p") == "The model taught 1 is ready."
+    analyst.reads("#taught code", "aerozoo export checkpoint=", shown=False)
+    analyst.page.screenshot(path=tmp_path / "taught.png")
+    with analyst.page.expect_download() as download:
+        analyst.page.click("text=Download model")
+    download.value.save_as(tmp_path / download.value.suggested_filename)
+    assert list(zoo.detector(tmp_path / "taught_1.safetensors").names) == ["square"]
+    analyst.page.click("text=Track with this model")
+    analyst.reads(".job[data-kind=track][data-status=done]", "New tracks")
+    assert session.project.tracks().keys() & {1, 2, 3} == {2}
+    assert list(TaughtModels(session.project, Models()).reports) == ["taught 1"]

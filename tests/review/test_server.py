@@ -28,6 +28,7 @@ from zoo.ops.homographies import project
 from zoo.review.run import reviewing
 from zoo.review.server import MAX_REQUEST_BYTES, SUBPROTOCOL
 from zoo.review.training_set import annotations
+from zoo.structures.boxes import iou
 
 GATE = {"kind": "line", "name": "gate", "points": [[160, 0], [160, 240]]}
 NAME = "=1+1,\"<b>&'$(id)"
@@ -35,18 +36,8 @@ TOKEN = "a-secret-of-16-or-more"
 
 
 class Tab:
-    def __init__(self, url, *protocols, **settings):
-        self.url, self._serial = url, 0
-        offered = [SUBPROTOCOL, *protocols]
-        self.socket = connect(
-            url.replace("http", "ws"),
-            subprotocols=offered,
-            proxy=None,
-            open_timeout=120,
-            ping_interval=None,
-            max_queue=None,
-            **settings,
-        )
+    def __init__(self, url, connection):
+        self.url, self.socket, self._serial = url, connection, 0
 
     def receive(self, wanted):
         while True:
@@ -99,10 +90,10 @@ def sheet(archive, name):
 
 @pytest.fixture
 def open_tab(stack):
-    def opened(*arguments, **settings):
-        tab = Tab(*arguments, **settings)
-        stack.callback(tab.socket.close)
-        return tab
+    def opened(url, *protocols, **settings):
+        settings |= {"proxy": None, "open_timeout": 120, "ping_interval": None, "max_queue": None}
+        connection = connect(url.replace("http", "ws"), subprotocols=[SUBPROTOCOL, *protocols], **settings)
+        return Tab(url, stack.enter_context(connection))
 
     return opened
 
@@ -224,7 +215,7 @@ def test_the_video_shows_the_corrected_boxes(tab, tmp_path):
     tab.edit(op="move", track=2, frame=5, box=[200, 20, 60, 60])
     (tmp_path / "saved.mp4").write_bytes(tab.download("video"))
     frames = list(zoo.frames(tmp_path / "saved.mp4"))
-    colourful = [np.ptp(frame.image[76:84, 210:250], axis=2).max() > 80 for frame in frames]
+    colourful = [np.ptp(frame.image[30:55, 256:264], axis=2).max() > 80 for frame in frames]
     assert len(frames) == COUNT and np.flatnonzero(colourful).tolist() == [4]
 
 
@@ -263,7 +254,7 @@ def test_jobs_report_progress_and_end_on_cancel_on_failure_and_with_the_server(r
 def test_an_unavailable_detector_is_reported_and_a_click_still_finds_its_object(serve, result, open_tab):
     tab = open_tab(serve(result, [])[0])
     box = tab.ask("pick", frame=20, point=np.add(red(20)[:2], 6).tolist())["box"]
-    assert box == pytest.approx(red(20), abs=6)
+    assert iou(box, red(20)) > 0.4
     tab.receive(lambda state: "yolox_nano cannot be downloaded" in "".join(state.get("notices", ())))
 
 

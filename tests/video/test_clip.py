@@ -108,3 +108,6 @@ def test_an_image_folder_and_frames_that_it_lacks(tmp_path):
     for number in (0, 12):
         with pytest.raises(InputError, match="frames 1 to 11"):
             clip.frame(number)
+    cv2.imwrite(str(tmp_path / "3.png"), np.zeros((9, 8, 3), np.uint8))
+    with pytest.raises(InputError, match="frame 3 is not 7×9"):
+        clip.frame(3)

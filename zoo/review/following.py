@@ -90,7 +90,7 @@ class _Saver:
         self._project, self._track = project, track
         self.expected = project.contents.rows[track]
         self._rows: list[tuple[int, Any, float, int]] = []
-        self._saved = time.monotonic()
+        self._saved, self._continues = time.monotonic(), False
 
     def add(self, number: int, result: Result) -> None:
         state = STATES.index("lost" if result.box is None else result.state)
@@ -109,7 +109,9 @@ class _Saver:
                     project.edit({"op": "check", "tracks": [track], "checked": False})
                 frames, boxes, scores, states = zip(*rows, strict=True)
                 found = TrackRows.of(frames, boxes, scores, states)
-                project.edit({"op": "follow", "track": track, "rows": found.to_json()})
-                self.expected = project.contents.rows[track]
+                project.edit(
+                    {"op": "follow", "track": track, "continues": self._continues, "rows": found.to_json()}
+                )
+                self.expected, self._continues = project.contents.rows[track], True
         self._saved = time.monotonic()
         return True

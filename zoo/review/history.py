@@ -10,7 +10,6 @@ from zoo.review.edits import Effect, effect
 from zoo.review.fields import Fields
 
 MAX_UNDO = 200
-_STARTS_OF_FOLLOWING = ("add", "move", "follow")
 
 
 @dataclass
@@ -48,21 +47,25 @@ class History:
         else:
             found = effect(self.contents, edit, self._new_id)
             save()
-            self._record(
-                _Step(str(op), found.description, self.contents.values(found.changes), found.changes)
-            )
+            step = _Step(str(op), found.description, self.contents.values(found.changes), found.changes)
+            self._record(step, edit.values.get("continues") is True)
         self.contents = self.contents.changed(found.changes)
         self._new_id = max([self._new_id, *(key + 1 for name, key in found.changes if name == "rows")])
         return found
 
-    def _record(self, step: _Step) -> None:
-        if step.op == "follow":
-            (key,) = step.after
-            last = next((one for one in reversed(self._done) if key in one.after), None)
-            if last and last.op in _STARTS_OF_FOLLOWING:
-                last.after = last.after | step.after
-                if any(key in one.after for one in self._undone):
-                    self._undone.clear()
-                return
-        self._done.append(step)
-        self._undone.clear()
+    def _record(self, step: _Step, continues: bool) -> None:
+        joined = self._following_step(step, continues) if step.op == "follow" else None
+        if joined is None:
+            self._done.append(step)
+        else:
+            joined.op, joined.after = step.op, joined.after | step.after
+        if joined is None or any(step.after.keys() & one.after.keys() for one in self._undone):
+            self._undone.clear()
+
+    def _following_step(self, step: _Step, continues: bool) -> _Step | None:
+        """The step that followed rows join: that of their earlier part, or a box that was just set."""
+        (key,) = step.after
+        last = next((one for one in reversed(self._done) if key in one.after), None)
+        if last is None or continues:
+            return last
+        return last if last is self._done[-1] and last.op in ("add", "move") else None

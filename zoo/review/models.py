@@ -7,7 +7,6 @@ from pathlib import Path
 from numpy.typing import ArrayLike
 
 from zoo.api.follower import build_follower, build_helper, follow_config
-from zoo.api.names import name_overrides
 from zoo.api.tracker import build_tracker, track_config
 from zoo.config import override_key
 from zoo.detection.base import Detector, NoDetector
@@ -43,7 +42,7 @@ class Models:
         weights = self.detectors[detector]
         left_out = [*_ONLY_FOR["track" if command == "follow" else "follow"], *["detector"] * bool(weights)]
         own = [one for one in self._overrides if override_key(one).split(".")[0] not in left_out]
-        return own + (name_overrides("detector", weights, ()) if weights else [])
+        return own + (["detector=yolox", f"detector.weights={weights}"] if weights else [])
 
     def follower(self, detector: str = DEFAULT) -> Follower:
         """For one job at a time."""

@@ -2,7 +2,6 @@
 
 import math
 import threading
-from contextlib import closing
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -33,7 +32,8 @@ class Queries:
 
     def __init__(self, session: Session) -> None:
         self._session, self._project, self._clip = session, session.project, session.project.clip
-        self._cropping = threading.Lock()
+        # A decoder of their own, so that crops do not interrupt playback.
+        self._cropping, self._crop_reader = threading.Lock(), self._clip.reader()
         self._summaries: WeakKeyDictionary[TrackRows, Reply] = WeakKeyDictionary()
 
     def footage(self, request: Fields) -> Reply:
@@ -82,8 +82,8 @@ class Queries:
     def crop(self, request: Fields) -> Reply:
         """A small square around a box."""
         box = request.box()
-        with self._cropping, closing(self._clip.reader()) as reader:
-            image = reader.read(request.frame()).image
+        with self._cropping:
+            image = self._crop_reader.read(request.frame()).image
         view = crop(image, centres(box), max(1.3 * box[2:].max(), 24), CROP_SIDE)
         return {"image": encode_jpeg(view, QUALITY, "a crop")}
 
@@ -136,7 +136,7 @@ class Queries:
         return {"flight": _path(positions.poses.views.states[:, :2]), "paths": paths}
 
     def _summary(self, rows: TrackRows) -> Reply:
-        """Its span, and the `view` for its crop: a person's first box, or one that is good and quick to seek."""
+        """Its span, and the `view` for its crop: a person's first box, or a good one quick to seek."""
         if rows not in self._summaries:
             quality = np.nan_to_num(mean_sides(rows.boxes)) * (rows.scores + 0.01) * (rows.states == TRACKING)
             quality /= _SEEK_FRAMES + self._clip.since_key_frame(rows.frames)

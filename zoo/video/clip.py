@@ -5,7 +5,6 @@ import threading
 from collections import OrderedDict
 from collections.abc import Iterator
 from contextlib import closing
-from dataclasses import replace
 from pathlib import Path
 
 import av
@@ -103,8 +102,10 @@ class Reader:
         clip = self._clip
         if not 1 <= number <= clip.count:
             raise InputError(f"{clip.source.path}: has frames 1 to {clip.count}, and no frame {number}")
-        frame = Frame(number - 1, float(clip.times[number - 1]), self._image(number - 1))
-        return replace(frame, pixel_aspect=clip.pixel_aspect)
+        image, (width, height) = self._image(number - 1), clip.size
+        if image.shape[:2] != (height, width):
+            raise InputError(f"{clip.source.path}: frame {number} is not {width}×{height}, as the first is")
+        return Frame(number - 1, float(clip.times[number - 1]), image, pixel_aspect=clip.pixel_aspect)
 
     def close(self) -> None:
         """Release the file. A later `read` opens it again."""

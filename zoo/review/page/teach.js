@@ -41,7 +41,7 @@ watch(["view", "unsaved"], () => store.unsaved || ($("complete").checked = Boole
 watch(["state"], () => {
   const { detectors, taught } = store.state;
   setOptions($("teach-start"), detectors, (name) => (name === "default" ? "the best fit" : name));
-  setOptions($("detector"), detectors, (name) => `Detector: ${name}`);
+  setOptions($("detector"), detectors, (name) => `${name} detector`);
   rebuild($("taught"), taught, () => Object.entries(taught).reverse().map(card));
 });
 $("complete").onchange = () => edit({ op: "complete", frame: store.view.frame, complete: $("complete").checked });

@@ -71,7 +71,8 @@ function drawRuler(context, playhead) {
   context.fillStyle = COLOURS.faint;
   for (let frame = Math.ceil(first / step) * step; frame < first + span; frame += step) {
     context.fillRect(xOf(frame + 0.5), height - 6, 1, 6);
-    context.fillText(frame, xOf(frame + 0.5) + 4, height / 2);
+    const left = xOf(frame + 0.5) + 4;
+    if (left + context.measureText(frame).width < ruler.clientWidth) context.fillText(frame, left, height / 2);
   }
   context.fillStyle = "#8ab4ff";
   if (playhead >= GUTTER) context.fill(new Path2D(`M${playhead - 5} 0h10v${height - 6}l-5 6l-5-6z`));
