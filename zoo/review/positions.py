@@ -99,4 +99,5 @@ class Positions:
 def _recorded_options(record: dict[str, Any]) -> GeoOptions:
     paths = {key: Path(record[key]) for key in ("telemetry", "lens", "terrain") if key in record}
     points = tuple(GroundPoint(**point) for point in record.get("ground_point", ()))
-    return GeoOptions(**(record | paths | {"ground_point": points}))
+    values: dict[str, Any] = {**record, **paths, "ground_point": points}
+    return GeoOptions(**values)

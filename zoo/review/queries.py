@@ -72,7 +72,8 @@ class Queries:
             number = self._next_tracked(min(max(number, due), clip.count))
         image, width = clip.frame(number).image, request.integer("width", 16, MAX_WIDTH, MAX_WIDTH)
         while image.shape[1] >= 2 * width and len(image) > 1:
-            image = cv2.resize(image, (image.shape[1] // 2, len(image) // 2), interpolation=cv2.INTER_AREA)
+            half = image.shape[1] // 2, len(image) // 2
+            image = np.asarray(cv2.resize(image, half, interpolation=cv2.INTER_AREA), np.uint8)
         return self._overlay(number) | {"image": encode_jpeg(image, QUALITY, clip.source.path)}
 
     def overlay(self, request: Fields) -> Reply:

@@ -2,6 +2,7 @@
 
 import secrets
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from zoo import notices
@@ -176,6 +177,11 @@ class Session:
         ):
             active = self.jobs.active(kind)
             if needed and not active:
-                self.jobs.start(kind, kind, title, lambda job, part=part: part.measure(job.progress) or "")
+                self.jobs.start(kind, kind, title, partial(_measure, part))
             for job in [] if needed else active:
                 self.jobs.cancel(job.id)
+
+
+def _measure(part: Camera | Positions, job: Job) -> str:
+    part.measure(job.progress)
+    return ""  # the page shows the result itself
