@@ -22,6 +22,7 @@ from zoo.review.tracks import TrackRows
 from zoo.structures.rows import Rows
 
 MOTION = "ground_motion.npz"
+_PATH_OPTIONS = ("telemetry", "lens", "terrain")
 
 
 class Positions:
@@ -97,7 +98,7 @@ class Positions:
 
 
 def _recorded_options(record: dict[str, Any]) -> GeoOptions:
-    paths = {key: Path(record[key]) for key in ("telemetry", "lens", "terrain") if key in record}
+    paths: dict[str, Any] = {key: Path(record[key]) for key in _PATH_OPTIONS if key in record}
     points = tuple(GroundPoint(**point) for point in record.get("ground_point", ()))
     values: dict[str, Any] = {**record, **paths, "ground_point": points}
     return GeoOptions(**values)
