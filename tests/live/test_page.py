@@ -10,7 +10,7 @@ from contextlib import ExitStack, closing
 import numpy as np
 import pytest
 from firefox import firefox
-from live_page import IS_IN_VIEW, PATIENT, RED_BOX, UPRIGHT, WIDE, Link, Pilot, Video, red_box
+from live_page import HELD_IMAGES, IS_IN_VIEW, PATIENT, RED_BOX, UPRIGHT, WIDE, Link, Pilot, Video, red_box
 from stand_in_vehicle import Px4
 
 from zoo.live.client import Client
@@ -184,13 +184,9 @@ def test_a_tap_just_after_a_stop_selects(filming, visit, stub, until, stack, nex
     wait_for_frames(live, until)
     stub.before_update = lambda: entered.set() or resumed.wait()
     video.paused = until(entered.is_set)
-    pilot.page.evaluate("""() => {
-      const decode = createImageBitmap;
-      window.gate = Promise.withResolvers();
-      window.createImageBitmap = (blob) => gate.promise.then(() => decode(blob));
-    }""")
+    pilot.page.evaluate(f"() => {HELD_IMAGES}")
     if next_frame != "being decoded":
-        pilot.page.evaluate("gate.resolve()")
+        pilot.page.evaluate("showImages()")
     pilot.page.tap("#stop")
     pilot.sees("idle")
     if next_frame != "in the model":
@@ -201,13 +197,24 @@ def test_a_tap_just_after_a_stop_selects(filming, visit, stub, until, stack, nex
         video.paused = False
         wait_for_frames(live, until)
     pilot.lift()
-    pilot.page.evaluate("gate.resolve()")
+    pilot.page.evaluate("showImages()")
     resumed.set()
     video.paused = False
     pilot.sees("selected")
     pilot.page.tap("#follow")
     pilot.sees("tracking")
     assert [box for _, box, _ in stub.started] == [list(stub.PERSON)] * 2
+
+
+def test_it_asks_for_a_pick_only_once_there_is_an_image(filming, visit):
+    pilot = visit(filming()[0].url)
+    pilot.page.add_init_script(HELD_IMAGES)
+    pilot.page.reload()
+    pilot.sees("no-video")
+    pilot.page.tap("#image")
+    pilot.reads("no image yet")
+    pilot.page.evaluate("showImages()")
+    pilot.follow()
 
 
 def test_a_pause_in_the_link_loses_no_tap(filming, visit, stack):
@@ -371,7 +378,10 @@ def test_the_simulated_scene_can_be_reset(serving, visit, until):
     pilot.sees("disconnected")
 
 
-def test_the_autopilots_mode_link_and_problems_show(vehicle, filming, visit, flying, stack, until, tmp_path):
+def test_the_autopilots_mode_link_and_problems_show(
+    vehicle, filming, visit, flying, stack, until, tmp_path, monkeypatch
+):
+    monkeypatch.setattr("zoo.live.mavlink.vehicle.MOTION_TIMEOUT", 60)
     flying(vehicle)
     live, _ = filming(mavlink=vehicle.address)
     pilot = visit(live.url, PHONE[::-1])
@@ -385,7 +395,8 @@ def test_the_autopilots_mode_link_and_problems_show(vehicle, filming, visit, fly
     stack.callback(unsafe.port.close)
     flying(unsafe)
     pilot = visit(filming(mavlink=unsafe.address)[0].url, PHONE[::-1])
-    pilot.reads("COM_RC_OVERRIDE", "#advice")
+    # Until the vehicle has answered, the first problem is that it has reported no position.
+    until(lambda: pilot.page.inner_text("#advice").startswith("COM_RC_OVERRIDE is"))
     pilot.tap_subject()
     pilot.reads("COM_RC_OVERRIDE")
     pilot.page.screenshot(path=tmp_path / "unsafe.png")

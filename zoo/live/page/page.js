@@ -25,6 +25,7 @@ const card = new CandidateCard(connection);
 const isOnline = () => connection.status === "open";
 /** A silent link may only be pausing, and loses nothing that is sent meanwhile. */
 const isConnected = () => isOnline() || connection.status === "silent";
+const hasImage = () => frame?.state.source === state.source;
 
 function notify(text) {
   if (!stopIsOwed) showNotice(text);
@@ -112,7 +113,7 @@ function render() {
   const mayCommand = online && !held && state.control !== "taken";
   const asking = online && !held && state.candidate && state.candidate.id === card.id;
   const idle = mayCommand && state.state === "idle", answering = asking && mayCommand;
-  showStatus(describe(connection.status, state, picker));
+  showStatus(describe(connection.status, state, picker, online && hasImage()));
   showElements({
     login: ["login", "wrong-token"].includes(connection.status),
     candidate: asking,
@@ -134,7 +135,7 @@ function render() {
 /** Why a touch cannot pick now, if so. */
 function touchRefusal() {
   if (!isConnected()) return "Nothing can be picked without a link.";
-  return pickRefusal(state) ?? (frame?.state.source === state.source ? undefined : "There is no image yet.");
+  return pickRefusal(state) ?? (hasImage() ? undefined : "There is no image yet.");
 }
 
 /** Runs a step of picking, or says why there is none. */

@@ -13,6 +13,7 @@ const LINK = {
   full: status("full", "danger", "Server is full", "Close the page on another device."),
 };
 const NO_LINK = status("disconnected", "danger", "No link", "Reconnecting. If you had control, the drone hovers by itself.");
+const NO_VIDEO = status("no-video", "warning", "No video", "Waiting for the first frame.");
 const LIMITS = {
   min_distance: ["danger", "Too near", "Backing away blind. Be ready to take manual control."],
   max_retreat: ["danger", "Cannot back away", "It has flown backward as far as allowed. Take manual control."],
@@ -21,10 +22,11 @@ const LIMITS = {
 };
 
 /** The status's `name`, `tone`, `title` and `advice`. */
-export function describe(link, state, picker) {
+export function describe(link, state, picker, hasImage) {
   if (link !== "open") return LINK[link] ?? NO_LINK;
-  if (state.time === null) return status("no-video", "warning", "No video", "Waiting for the first frame.");
+  if (state.time === null) return NO_VIDEO;
   if (state.autopilot?.problems.length) return status("unsafe", "danger", "Not safe to follow", state.autopilot.problems.join(" "));
+  if (state.state === "idle" && !hasImage) return NO_VIDEO;
   if (picker.selection) return status("selected", "quiet", "Follow this?", "Press Follow, or select again. The video is paused.");
   if (picker.pendingTap) return status("detecting", "quiet", "Detecting", "The tap applies to the next frame. You can also drag a box.");
   if (picker.held) return status("held", "quiet", "Video paused", `${PICK} Pinch to zoom.`);
