@@ -117,12 +117,10 @@ def test_the_page_keeps_text_as_text_and_loads_tiles_only_when_asked(chromium, c
         assert requests == [page.url] and not page.locator("img").count()
 
         page.fill("#server", "https://tiles.invalid/{z}/{x}/{y}.png")
-        page.click("#load")
-        expect(page.locator("#failure")).to_contain_text("did not load", timeout=60_000)
         # The standard tile numbers of the result's position.
         latitude, longitude = np.radians(FRAME.to_degrees(np.full(2, -20.0)))
         x, y = 1 + longitude / np.pi, 1 - np.log(np.tan(latitude) + 1 / np.cos(latitude)) / np.pi
-        assert any(
-            f"https://tiles.invalid/19/{int(x * 2**18)}/{int(y * 2**18)}.png" == url for url in requests
-        )
+        with page.expect_request(f"https://tiles.invalid/19/{int(x * 2**18)}/{int(y * 2**18)}.png"):
+            page.click("#load")
+        expect(page.locator("#failure")).to_contain_text("did not load")
         assert not errors

@@ -26,6 +26,8 @@ from zoo.video.encoding import VideoWriter
 from zoo.video.newest import Newest
 from zoo.video.stream import Timeline
 
+BITS = 2 ** np.arange(16)
+
 
 @given(st.lists(st.booleans()))
 def test_every_item_is_taken_or_counted_as_dropped(takes):
@@ -68,7 +70,7 @@ def test_a_delayed_frame_keeps_its_due_time(delays, offset):
 
 
 class Mjpeg(http.server.SimpleHTTPRequestHandler):
-    """At /live, an MJPEG camera whose images' brightness counts them."""
+    """At /live, an MJPEG camera whose images show their numbers in binary, as stripes."""
 
     def do_GET(self):
         if self.path != "/live":
@@ -77,7 +79,8 @@ class Mjpeg(http.server.SimpleHTTPRequestHandler):
         self.send_header("Content-Type", "multipart/x-mixed-replace;boundary=cut")
         self.end_headers()
         for number in range(2000):
-            data = cv2.imencode(".jpg", np.full((240, 320, 3), number % 256, np.uint8))[1].tobytes()
+            stripes = np.where(number & BITS, 255, 0).astype(np.uint8).repeat(20)
+            data = cv2.imencode(".jpg", np.tile(stripes[:, None], (240, 1, 3)))[1].tobytes()
             head = f"--cut\r\nContent-Type: image/jpeg\r\nContent-Length: {len(data)}\r\n\r\n"
             self.wfile.write(head.encode() + data + b"\r\n")
             time.sleep(1 / 30)
@@ -98,17 +101,17 @@ def web(tmp_path):
 
 
 def test_a_slow_reader_gets_the_newest_frame_and_drops_are_counted(web, until):
-    stream, numbers = zoo.frames(f"{web}/live"), []
+    stream, numbers, counts = zoo.frames(f"{web}/live"), [], []
     tracemalloc.start()
     for frame in itertools.islice(stream, 20):
-        numbers.append(int(frame.image[0, 0, 0]))
+        numbers.append(BITS @ (frame.image[0, 10::20, 0] > 127))
         dropped = stream.dropped
         until(lambda: stream.dropped >= dropped + 2)  # noqa: B023 (a model that takes three frames' time)
+        counts.append(stream.dropped)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    numbers = np.unwrap(numbers, period=256)
     assert min(np.diff(numbers)) >= 3
-    assert stream.dropped >= numbers[-1] - numbers[0] - 19 >= dropped - 2
+    assert counts[-1] >= numbers[-1] - numbers[0] - 19 >= counts[-2]
     assert peak < 8 * frame.image.nbytes
 
 
