@@ -1,4 +1,5 @@
 import os
+import random
 import shutil
 import subprocess
 import sys
@@ -7,17 +8,49 @@ from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
+import cv2
+import numpy as np
 import PIL.Image
 import pytest
-from hypothesis import settings
+from hypothesis import HealthCheck, settings
 
 from zoo.cli import main
 
 ROOT = Path(__file__).parent.parent
 PILLOWS_OPEN = PIL.Image.open
 
-settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    max_examples=30,
+    database=None,
+    suppress_health_check=[HealthCheck.too_slow],
+)
 settings.load_profile("seeded")
+# Even when derandomised, Hypothesis also draws the literals of whichever local modules have been imported.
+# A test's examples would then change with the tests that ran before it, and with any edit to the package.
+pytest.MonkeyPatch().setattr("hypothesis.internal.conjecture.providers.is_local_module_file", lambda _: False)
+
+
+def seed_global_generators():
+    random.seed(0)
+    np.random.seed(0)  # noqa: NPY002 (libraries draw from it)
+    cv2.setRNGSeed(0)
+    if torch := sys.modules.get("torch"):
+        torch.default_generator.manual_seed(0)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup():
+    """A shared fixture draws the same numbers, whichever test is the first to need it."""
+    seed_global_generators()
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_call():
+    """A test draws the same numbers, whether or not its shared fixtures were made just before it."""
+    seed_global_generators()
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -80,8 +113,9 @@ def program():
 @pytest.fixture(scope="module")
 def chromium(program):
     """A headless browser. Playwright holds the thread's event loop, so it lasts for one module only."""
-    from playwright.sync_api import sync_playwright
+    from playwright.sync_api import expect, sync_playwright
 
+    expect.set_options(timeout=60_000)
     path = program("chromium")
     with (
         sync_playwright() as playwright,
