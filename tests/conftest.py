@@ -1,6 +1,7 @@
 import os
 import random
 import shutil
+import signal
 import subprocess
 import sys
 import time
@@ -13,6 +14,7 @@ import numpy as np
 import PIL.Image
 import pytest
 from hypothesis import HealthCheck, settings
+from time_limits import stretch_time_limits
 
 from zoo.cli import main
 
@@ -59,6 +61,18 @@ def private_cache(tmp_path_factory):
     os.environ["AEROZOO_CACHE"] = str(tmp_path_factory.mktemp("cache"))
     # An empty folder, so that no test asks a detector's maker for weights.
     os.environ["AEROZOO_MIRROR"] = tmp_path_factory.mktemp("mirror").as_uri()
+
+
+@pytest.fixture(scope="session", autouse=True)
+def interruptible():
+    """A shell's background job ignores SIGINT, and so would the processes that the tests interrupt."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+@pytest.fixture
+def patient(monkeypatch):
+    """Streams and telemetry may pause for as long as a busy machine makes them."""
+    stretch_time_limits(monkeypatch)
 
 
 @pytest.fixture(autouse=True)

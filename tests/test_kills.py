@@ -6,7 +6,6 @@ import re
 import signal
 import subprocess
 import sys
-import time
 
 import pytest
 import torch
@@ -31,6 +30,14 @@ def kill_on_call(*arguments, **options):
 setattr(owner, name, kill_on_call)
 from zoo.cli import main
 main(sys.argv[4:])
+"""
+ANNOUNCER = """
+import functools, sys
+from torch.optim.optimizer import register_optimizer_step_post_hook
+announce = functools.cache(lambda: print("First step", file=sys.stderr))
+register_optimizer_step_post_hook(lambda *_: announce())
+from zoo.cli import main
+main()
 """
 
 
@@ -90,11 +97,9 @@ def test_an_export_leaves_no_model(aerozoo, tmp_path):
 @pytest.mark.parametrize(("number", "workers"), [(signal.SIGINT, 1), (signal.SIGTERM, 0)])
 def test_a_training_that_is_stopped_in_its_first_epoch_resumes(aerozoo, brief, tmp_path, number, workers):
     arguments = [*brief, "data.steps=5000", f"data.workers={workers}", f"out={tmp_path}"]
-    code = "import signal; signal.signal(2, signal.default_int_handler); from zoo.cli import main; main()"
-    command = [sys.executable, "-c", code, "train", *arguments]
+    command = [sys.executable, "-c", ANNOUNCER, "train", *arguments]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, start_new_session=True) as process:
-        assert any(line.startswith("Training on") for line in process.stderr)
-        time.sleep(1)
+        assert all(any(line.startswith(text) for line in process.stderr) for text in ("Training on", "First"))
         assert aerozoo("train", *arguments, "overwrite=true").refused("another run is writing")
         os.killpg(process.pid, number)  # as a terminal does, to the loader's workers too
         stderr = process.stderr.read()

@@ -88,9 +88,9 @@ def serve(program, *overrides):
         try:
             address = server.stdout.readline().split()[1:] or pytest.fail(server.stderr.read())
             with Client(address[0].rstrip(";"), timeout=120) as client:
-                client.send(IMAGES[0])
+                client.send(IMAGES[0], 0.0)  # by the clock, a slow machine's gap would break the track
                 client.start(BOXES[0])
-                stamp = client.send(IMAGES[1])
+                stamp = client.send(IMAGES[1], 1 / 30)
                 state = client.wait(lambda state: state["time"] == stamp and state["box"])
         finally:
             server.terminate()

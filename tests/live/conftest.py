@@ -28,9 +28,10 @@ def free_port():
 
 @pytest.fixture(scope="session")
 def clip():
-    """The images of a walk, forward and backward so that they loop, and the subject's boxes."""
+    """A walk right of the middle: its images, forward and backward to loop, and the subject's boxes."""
     images, boxes = zip(*walk(length=12), strict=True)
-    return images + images[::-1], np.array(boxes + boxes[::-1])
+    images = [np.roll(image, 128, axis=1) for image in images]
+    return images + images[::-1], np.add(boxes + boxes[::-1], (128, 0, 0, 0))
 
 
 class Camera:
@@ -80,7 +81,7 @@ class Camera:
 
 
 @pytest.fixture
-def camera(program, tmp_path, free_port, clip):
+def camera(program, tmp_path, free_port, clip, patient):
     camera = Camera(program("mediamtx"), tmp_path, free_port, clip[0])
     camera.start()
     yield camera
@@ -123,7 +124,7 @@ def controller():
 
 
 @pytest.fixture
-def serving(monkeypatch, stub):
+def serving(monkeypatch, stub, patient):
     """Starts servers around the stub. Frames and clients last long, so that a busy machine stops nothing."""
     monkeypatch.setattr(run, "build_follower", lambda *_, **__: stub)
     monkeypatch.setattr(run, "build_helper", lambda *_: stub)

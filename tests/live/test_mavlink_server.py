@@ -2,7 +2,6 @@
 
 import signal
 import subprocess
-import sys
 from contextlib import closing, suppress
 from functools import partial
 
@@ -10,6 +9,7 @@ import cv2
 import numpy as np
 import pytest
 from stand_in_vehicle import ArduPilot, TcpPort
+from time_limits import PATIENT_AEROZOO
 
 from zoo.errors import InputError
 from zoo.live.client import Client
@@ -21,8 +21,6 @@ IMAGE, RIGHT = np.zeros((360, 640, 3), np.uint8), (500, 130, 24, 54)
 @pytest.fixture
 def vehicle(monkeypatch):
     monkeypatch.setattr("zoo.live.mavlink.discovery.LISTEN_SECONDS", 0)
-    # The vehicle sends heartbeats only while the test's own thread steps it.
-    monkeypatch.setattr("zoo.live.session.SLOW_TIMEOUT", 60)
     vehicle = ArduPilot(TcpPort())
     vehicle.intervals["HEARTBEAT"] = 0.1
     vehicle.hand_over()
@@ -81,7 +79,7 @@ def test_a_model_that_fails_ends_the_server_in_a_hover(serving, stub, vehicle, u
 
 @pytest.mark.slow
 def test_a_server_that_loses_its_terminal_sends_a_hover(clip, vehicle, until):
-    command = [sys.executable, "-c", "from zoo.cli import main; main()", "serve", "--port", "0", "stale=5"]
+    command = [*PATIENT_AEROZOO, "serve", "--port", "0", "stale=5"]
     arguments = ["--mavlink", vehicle.address, "tracker=kcf", "loop=none", "detector=none", "silence=60"]
     hangs_up = partial(signal.signal, signal.SIGHUP, signal.SIG_DFL)
     with subprocess.Popen(

@@ -32,7 +32,9 @@ connected = partial(Client, timeout=60)
 
 
 def raw(live, subprotocols=("aerozoo.v1",), **options):
-    return connect(live.url.replace("http", "ws"), subprotocols=subprotocols, proxy=None, **options)
+    """A bare socket. Its queue has no limit, or unread states would keep it from answering pings."""
+    address = live.url.replace("http", "ws")
+    return connect(address, subprotocols=subprotocols, proxy=None, open_timeout=60, max_queue=None, **options)
 
 
 def reply(socket):

@@ -6,7 +6,6 @@ import itertools
 import json
 import signal
 import subprocess
-import sys
 import threading
 import time
 import tracemalloc
@@ -17,6 +16,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from time_limits import PATIENT_AEROZOO
 
 import zoo
 from zoo.errors import InputError
@@ -90,7 +90,7 @@ class Mjpeg(http.server.SimpleHTTPRequestHandler):
 
 
 @pytest.fixture
-def web(tmp_path):
+def web(tmp_path, patient):
     with http.server.ThreadingHTTPServer(
         ("127.0.0.1", 0), functools.partial(Mjpeg, directory=tmp_path)
     ) as server:
@@ -146,7 +146,7 @@ def test_a_wrong_password_is_refused(camera):
 
 
 def launch(*arguments):
-    command = [sys.executable, "-c", "from zoo.cli import main; main()", *map(str, arguments)]
+    command = [*PATIENT_AEROZOO, *map(str, arguments)]
     return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
 
 

@@ -160,7 +160,7 @@ def live_frames(path, count):
     [("rotate=90", (-4, 4), True), ("rotate=180", (-4, -4), False), ("flip=horizontal", (4, -4), False)],
 )
 def test_an_orientation_sei_persists_between_key_frames_in_files_and_streams(
-    tmp_path, message, expected, turned
+    tmp_path, patient, message, expected, turned
 ):
     path = write_marked(tmp_path / "a.ts", 2, message=message)
     read = [*zoo.frames(path), *live_frames(path, 4)]
@@ -173,7 +173,7 @@ def test_a_joined_recording_does_not_inherit_an_orientation(tmp_path):
     assert [corner(frame.image) for frame in zoo.frames(tmp_path / "c.ts")] == [(-4, -4)] * 12 + [(4, 4)] * 12
 
 
-def test_a_live_hdr_stream_is_tone_mapped(tmp_path):
+def test_a_live_hdr_stream_is_tone_mapped(tmp_path, patient):
     signal = hdr_signal(203 * (COLOURS / 255) ** 2.4 @ TO_BT2020.T, HLG)
     (frame,) = live_frames(write_patches(tmp_path / "a.ts", signal, BT2020, False, HLG, BT2020), 1)
     np.testing.assert_allclose(frame.image[8, 8::16], COLOURS, atol=4)

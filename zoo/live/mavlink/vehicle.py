@@ -20,6 +20,7 @@ REFRESH_SECONDS = 5.0
 """Seconds between readings of the version and the parameters, which the pilot may change."""
 MIN_JUMP = 1.0
 """Metres by which a position must depart from its velocity to count as a reset of the estimator."""
+_MOTION = ("LOCAL_POSITION_NED", "ATTITUDE")
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,7 @@ class Vehicle:
         if kind == "LOCAL_POSITION_NED":
             if not np.isfinite(_state(message)).all():
                 return
-            if previous := self.recent(now, kind, MOTION_TIMEOUT):
+            if previous := self.recent(now, kind):
                 self._jumps = self._jumps + _jump(previous, message)
         self._latest[kind] = now, message
         self._counts[kind] += 1
@@ -82,9 +83,9 @@ class Vehicle:
         """Seconds since the last message of that kind."""
         return now - self._latest[kind][0] if kind in self._latest else None
 
-    def recent(self, now: float, kind: str, timeout: float = SLOW_TIMEOUT) -> Message | None:
-        """The last message of that kind, unless it is older than `timeout`."""
-        age = self.age(now, kind)
+    def recent(self, now: float, kind: str) -> Message | None:
+        """The last message of that kind, unless it is too old to trust."""
+        age, timeout = self.age(now, kind), MOTION_TIMEOUT if kind in _MOTION else SLOW_TIMEOUT
         return self._latest[kind][1] if age is not None and age <= timeout else None
 
     @property
@@ -121,9 +122,7 @@ class Vehicle:
         return message.relative_alt / 1000 if message else None
 
     def motion(self, now: float) -> Motion | None:
-        local, attitude = (
-            self.recent(now, kind, MOTION_TIMEOUT) for kind in ("LOCAL_POSITION_NED", "ATTITUDE")
-        )
+        local, attitude = (self.recent(now, kind) for kind in _MOTION)
         if not (local and attitude):
             return None
         position, velocity = _state(local)
