@@ -10,13 +10,14 @@ from zoo.api.follower import follow_config
 from zoo.api.names import name_overrides
 from zoo.api.tracker import track_config
 from zoo.errors import InputError
+from zoo.live.run import settings as serve_config
 from zoo.structures.boxes import centres
 
 NAME = "PekingU/rtdetr_v2_r18vd"
 LABELS = {"id2label": {0: "a", 1: "b"}}
 
 
-@pytest.mark.parametrize("config", [detect_config, track_config, follow_config])
+@pytest.mark.parametrize("config", [detect_config, track_config, follow_config, serve_config])
 @pytest.mark.parametrize("key", ["detector", "detector.weights"])
 def test_a_hub_name_selects_the_node(config, key):
     node = config([f"{key}={NAME}", "detector.nms=0.6"]).detector

@@ -11,6 +11,7 @@ from typing import Self
 from omegaconf import DictConfig
 
 from zoo.api.follower import PATH_KEYS, build_follower, build_helper
+from zoo.api.names import detector_overrides
 from zoo.config import build, compose, quoted
 from zoo.errors import InputError
 from zoo.live import feeds
@@ -31,7 +32,8 @@ Worker = Callable[[threading.Event], None]
 
 def settings(overrides: Sequence[str]) -> DictConfig:
     """Compose `conf/serve.yaml` with Hydra overrides."""
-    return compose("serve", [quoted(override, *PATH_KEYS, "pose.model.weights") for override in overrides])
+    keys = (*PATH_KEYS, "pose.model.weights")
+    return compose("serve", [quoted(override, *keys) for override in detector_overrides(overrides)])
 
 
 def build_session(config: DictConfig, clock: Callable[[], float] = time.monotonic) -> LiveSession:
