@@ -11,6 +11,7 @@ from typing import Any
 import cv2
 import numpy as np
 
+from zoo.ops.background import background_mask
 from zoo.ops.crops import block_means
 from zoo.ops.homographies import from_affine, project
 from zoo.structures.boxes import Array, Image
@@ -75,10 +76,7 @@ class _View:
         return cv2.ORB.create(800).detectAndCompute(self.grey, self._mask())
 
     def _mask(self) -> np.ndarray:
-        mask = np.full_like(self.grey, 255)
-        for x, y, w, h in np.round(self._boxes).astype(int).tolist():
-            cv2.rectangle(mask, (x - 4, y - 4), (x + w + 4, y + h + 4), 0, -1)
-        return mask
+        return background_mask(self.grey, self._boxes)
 
     def onto(self, other: "_View") -> Array:
         """The homography from this view's reduced pixels to another's."""

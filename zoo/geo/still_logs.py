@@ -1,28 +1,15 @@
 """A flight log's records for photographs, by the times in their EXIF."""
 
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
-from PIL import ExifTags, Image
 
 from zoo.errors import InputError
 from zoo.geo.telemetry import Still, Telemetry
 from zoo.geo.telemetry.record import CHANNELS
-from zoo.geo.telemetry.timestamps import midnight, time_of_day
 from zoo.structures.boxes import Array
 
 _ZONES = 900.0 * np.arange(-56, 57)  # the offsets of time zones, in seconds
-
-
-def capture_time(path: Path) -> float:
-    """POSIX seconds by the camera's own clock, or NaN."""
-    try:
-        with Image.open(path) as image:
-            text = str(image.getexif().get_ifd(ExifTags.IFD.Exif).get(ExifTags.Base.DateTimeOriginal, ""))
-    except Exception:  # Pillow raises many kinds for damaged metadata
-        return np.nan
-    return midnight(text) + time_of_day(text.partition(" ")[2])
 
 
 def log_times(log: Telemetry, captured: Array, offset: float | None) -> Array:

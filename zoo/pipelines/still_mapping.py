@@ -22,6 +22,7 @@ from zoo.geo.pose.stills import StillPoses, still_poses
 from zoo.geo.speeds import by_track
 from zoo.geo.telemetry import Still as Metadata
 from zoo.geo.telemetry import Telemetry, read_still, read_telemetry
+from zoo.geo.telemetry.stills import capture_time
 from zoo.geo.terrain import check_terrain
 from zoo.io.result_folder import ResultFiles
 from zoo.io.sheets import write_sheet
@@ -63,7 +64,7 @@ class StillsMapRecorder(StillsRecorder):
             log = read_telemetry(options.telemetry)
             if not log.has_position:
                 raise InputError(f"{log.source}: has no position")
-            captured = np.array([still_logs.capture_time(path) for path in images.values()])
+            captured = np.array([capture_time(path) for path in images.values()])
             times = still_logs.log_times(log, captured, options.telemetry_offset)
             self._records = {
                 name: log.at(time) for name, time in zip(images, times, strict=True) if np.isfinite(time)

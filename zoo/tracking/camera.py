@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from zoo.errors import InputError
+from zoo.ops.background import background_mask
 from zoo.ops.crops import block_means
 from zoo.structures.boxes import Array, Image
 from zoo.validation import check_integer
@@ -47,9 +48,7 @@ class CameraMotion:
         return None if warp is None else warp * (1, 1, step)
 
     def _detect_corners(self, grey: np.ndarray, boxes: Array) -> np.ndarray:
-        mask = np.full_like(grey, 255)
-        for x, y, w, h in np.round(boxes).astype(int).tolist():
-            cv2.rectangle(mask, (x - 4, y - 4), (x + w + 4, y + h + 4), 0, -1)
+        mask = background_mask(grey, boxes)
         corners, quality = cv2.goodFeaturesToTrackWithQuality(grey, self._max_corners, 0.005, 8, mask)
         return np.zeros(0) if corners is None else corners[quality.ravel() > _MIN_CORNER_QUALITY]
 

@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from zoo.geo.pose.features import Features, enlarged, reduced
+from zoo.ops.background import background_mask
 from zoo.structures.boxes import Array, Image
 
 SIDE = 480
@@ -126,9 +127,7 @@ class Registration:
         return True
 
     def _promote(self, sample: _Sample) -> _Sample:
-        mask = np.full_like(sample.grey, 255)
-        for x, y, w, h in np.nan_to_num(sample.boxes).clip(-1e4, 1e4).astype(int).tolist():
-            cv2.rectangle(mask, (x - 5, y - 5), (x + w + 5, y + h + 5), 0, -1)
+        mask = background_mask(sample.grey, np.nan_to_num(sample.boxes).clip(-1e4, 1e4).astype(int), 5)
         corners, quality = cv2.goodFeaturesToTrackWithQuality(sample.grey, _CORNERS, 0.0005, 16, mask)
         if corners is not None:
             sample.corners = corners.reshape(-1, 2)[quality.ravel() > _MIN_QUALITY]

@@ -69,7 +69,7 @@ def read_still(path: str | Path) -> Still | None:
             tags.number("GPSXYAccuracy", "GPSHPositioningError"),
         ),
         "rtk": float(flag == _RTK_FIXED) if isfinite(flag := tags.number("RtkFlag")) else nan,
-        "timestamp": midnight(date := tags.text("DateTimeOriginal")) + time_of_day(date.partition(" ")[2]),
+        "timestamp": _timestamp(tags),
     }
     values = in_range({name: np.array([value]) for name, value in channels.items()})
     telemetry = Telemetry.of(0.0, source=str(path), alignment="still", **values)
@@ -78,6 +78,14 @@ def read_still(path: str | Path) -> Still | None:
     orientation = tags.number("Orientation")
     intrinsics = None if orientation > 1 else _intrinsics(tags, size)
     return Still(telemetry, (size[1], size[0]) if orientation > 4 else size, tags.text("Model"), intrinsics)
+
+
+def capture_time(path: Path) -> float:
+    """POSIX seconds by the camera's own clock, or NaN. It needs no GPS position."""
+    try:
+        return _timestamp(_read_tags(path)[1])
+    except InputError:
+        return nan
 
 
 class _Tags(dict[str, str]):
@@ -127,6 +135,11 @@ def _text(value: object) -> str:
     if isinstance(value, tuple):
         return " ".join(map(_text, value))
     return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
+
+
+def _timestamp(tags: _Tags) -> float:
+    date = tags.text("DateTimeOriginal")
+    return midnight(date) + time_of_day(date.partition(" ")[2])
 
 
 def _degrees(tags: _Tags, name: str) -> float:
