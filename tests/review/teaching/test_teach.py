@@ -19,7 +19,7 @@ from zoo.review.teaching.annotations import Annotations
 from zoo.review.teaching.coco_set import write_set
 from zoo.review.teaching.job import teach, weights_override
 from zoo.review.teaching.process import Metrics, read_metrics, run_command
-from zoo.review.teaching.start import best_start, starting_weights
+from zoo.review.teaching.start import best_start
 from zoo.structures.boxes import intersection, to_corners
 from zoo.structures.detections import Detections
 from zoo.video.clip import Clip
@@ -61,6 +61,18 @@ def test_the_set_has_the_boxes_on_their_frames_and_the_other_object_ignored(clip
             assert set(ignored.classes[hiding]) == (set() if number == 3 else {0, 1})
 
 
+def test_what_the_detector_finds_of_another_class_is_background(clip, tmp_path):
+    bare = np.array([[130.0, 10, 16, 24], [130, 60, 16, 24]])
+
+    def detector(image):
+        return Detections(bare, np.ones(2), np.arange(2))
+
+    detector.names, said = (NAMES[0], "vehicle"), Annotations(NAMES, CHECKED)
+    write_set(clip, said, NUMBERS[:1], NUMBERS[1:2], detector, tmp_path / "set", lambda done: None)
+    ignored = read_split(tmp_path / "set", "train", "coco")[0].ignored.boxes
+    assert intersection(ignored[:, None], bare[None]).any(axis=0).tolist() == [True, False]
+
+
 @pytest.mark.slow
 def test_teaching_runs_the_command_that_it_shows_and_keeps_names_as_text(clip, tmp_path, monkeypatch):
     monkeypatch.setattr("zoo.review.teaching.job.load_detector", lambda init: NoDetector())
@@ -83,13 +95,14 @@ def test_teaching_runs_the_command_that_it_shows_and_keeps_names_as_text(clip, t
         teach(clip, Annotations(NAMES, CHECKED), folder, "drone")
 
 
-def test_the_start_is_the_shipped_detector_that_finds_the_checked_boxes(monkeypatch):
+@pytest.mark.parametrize("finder", ["drone", "thermal", None])
+def test_the_start_is_the_shipped_detector_that_finds_the_checked_boxes(monkeypatch, finder):
     def load(name):
         return lambda image: Detections(FIRST[:1] + 50 * (name != finder), np.array([0.6]), np.array([0]))
 
     monkeypatch.setattr("zoo.review.teaching.start.load_detector", load)
-    for finder, expected in (("thermal", "thermal"), ("drone", "drone"), (None, starting_weights()[1])):  # noqa: B007
-        assert best_start([(None, FIRST[:1])]) == expected
+    monkeypatch.setattr("zoo.review.teaching.start.PREFERRED", "thermal")
+    assert best_start([(None, FIRST[:1])]) == (finder or "thermal")
 
 
 def test_a_failed_command_is_one_line(tmp_path):

@@ -6,6 +6,7 @@ from zoo.datasets.detection.clip import box_rows
 from zoo.detection.base import NoDetector
 from zoo.review.teaching.annotations import Annotations
 from zoo.review.teaching.look_alikes import LookAlikes
+from zoo.review.teaching.related import RelatedDetector
 from zoo.review.teaching.unknown import UnknownRegions, moving
 from zoo.structures.boxes import centres, enclose_rotated, from_centres, intersection, to_corners
 from zoo.structures.detections import Detections
@@ -65,6 +66,27 @@ def test_what_a_person_said_outweighs_a_suggestion():
     assert covered(regions, np.vstack([cars[6:], bare])).all() and not covered(regions, cars[:6]).any()
     regions = regions_of(image, cars, detector, lambda image: cars, complete=[1], **said)
     assert len(regions) == 1 and covered(regions, bare[1:]).all()
+
+
+@pytest.mark.parametrize(
+    ("name", "checked", "classes", "recall"),
+    [
+        ("walker", [range(20)], {0}, 0.95),  # one box that is mistaken for a vehicle is too few
+        ("walker", [range(15, 25)], {0, 1}, 1),
+        ("van", [range(20, 30), range(25, 35)], {1}, 0.5),
+        ("Vehicle", [range(30, 40)], {1}, 0),
+        ("sheep", [range(30, 40)], set(), 0),
+    ],
+)
+def test_a_detectors_class_is_related_by_its_name_or_by_the_checked_boxes(name, checked, classes, recall):
+    image, boxes = car_park(0)
+
+    def detector(image):
+        return Detections(boxes[:30], np.ones(30), np.repeat([0, 1], [19, 11]))
+
+    detector.names = ("person", "vehicle")
+    related = RelatedDetector(detector, [name], [[(image, boxes[rows])] for rows in checked])
+    assert (set(related(image).classes), related.recall) == (classes, recall)
 
 
 def test_motion_is_found_against_a_panning_camera():

@@ -17,7 +17,7 @@ from zoo.review.teaching.annotations import Annotations
 from zoo.review.teaching.coco_set import examples, write_set
 from zoo.review.teaching.process import read_metrics, run_command
 from zoo.review.teaching.split import split_by_time
-from zoo.review.teaching.start import AUTO, best_start, load_detector
+from zoo.review.teaching.start import best_start, load_detector
 from zoo.structures.boxes import Array, mean_sides
 from zoo.validation import check_integer, check_number
 from zoo.video.clip import Clip
@@ -76,8 +76,8 @@ def teach(
     if taken := [name for name in (SET, RUN, LOG) if (folder / name).exists()]:
         raise InputError(f"{folder / taken[0]}: exists already; teach into a new folder")
     report(Progress("set", 0.0))
-    if init is None or init == AUTO:
-        init = best_start(examples(clip, annotations, training)[::2])
+    if init is None:
+        init = best_start(examples(clip, annotations.checked, training)[::2])
     detector = load_detector(init)
     write_set(
         clip,

@@ -10,17 +10,12 @@ from zoo.detection.yolox import YoloxDetector
 from zoo.hub.checkpoints import read_info, shipped
 from zoo.structures.boxes import Array, Image, iou
 
-AUTO = "auto"
 THRESHOLD = 0.1
 """The score from which a detection makes its place unknown."""
 PREFERRED = "aerial"
 """Its features are the most general, so it is the start for a class that no shipped detector finds."""
 MIN_FIT = 0.1
-
-
-def starting_weights() -> list[str]:
-    """The names to offer for `init`, the default first. The last is downloaded."""
-    return [AUTO, *_shipped_detectors(), "yolox_nano"]
+"""A mean score below this counts as not finding the class."""
 
 
 def load_detector(weights: str) -> Detector:
@@ -40,9 +35,5 @@ def best_start(examples: Sequence[tuple[Image, Array]]) -> str:
             scores.append(((iou(boxes[:, None], found.boxes[None]) > 0.5) * found.scores).max(1, initial=0))
         return max(float(np.concatenate(scores).mean()), MIN_FIT)
 
-    return max(_shipped_detectors(), key=fit)
-
-
-def _shipped_detectors() -> list[str]:
     names = [name for name, path in shipped().items() if read_info(path).task == "detect"]
-    return sorted(names, key=lambda name: name != PREFERRED)
+    return max(names, key=lambda name: (fit(name), name == PREFERRED))
