@@ -116,10 +116,20 @@ def test_tracking_everything_replaces_only_unedited_tracks(project):
     assert list(project.tracks()) == [1, 2, 3]
 
 
+@pytest.mark.parametrize(("speed", "new"), [(5, 1), (0, 2)], ids=["the same object", "one that it passes"])
+def test_a_loose_box_around_an_edited_track_is_not_a_second_track(project, speed, new):
+    track = project.edit({"op": "add", "frame": 1, "box": red(1)}).track
+    rows = [[frame, "tracking", 1, 149 + speed * (frame - 20), 69, 12, 12] for frame in range(1, COUNT + 1)]
+    project.edit({"op": "follow", "track": track, "rows": rows})
+    assert track_all(project, Scripted()) == new
+    assert all((np.diff(one.rows.frames) == 1).all() for one in project.tracks().values())
+
+
 def test_overrides_go_to_their_command():
     models = Models(["tracker=kcf", "association=bytetrack", "detector.threshold=0.3"])
     assert models.overrides("follow") == ["tracker=kcf", "detector.threshold=0.3"]
     assert models.overrides("track") == ["association=bytetrack", "detector.threshold=0.3"]
-    assert models.overrides("track", "thermal")[-1] == "detector.weights=thermal"
+    assert models.overrides("track", "thermal") == ["association=bytetrack", "detector.weights=thermal"]
+    assert models.overrides("follow", "drone") == ["tracker=kcf", "detector=yolox", "detector.weights=drone"]
     with pytest.raises(InputError, match="trackr"):
         Models(["trackr=kcf"])

@@ -100,7 +100,7 @@ def test_a_subject_is_picked_followed_and_corrected(serve, visit, pets, tmp_path
     analyst.settles()
     assert session.project.tracks()[1].rows.boxes[7] == pytest.approx(np.add(start, (0, 120, 0, 0)), abs=2)
     analyst.drag(other[7, :2], other[7, :2] + other[7, 2:])
-    analyst.act("continueTrack")
+    analyst.page.dblclick("[data-action=continueTrack]")  # its second click lands on Delete
     analyst.reads(".job[data-status=done]", "through 12 frames")
     rows = session.project.tracks()[1].rows
     assert rows.frames[rows.by_person].tolist() == [8] and np.array_equal(
@@ -334,7 +334,7 @@ def test_a_model_is_taught_run_and_downloaded(serve, visit, result, tmp_path):
     analyst.page.wait_for_selector(
         ".job[data-kind=teach]:is([data-status=done], [data-status=failed])", timeout=0
     )
-    assert analyst.page.inner_text(".job[data-kind=teach] p") == "The model taught 1 is ready."
+    assert analyst.page.inner_text(".job[data-kind=teach] p") == 'The model "taught 1" is ready.'
     analyst.reads("#taught code", "aerozoo export checkpoint=", shown=False)
     analyst.page.screenshot(path=tmp_path / "taught.png")
     with analyst.page.expect_download() as download:

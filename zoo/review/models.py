@@ -42,7 +42,8 @@ class Models:
         weights = self.detectors[detector]
         left_out = [*_ONLY_FOR["track" if command == "follow" else "follow"], *["detector"] * bool(weights)]
         own = [one for one in self._overrides if override_key(one).split(".")[0] not in left_out]
-        return own + (["detector=yolox", f"detector.weights={weights}"] if weights else [])
+        group = ["detector=yolox"] if command == "follow" else []  # track's default takes any weights
+        return own + ([*group, f"detector.weights={weights}"] if weights else [])
 
     def follower(self, detector: str = DEFAULT) -> Follower:
         """For one job at a time."""

@@ -51,15 +51,15 @@ class Session:
 
     def state(self) -> Reply:
         """What changes, and is small. The page asks for the rest when `version` changes."""
-        project, has_poses = self.project, self.positions.poses is not None
         jobs = [job.to_json() for job in self.jobs.all]  # first, so that the version includes their work
+        project, measured, has_poses = self.project, self.camera.is_measured, self.positions.poses is not None
         return {
             "folder": str(project.folder.absolute()),
             "instance": self._instance,
             "jobs": jobs,
-            "version": f"{project.revision}.{self.camera.is_measured:d}.{self.positions.poses is not None:d}",
+            "version": f"{project.revision}.{measured:d}.{has_poses:d}",
             **project.descriptions(),
-            "camera_measured": self.camera.is_measured,
+            "camera_measured": measured,
             "has_poses": has_poses,
             "detectors": list(self.models.detectors),
             "taught": self._taught.reports,
@@ -131,7 +131,7 @@ class Session:
             raise InputError("a model is being taught already")
 
         def work(job: Job) -> str:
-            return f"The model {self._taught.teach(job, start, minutes)} is ready."
+            return f'The model "{self._taught.teach(job, start, minutes)}" is ready.'
 
         return self._start("teach", "teach", "Teaching", work)
 

@@ -9,12 +9,14 @@ from zoo.review.models import DEFAULT, Models
 from zoo.review.originals import tracks_of
 from zoo.review.project import Project
 from zoo.review.tracks import OCCLUDED, TrackRows
-from zoo.structures.boxes import iou
+from zoo.structures.boxes import Array, centres, iou
 from zoo.structures.rows import Rows, join
 from zoo.structures.track_table import TrackTable
 
 SAME_OBJECT = 0.5
 """The IoU from which a new box is taken for that of an edited, or a rejected, track."""
+MAX_LOOSENESS, MIN_NESTED_SHARE = 4, 0.8
+"""So is a concentric box up to that ratio of sides, if it is so in that share of the tracks' frames."""
 MIN_NEW_SHARE = 0.25
 """A new track of which less remains is dropped."""
 _JOIN_EVERY = 256
@@ -53,7 +55,19 @@ def track_all(
 
 
 def _without(rows: TrackRows, known: Rows) -> TrackRows:
-    is_new = np.ones(len(rows), bool)
-    for row in np.flatnonzero(np.isin(rows.frames, known.frames)).tolist():
-        is_new[row] = iou(rows.boxes[row], known.boxes[known.span(rows.frames[row])]).max() < SAME_OBJECT
-    return rows[is_new]
+    """The rows that are not of a known track's object."""
+    others = known[np.isin(known.frames, rows.frames)]
+    own = rows.frames.searchsorted(others.frames)
+    same, nested = iou(rows.boxes[own], others.boxes) >= SAME_OBJECT, _nested(rows.boxes[own], others.boxes)
+    for one in np.unique(others.ids[nested]):
+        shared = others.ids == one
+        if nested[shared].mean() >= MIN_NESTED_SHARE:
+            same |= shared & nested
+    return rows[~np.isin(np.arange(len(rows)), own[same])]
+
+
+def _nested(first: Array, second: Array) -> np.ndarray:
+    """Whether each pair looks like a tight and a loose box of one object."""
+    small, large = np.minimum(first[:, 2:], second[:, 2:]), np.maximum(first[:, 2:], second[:, 2:])
+    offset = np.abs(centres(first) - centres(second))
+    return ((offset <= large / 4) & (large <= MAX_LOOSENESS * small)).all(axis=1)

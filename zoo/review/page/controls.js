@@ -8,6 +8,7 @@ import { notify } from "./widgets.js";
 const SAME_KEYS = { " ": "Space", Backspace: "Delete", "=": "+" };
 const KEY_NAMES = { ArrowRight: "→", ArrowLeft: "←", ArrowUp: "↑", ArrowDown: "↓", Escape: "Esc" };
 const buttons = new Map([...document.querySelectorAll("[data-action]")].map((button) => [button.dataset.action, button]));
+let clicked;
 
 const isShown = ({ shown }) => !shown || (Boolean(store.view) && shown());
 const isWatching = () => store.state?.editor === "other";
@@ -80,7 +81,12 @@ addEventListener("pointerdown", ({ target }) => {
 
 for (const [name, button] of buttons) {
   const { run, help, key } = ACTIONS[name];
-  button.onclick = () => run();
+  button.onclick = ({ detail }) => {
+    // The bar's buttons change under the pointer, and the second half of a double click on Follow must not delete.
+    if (detail > 1 && clicked?.hidden) return;
+    clicked = button;
+    run();
+  };
   if (help) button.title = `${help} (${keyName(key)})`;
 }
 for (const { key, help } of Object.values(ACTIONS).filter((action) => action.help)) {

@@ -6,7 +6,7 @@ import { isActive, store, watch } from "./store.js";
 import { commandBlock, keep, rebuild } from "./widgets.js";
 
 const HEADLINES = [
-  ["following by appearance alone", "The default detector could not be downloaded. Clicks and following go on without one, less reliably. You can choose a shipped detector under Tracks."],
+  ["appearance alone", "The default detector for clicks and following could not be downloaded. They go on without it, less reliably."],
   ["by colour alone", "The appearance model could not be downloaded, so subjects are told apart by colour alone."],
   ["with the old boxes", "The footage was not found, so this is the result's own video, with the old boxes drawn into it."],
 ];
@@ -46,13 +46,15 @@ function draw() {
   if (worthShowing) latest = keyOf(worthShowing);
   const shown = jobs.filter((job) => isActive(job) || (!dismissed.has(keyOf(job)) && (keyOf(job) === latest || job.status === "failed")));
   keep($("jobs"), shown.map((job) => ({ id: keyOf(job), job })), createRow, refreshRow);
-  keep($("warnings"), notices.map((text) => ({ id: text })), createWarning, () => {});
+  keep($("warnings"), notices.filter((text) => !dismissed.has(text)).map((text) => ({ id: text })), createWarning, () => {});
 }
 
 /** A headline, which opens to the server's own words. */
 function createWarning({ id: text }) {
   const headline = HEADLINES.find(([sign]) => text.includes(sign))?.[1] ?? `Warning: ${text.replace(/^\S*: /, "").slice(0, 90)}…`;
-  return element("details", {}, element("summary", {}, headline), element("p", { className: "note" }, text));
+  const details = element("details", {}, element("summary", {}, headline), element("p", { className: "note" }, text));
+  const close = element("button", { className: "fit", textContent: "Close", onclick: () => draw(dismissed.add(text)) });
+  return element("div", { className: "row" }, details, close);
 }
 
 watch(["state"], draw);

@@ -38,7 +38,8 @@ function drawMap(context) {
     Object.assign(context, { fillStyle, font: "12px system-ui, sans-serif" }).beginPath();
     context.arc(x, y, radius, 0, 2 * Math.PI);
     context.fill();
-    context.fillText(text, x + radius + 3, y - 4);
+    const { width } = context.measureText(text), right = x + radius + 3;
+    context.fillText(text, right + width < canvas.clientWidth ? right : x - radius - 3 - width, y - 4);
   };
   line(loaded.flight, FLIGHT, 1.5, [5, 4]);
   for (const [id, path] of Object.entries(loaded.paths)) line(path, colourOf(id), Number(id) === store.selected ? 3.5 : 1);

@@ -42,6 +42,8 @@ watch(["state"], () => {
   const { detectors, taught } = store.state;
   setOptions($("teach-start"), detectors, (name) => (name === "default" ? "the best fit" : name));
   setOptions($("detector"), detectors, (name) => `${name} detector`);
+  const before = $("taught").children.length;
   rebuild($("taught"), taught, () => Object.entries(taught).reverse().map(card));
+  if ($("taught").children.length > before) $("taught").firstChild.scrollIntoView({ block: "nearest" });
 });
 $("complete").onchange = () => edit({ op: "complete", frame: store.view.frame, complete: $("complete").checked });

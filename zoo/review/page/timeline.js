@@ -63,6 +63,11 @@ function draw() {
   load();
 }
 
+function revealSelected() {
+  const y = listed().findIndex(({ id }) => id === store.selected) * laneHeight();
+  if (y >= 0) view.scrollTop = clamp(view.scrollTop, y + laneHeight() - view.clientHeight, y);
+}
+
 function drawRuler(context, playhead) {
   const height = laneHeight(), least = (70 * span) / width(), power = 10 ** Math.max(Math.floor(Math.log10(least)), 0);
   const step = power * [1, 2, 5, 10].find((factor) => factor * power >= least);
@@ -141,11 +146,8 @@ $("timeline").addEventListener("wheel", (event) => {
   zoomTimeline(sideways ? 1 : 2 ** (-event.deltaY / 200), frameAt(event.offsetX));
 }, { passive: false });
 view.onscroll = draw;
-new ResizeObserver(draw).observe(view);
+new ResizeObserver(() => (draw(), revealSelected())).observe(view);
 
 watch(["wanted"], () => span && (store.wanted < first || store.wanted >= first + span) && setSpan(store.wanted - span / 4, span));
 watch(["wanted", "project", "selected"], draw);
-watch(["selected"], () => {
-  const y = listed().findIndex(({ id }) => id === store.selected) * laneHeight();
-  if (y >= 0) view.scrollTop = clamp(view.scrollTop, y + laneHeight() - view.clientHeight, y);
-});
+watch(["selected"], revealSelected);
