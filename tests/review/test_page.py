@@ -65,7 +65,7 @@ def visit(chromium, stack):
         viewport = dict(zip(("width", "height"), screen, strict=True))
         context = chromium.new_context(viewport=viewport, has_touch=touch, is_mobile=touch)
         page = stack.enter_context(closing(context)).new_page()
-        page.set_default_timeout(180_000)
+        page.set_default_timeout(600_000)  # the first tracking job compiles its association
         page.on("pageerror", lambda error: faults.append(error))
         page.on("request", lambda request: request.url.startswith(url) or faults.append(request.url))
         page.goto(url)

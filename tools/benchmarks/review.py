@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import tempfile
 import time
+from contextlib import suppress
 from fractions import Fraction
 from pathlib import Path
 
@@ -27,6 +28,7 @@ VIDEOS = (((1920, 1080), 30), ((640, 512), 240))
 _SEEK = """async frame => {
   const { seek } = await import("./player.js"), began = performance.now();
   await seek(frame);
+  await new Promise(requestAnimationFrame);
   if (document.body.dataset.frame !== `${frame}`) throw new Error("another frame is shown");
   return (performance.now() - began) / 1000;
 }"""
@@ -74,6 +76,15 @@ def ffmpeg_seek(container: av.container.InputContainer, number: int) -> float:
     return time.perf_counter() - began
 
 
+def children_cpu() -> float:
+    """The CPU seconds of the server, the browser and its driver. Other load does not add to them."""
+    total = 0.0
+    for child in psutil.Process().children(recursive=True):
+        with suppress(psutil.NoSuchProcess):
+            total += sum(child.cpu_times()[:4])  # with those of its children that have ended
+    return total
+
+
 def measure(browser: Browser, video: Path, results: Path, count: int) -> list[str]:
     """From the start of the command. A seek lasts until the page has drawn the frame with its boxes."""
     command, began = [*AEROZOO, "review", results, "--source", video, "--port", "0"], time.perf_counter()
@@ -85,24 +96,25 @@ def measure(browser: Browser, video: Path, results: Path, count: int) -> list[st
             page.wait_for_selector("body[aria-busy=false]", timeout=0)
             opened = time.perf_counter() - began
             page.wait_for_selector(".track:last-child[data-crop]", timeout=0)
-            with av.open(video) as container:
-                container.streams.video[0].thread_type = "AUTO"
-                numbers = np.random.default_rng(0).integers(1, count + 1, SEEKS).tolist()
-                ours, theirs = np.array(
-                    [(page.evaluate(_SEEK, n), ffmpeg_seek(container, n)) for n in numbers]
-                ).T
-            memory = psutil.Process(server.pid).memory_info().rss / 1e6
+            numbers, used = np.random.default_rng(0).integers(1, count + 1, SEEKS).tolist(), children_cpu()
+            ours = [page.evaluate(_SEEK, number) for number in numbers]
+            our_cpu, memory = children_cpu() - used, psutil.Process(server.pid).memory_info().rss / 1e6
             page.close()
         finally:
             server.terminate()
-    times = (f"{1000 * np.median(one):.0f}" for one in (ours, theirs))
-    return [f"{opened:.1f}", *times, f"{ours.sum() / theirs.sum():.2f}", f"{memory:.0f}"]
+    with av.open(video) as container:  # once the browser no longer competes for the core
+        container.streams.video[0].thread_type, used = "AUTO", time.process_time()
+        theirs = [ffmpeg_seek(container, number) for number in numbers]
+        their_cpu = time.process_time() - used
+    times = (f"{1000 * np.mean(one):.0f}" for one in (ours, theirs, our_cpu / SEEKS, their_cpu / SEEKS))
+    return [f"{opened:.1f}", *times, f"{memory:.0f}"]
 
 
 def main() -> None:
     one_core()
     chromium = shutil.which("chromium")
-    header("Video", "Minutes", "Opens in, s", "Median seek, ms", "FFmpeg, ms", "Ratio of means", "Server, MB")
+    seeks = "Seek, ms", "FFmpeg, ms", "Seek, CPU ms", "FFmpeg, CPU ms"
+    header("Video", "Minutes", "Opens in, s", *seeks, "Server, MB")
     with tempfile.TemporaryDirectory() as scratch, sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=chromium)
         for (size, interval), minutes in itertools.product(VIDEOS, (2, 60)):
