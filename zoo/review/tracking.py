@@ -70,4 +70,4 @@ def _nested(first: Array, second: Array) -> np.ndarray:
     """Whether each pair looks like a tight and a loose box of one object."""
     small, large = np.minimum(first[:, 2:], second[:, 2:]), np.maximum(first[:, 2:], second[:, 2:])
     offset = np.abs(centres(first) - centres(second))
-    return ((offset <= large / 4) & (large <= MAX_LOOSENESS * small)).all(axis=1)
+    return np.asarray(((offset <= large / 4) & (large <= MAX_LOOSENESS * small)).all(axis=1))
