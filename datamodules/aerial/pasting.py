@@ -50,12 +50,33 @@ def populate(rng: Generator, sample: LabelledImage, road: bool) -> LabelledImage
     elif rng.random() < 0.2:
         proposed += _car_park(rng, number, resolution, to_image)
     proposed += _scattered(rng, number, resolution, extent)
+    proposed = [one for one in proposed if _stands_out(rng, image, one)]
     placed, boxes = _without_overlaps(proposed, np.concatenate([sample.boxes, sample.ignored.boxes]), extent)
     _paste_all(rng, image, placed)
     classes = np.array([CLASSES.get(one.kind, -1) for one in placed], np.int64)
     margin = (MARGIN[0] + MARGIN[1] * boxes[:, 2:])[classes >= 0]
     boxes = np.concatenate([sample.boxes, boxes[classes >= 0] + np.hstack([-margin, 2 * margin])])
     return LabelledImage(image, boxes, np.concatenate([sample.classes, classes[classes >= 0]]), sample.ignored)
+
+
+def paint_town(rng: Generator, image: Image) -> None:
+    """Cover much of `image` with distant buildings and trees."""
+    number, resolution = int(rng.integers(VIEWS)), rng.uniform(1.2, 5)
+    count = min(round(rng.uniform(1, 4) * image.size / 3 / (25 * resolution) ** 2) + 1, MAX_OBJECTS)
+    positions = sorted(rng.random((2 * count, 2)) * image.shape[1::-1], key=lambda position: position[1])
+    kinds = ("building" if rng.random() < 0.6 else "plant" for _ in positions)
+    placed = [
+        Placed(kind, _similar(rng, kind, number), position, resolution * (5 if kind == "plant" else 1))
+        for kind, position in zip(kinds, positions, strict=True)
+    ]
+    _paste_all(rng, image, placed)
+
+
+def _stands_out(rng: Generator, image: Image, one: Placed) -> bool:
+    """A speck on foliage is nothing that a person would label, so small things go mostly on even ground."""
+    x, y, w, h = one.box().astype(int).tolist()
+    ground = image[max(y - 3, 0) : max(y + h + 3, 0), max(x - 3, 0) : max(x + w + 3, 0)]
+    return ground.size > 0 and cv2.meanStdDev(ground)[1].mean() < rng.uniform(0.6, 2.2) * np.sqrt(w * h) + 4
 
 
 def _similar(rng: Generator, kind: str, number: int) -> Sprite:
@@ -95,8 +116,8 @@ def _car_park(rng: Generator, number: int, resolution: float, to_image: Array) -
 
 
 def _scattered(rng: Generator, number: int, resolution: float, extent: Array) -> Iterator[Placed]:
-    kinds = [_vehicle(rng) for _ in range(rng.poisson(1.2))]
-    means = {"street_furniture": 1.6, "plant": 0.9, "shed": 0.9, "two_wheeler": 0.2, "building": 0.6}
+    kinds = [_vehicle(rng) for _ in range(rng.poisson(0.8))]
+    means = {"street_furniture": 2.2, "plant": 0.9, "shed": 1.2, "two_wheeler": 0.2, "building": 0.6}
     kinds += [kind for kind, mean in means.items() for _ in range(rng.poisson(mean))]
     for kind in kinds:
         # Small distractors are as large as the people, and buildings stay sharp.

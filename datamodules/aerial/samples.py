@@ -15,7 +15,7 @@ from zoo.structures.boxes import Image, clip, has_area, mean_sides
 from zoo.structures.rows import Rows
 
 from .ground import plain, shade
-from .pasting import populate
+from .pasting import paint_town, populate
 from .sources import RealSet
 
 MIN_VISIBLE, MIN_SIZE = 0.4, 4.5
@@ -64,9 +64,11 @@ class Samples(Dataset[LabelledImage]):
         if choice < len(self.sets):
             scene, paste = self.sets[choice].crop(rng, canvas), self.sets[choice].options.paste
         else:
-            if rng.random() < 0.4:
+            if (chance := rng.random()) < 0.25:
                 canvas = np.asarray(cv2.resize(clutter(int(rng.integers(VARIETIES))), (width, height)))
-            scene, paste = LabelledImage(canvas, np.empty((0, 4)), np.empty(0, np.int64), Rows()), 1.0
+            elif chance < 0.6:
+                paint_town(rng, canvas)
+            scene, paste = LabelledImage(canvas, np.empty((0, 4)), np.empty(0, np.int64), Rows()), 0.85
         if rng.random() >= paste:
             return scene
         is_empty = not has_area(clip([*scene.boxes, *scene.ignored.boxes, (0, 0, 0, 0)], (0, 0, width, height))).any()

@@ -17,7 +17,7 @@ NAMES = ("person", "vehicle")
 LABELS = "labels.json"
 OBJECT_SIZES = ((7, 70), (11, 120))
 """Each class's range of `√(w·h)` in pixels, to which a crop on an object zooms."""
-CACHED_IMAGES, FOCUS = 256, 0.6
+CACHED_IMAGES, FOCUS = 256, 0.5
 
 
 @dataclass(frozen=True)

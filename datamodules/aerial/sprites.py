@@ -19,8 +19,8 @@ KINDS = {
     "street_furniture": (distractors.street_furniture, 26, 3),
     "two_wheeler": (two_wheeler, 26, 1),
     "plant": (distractors.plant, 18, 1),
-    "shed": (distractors.shed, 12, 2),
-    "building": (distractors.building, 6, 1),
+    "shed": (distractors.shed, 12, 3),
+    "building": (distractors.building, 6, 2),
 }
 """Each kind's shape, its pixels per metre, and how many of it there are in each view."""
 
@@ -30,7 +30,7 @@ def view(number: int) -> View:
     """From 12° below the horizon to straight down. A steep camera sees objects lean in any direction."""
     rng = np.random.default_rng(number)
     pitch = np.radians(min(90, 12 + 84 * number / VIEWS))
-    azimuth, elevation = rng.uniform(0, 2 * np.pi), np.radians(rng.uniform(22, 80))
+    azimuth, elevation = rng.uniform(0, 2 * np.pi), np.radians(rng.uniform(16, 75))
     sun = np.array([np.cos(azimuth), np.sin(azimuth), np.tan(elevation)]) * np.cos(elevation)
     # Pilots often line the camera up with a road.
     heading = rng.choice([rng.uniform(0, 2 * np.pi), rng.integers(4) * np.pi / 2 + rng.normal(0, 0.1)])
