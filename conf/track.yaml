@@ -1,5 +1,5 @@
 defaults:
-  - detector: yolox
+  - detector: auto
   - association: swarm
   - _self_
 

@@ -58,6 +58,11 @@ def print_devices() -> None:
         print("Running", ", ".join(f"{model} on {name}" for model, name in devices.items()), file=sys.stderr)
 
 
+def inform(message: str) -> None:
+    """Tell the user of a choice that was made for them."""
+    _log.warning("%s", message)
+
+
 def fallback(message: str) -> None:
     """Report that the run uses something other than what was requested, and why."""
     _report(message, [notices.fallbacks for notices in _collecting])

@@ -14,9 +14,11 @@ from omegaconf import DictConfig
 from zoo.api.tracker import track_config
 from zoo.config import build, explained, override_key, resolved
 from zoo.datasets.mot.labelled import labelled_sequences
+from zoo.detection.auto import AutoDetector
 from zoo.detection.base import Detector, NoDetector
 from zoo.errors import InputError
 from zoo.pipelines.scoring import TrackJob, track_jobs
+from zoo.pipelines.adapting import adapt_detector
 from zoo.progress import progress
 from zoo.structures.rows import UNKNOWN, Rows, join
 from zoo.tracking.multi.tracker import Tracker
@@ -71,7 +73,10 @@ class Replay:
         return self.jobs if self.detections else self._detected(_detector_node(config))
 
     def _build_detector(self, node: str) -> Detector:
-        detector: Detector = build(json.loads(node))
+        settings, classes = json.loads(node)
+        detector: Detector = build(settings)
+        if isinstance(detector, AutoDetector) and classes is not None:
+            detector.require(classes if isinstance(classes, list) else [classes])
         if isinstance(detector, NoDetector) and not self.detections:
             raise InputError("detector=none finds nothing; pass --detections")
         return detector
@@ -81,12 +86,16 @@ class Replay:
 
 
 def _detector_node(config: DictConfig) -> str:
-    return json.dumps(resolved(config)["detector"])
+    """With the classes, if the choice of a model depends on them."""
+    settings = resolved(config)
+    is_chosen = settings["detector"].get("weights") == "auto"
+    return json.dumps([settings["detector"], settings["classes"] if is_chosen else None])
 
 
 def _detections(detector: Detector, job: TrackJob) -> Rows:
     footage, parts = job.sequence.footage, []
     assert footage is not None
+    adapt_detector(detector, footage)
     for frame in progress(prefetch(footage), f"Detecting in {job.labelled.name}", footage.count):
         found = detector(frame.image)
         numbers, ids = np.full(len(found), frame.index + 1), np.full(len(found), UNKNOWN)

@@ -36,8 +36,9 @@ def detect(
     terrain: geo.Terrain = None,
 ) -> None:
     """Find objects in unrelated stills. Overrides: detector.threshold=0.5, detector=detr, ..."""
-    from zoo.api.detector import detect_config, detector
-    from zoo.config import resolved
+    from zoo.api.detector import detect_config
+    from zoo.api.names import detector_overrides
+    from zoo.config import build, override_key, resolved
     from zoo.detection.base import NoDetector
     from zoo.geo.options import GeoOptions
     from zoo.io.still_sheets import DETECTIONS, IMAGES
@@ -46,12 +47,10 @@ def detect(
     from zoo.video.stills import find_stills
 
     sources, overrides = split_arguments(arguments)
-    config = detect_config(overrides)
-    if "threshold" in config.detector and not any(
-        one.lstrip("+").startswith("detector.threshold=") for one in overrides
-    ):
-        overrides = [*overrides, f"detector.threshold={DEFAULT_THRESHOLD}"]
-        config = detect_config(overrides)
+    keys = set(map(override_key, overrides := detector_overrides(overrides)))
+    config = detect_config(overrides if "detector" in keys else ["detector=auto", *overrides])
+    if "threshold" in config.detector and "detector.threshold" not in keys:
+        config.detector.threshold = DEFAULT_THRESHOLD
     images = find_stills(sources)
     mapping = GeoOptions(telemetry, telemetry_offset, heading, pitch, height, focal_length, lens, terrain)
     mapper = StillsMapRecorder(Path(sources[0]).absolute().name, images, mapping)
@@ -59,7 +58,7 @@ def detect(
     job = DetectJob([Path(source) for source in sources], images, annotate, crops, recorders)
     if config.detector._target_.endswith(NoDetector.__name__):
         raise InputError("detector=none finds nothing; choose another detector")
-    stills = write_results(detector(*overrides), job, out, overwrite, settings=resolved(config))
+    stills = write_results(build(config.detector), job, out, overwrite, settings=resolved(config))
     notices.print_devices()
     counts = Counter(row[2] for still in stills for row in still.detection_rows())
     failed, found = sum(bool(one.error) for one in stills), sum(bool(len(one.detections)) for one in stills)

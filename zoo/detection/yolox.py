@@ -1,5 +1,6 @@
 """YOLOX as a detector: the zoo's checkpoints and exports, and Megvii's ONNX files."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -15,36 +16,49 @@ from zoo.runtime import Network, load_network
 from zoo.structures.boxes import Image
 from zoo.structures.checks import check_image
 from zoo.structures.detections import Detections
+from zoo.structures.frame import FrameLike, image_of
+from zoo.validation import check_integer
 
-AUTO_TILE = 1024
+AUTO_TILE, RESIZED_TILE, MAX_SIZE = 1024, 2048, 16384
 
 
 class YoloxDetector(BaseDetector):
     """`weights` is a shipped name, a checkpoint, a run folder, an export, or Megvii's name or file.
 
     `tile="auto"` tiles for a network that sees images at full size, and not for one that shrinks them.
-    An export of a fixed size then has tiles of that size. `options` are `BaseDetector`'s.
+    An export of a fixed size then has tiles of that size. `size` is the longer side to which every image is
+    first resized, in place of the network's own limit. `options` are `BaseDetector`'s.
     """
 
     def __init__(
         self,
-        weights: str | Path = "drone",
+        weights: str | Path | Network = "drone",
         tile: Tile | str | None = "auto",
         device: str = "auto",
         *,
         threshold: float = 0.05,
         nms: float | None = 0.45,
+        size: int | None = None,
         **options: Any,
     ) -> None:
-        path = download(str(weights)) if is_downloadable(weights) else Path(str(weights)).expanduser()
-        self._megvii = MegviiNetwork(path, device) if is_foreign_onnx(path) else None
-        self.network: Network = self._megvii or load_network(weights, "detect", device)
-        self._size = check_decoder(weights, self.network.metadata, "yolox")
+        self.network: Network = weights if hasattr(weights, "run") else _load(weights, device)  # type: ignore[assignment,arg-type]
+        self._megvii = self.network if isinstance(self.network, MegviiNetwork) else None
+        self._size = check_decoder(str(weights), self.network.metadata, "yolox")
+        self.size = None if size is None else check_integer("detector.size", size, 32, MAX_SIZE)
+        if size:
+            self._size = replace(self._size, max_side=None)
         if isinstance(tile, str) and tile == "auto":
-            tile = None if self._megvii or self._size.max_side else self._size.fixed or AUTO_TILE
+            shrinks = not size and (self._megvii or self._size.max_side)
+            tile = None if shrinks else self._size.fixed or (RESIZED_TILE if size else AUTO_TILE)
             if tile and self._size.fixed:
                 options.setdefault("overlap", min(OVERLAP, min(self._size.fixed) // 2))
         super().__init__(self.network.metadata.classes, threshold, tile=tile, nms=nms, **options)
+
+    def __call__(self, image: FrameLike) -> Detections:
+        if self.size is None:
+            return super().__call__(image)
+        resized, scale = fit(image_of(image), self.size, self.size, enlarge=True)
+        return super().__call__(resized).moved(scale)
 
     def predict(self, image: Image) -> Detections:
         if self._megvii:  # letterboxed, as in its training
@@ -56,10 +70,15 @@ class YoloxDetector(BaseDetector):
 
     def detect_crop(self, image: Image) -> Detections:
         if not (self._megvii and self._megvii.any_size):
-            return self(image)
+            return super().__call__(image)
         padded = pad_to_multiple(check_image(image), self._size.multiple)
         return self._postprocess(self._run("any_size", padded), image)
 
     def _run(self, graph: str, image: Image) -> Detections:
         cells = self.network.run(graph, as_batch(image))[0][0]
         return decode(cells, image.shape, self.network.settings["strides"], self.threshold)
+
+
+def _load(weights: str | Path, device: str) -> Network:
+    path = download(str(weights)) if is_downloadable(weights) else Path(str(weights)).expanduser()
+    return MegviiNetwork(path, device) if is_foreign_onnx(path) else load_network(weights, "detect", device)

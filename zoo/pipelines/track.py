@@ -14,6 +14,7 @@ from zoo.datasets.mot.motchallenge import format_rows
 from zoo.datasets.mot.sequences import MotSequence
 from zoo.errors import InputError
 from zoo.io.result_folder import Output
+from zoo.pipelines.adapting import adapt_detector, chosen_detector
 from zoo.pipelines.recording import Recorder, Recording, recorded_details, recorded_files, recording
 from zoo.pipelines.track_video import TrackVideo
 from zoo.progress import progress
@@ -84,6 +85,8 @@ def steps(
     """
     tracker.reset()
     if sequence.footage is not None:
+        if given is None:
+            adapt_detector(tracker.detector, sequence.footage, selection)
         number, total = 0, selection.count(sequence.rate, sequence.footage.count)
         for frame in progress(selected_frames(sequence.footage, selection), "Tracking", total):
             number = frame.index + 1
@@ -164,7 +167,7 @@ def write_results(
             if first and first[0].frame:
                 recorder.check(first[0].frame)
         summary.names = names or tuple(tracker.detector.names)
-        paths.details["class_names"] = list(summary.names)
+        paths.details |= {"class_names": list(summary.names)} | chosen_detector(tracker.detector)
         # Line-buffered, so that a killed process loses no frame.
         tracks, detections = (
             files.enter_context(paths[name].open("w", buffering=1, encoding="utf-8"))
@@ -190,7 +193,7 @@ def write_results(
                 buffer.add(step)
             else:
                 record.add(step.number, step.time, step.frame, replace(step.tracks, names=summary.names))
-        paths.details["class_names"] = list(summary.names)
+        paths.details |= {"class_names": list(summary.names)} | chosen_detector(tracker.detector)
         every = _numbers(sequence, given, selection) if given is not None and not sequence.footage else None
         summary.frames = summary.frames if every is None else len(every)
         if longest_gap:

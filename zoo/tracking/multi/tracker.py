@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from zoo.detection.auto import AutoDetector
 from zoo.detection.base import Detector
 from zoo.errors import InputError
 from zoo.structures.detections import Detections
@@ -44,6 +45,8 @@ class Tracker:
         """Those of the latest frame, which `Tracks.detection_indices` refers to."""
         self._time: float | None = None
         listed = [classes] if isinstance(classes, str | int | float) else classes
+        if listed is not None and isinstance(detector, AutoDetector):
+            detector.require(listed)
         self._classes = None if listed is None else [(one, self._class_index(one)) for one in listed]
 
     def update(
@@ -55,6 +58,8 @@ class Tracker:
         """
         image, time = image_of(frame), time_of(frame, time, self._time)
         if detections is None:
+            if isinstance(self.detector, AutoDetector) and self.detector.choice is None:
+                self.detector.adapt([image])
             detections = self.detector(image)
             if isinstance(detections, Detections) and not detections.names:
                 detections = replace(detections, names=self.detector.names)
@@ -75,6 +80,8 @@ class Tracker:
     def reset(self) -> None:
         """Get ready for another video."""
         self.association.reset()
+        if isinstance(self.detector, AutoDetector):
+            self.detector.reset()
         self.detections, self._time = Detections(), None
 
     def _class_index(self, wanted: Class) -> int:
