@@ -82,7 +82,9 @@ def backgrounds(stills: Path, sky: Path, teachers: Teachers) -> Iterator[Labelle
     """Stills that show nobody and no vehicle, and the first frames of clips of the sky."""
     for file in list_files(stills, {".jpg"}):
         image = read_image(file)
-        image = np.asarray(cv2.resize(image, None, None, *[STILL_SIDE / max(image.shape)] * 2, cv2.INTER_AREA))
+        image = np.asarray(
+            cv2.resize(image, None, None, *[STILL_SIDE / max(image.shape)] * 2, cv2.INTER_AREA)
+        )
         yield LabelledImage(image, np.empty((0, 4)), np.empty(0, np.int64), box_rows(1, np.empty((0, 4))))
     for video in islice(list_files(sky, {".mp4"}), 0, None, SKY_STRIDE):
         yield teachers.background(next(iter(frames(video))).image)

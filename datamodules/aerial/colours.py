@@ -24,9 +24,13 @@ def glass(rng: Generator) -> Array:
 
 def foliage(rng: Generator) -> Array:
     """From dry yellow to dark green."""
-    return np.array(colorsys.hsv_to_rgb(rng.uniform(0.1, 0.36), rng.uniform(0.3, 0.7), rng.uniform(0.15, 0.6)))
+    return np.array(
+        colorsys.hsv_to_rgb(rng.uniform(0.1, 0.36), rng.uniform(0.3, 0.7), rng.uniform(0.15, 0.6))
+    )
 
 
 def masonry(rng: Generator) -> Array:
     """Concrete, sand, brick or tiles."""
-    return np.array(colorsys.hsv_to_rgb(rng.uniform(0.01, 0.13), 0.6 * rng.random() ** 2, rng.uniform(0.3, 1)))
+    return np.array(
+        colorsys.hsv_to_rgb(rng.uniform(0.01, 0.13), 0.6 * rng.random() ** 2, rng.uniform(0.3, 1))
+    )

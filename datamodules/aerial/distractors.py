@@ -25,7 +25,7 @@ def plant(rng: Generator) -> list[Solid]:
     trunk, crown, leaves = rng.choice([0, rng.uniform(0.6, 3)]), rng.uniform(0.4, 2), foliage(rng)
     solids = [Solid((0, 0, trunk / 2), (0.18, 0.18, trunk + 0.1), masonry(rng) * rng.uniform(0.3, 1), 4)]
     for _ in range(rng.integers(3, 9)):
-        centre = (0, 0, trunk + crown / 3) + rng.normal(0, crown / 5, 3)
+        centre = rng.normal((0, 0, trunk + crown / 3), crown / 5)
         axes = rotation(2, rng.uniform(0, np.pi)) @ rotation(1, rng.normal(0, 0.5))
         size = crown * rng.uniform(0.15, 0.9, 3)
         solids.append(Solid(centre, size, leaves * rng.uniform(0.6, 1.3), 2, axes=axes, grain=0.45))
@@ -58,7 +58,10 @@ def building(rng: Generator) -> list[Solid]:
         Solid((0, 0, height + rise / 2), (length + 0.6, width + 0.6, rise), roof, 40, top, grain=0.12),
     ]
     for place in rng.uniform(-0.4, 0.4, (rng.integers(8), 2)) * size[:2]:
-        level, paint = height + rise * (1 - 2 * abs(place[1]) / width), _panels(rng, colour(rng, 0.9), windows, 2)
+        level, paint = (
+            height + rise * (1 - 2 * abs(place[1]) / width),
+            _panels(rng, colour(rng, 0.9), windows, 2),
+        )
         solids.append(Solid((*place, level), rng.uniform(0.5, 2.2, 3), paint))
     return solids
 

@@ -28,7 +28,7 @@ def textured(rng: Generator, image: Image) -> Image:
 
 
 def paint_road(rng: Generator, image: Image, to_image: Array, lanes: int) -> Image:
-    """A road along x, with a lane at each `y = LANE · k`. `to_image` is the `(2, 3)` affine map from metres."""
+    """A road along x, with a lane at each `y = LANE · k`. `to_image` is the affine map from metres."""
     reach = 1.2 * max(image.shape) / np.linalg.norm(to_image[:, 0])
     near, far, line = -LANE / 2, LANE * (lanes - 0.5), rng.uniform(0.1, 0.3)
     asphalt = rng.uniform(0.2, 0.7) * rng.normal(1, 0.03, 3)
@@ -49,7 +49,11 @@ def paint_road(rng: Generator, image: Image, to_image: Array, lanes: int) -> Ima
     if rng.random() < 0.6:
         fill(marking, -reach, np.array([near, far]), 2 * reach, line)
     if rng.random() < 0.4:  # a striped kerb, a fence or a row of stones
-        edge, step, width = rng.choice([near - 0.5, far, far + pavement]), rng.uniform(0.6, 3), rng.uniform(0.2, 0.9)
+        edge, step, width = (
+            rng.choice([near - 0.5, far, far + pavement]),
+            rng.uniform(0.6, 3),
+            rng.uniform(0.2, 0.9),
+        )
         fill(np.full(3, rng.uniform(0.03, 0.4)), -reach, edge, 2 * reach, width)
         fill(colour(rng, 0.7), np.arange(-reach, reach, step), edge, step * rng.uniform(0.3, 0.7), width)
     if rng.random() < 0.35:  # a crossing

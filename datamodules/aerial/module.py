@@ -46,7 +46,9 @@ class AerialData(DetectionData):
 
     def setup(self, stage: str) -> None:
         self._sets = [RealSet(self.root / name, options) for name, options in self._options.items()]
-        clips = [_scored_on_own_classes(clip.with_names(NAMES)) for path in self._val for clip in read_set(path)]
+        clips = [
+            _scored_on_own_classes(clip.with_names(NAMES)) for path in self._val for clip in read_set(path)
+        ]
         self.validation = ClipImages(clips, self.max_side)
 
     def train_dataloader(self) -> DataLoader[LabelledImage]:

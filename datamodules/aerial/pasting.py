@@ -56,7 +56,9 @@ def populate(rng: Generator, sample: LabelledImage, road: bool) -> LabelledImage
     classes = np.array([CLASSES.get(one.kind, -1) for one in placed], np.int64)
     margin = (MARGIN[0] + MARGIN[1] * boxes[:, 2:])[classes >= 0]
     boxes = np.concatenate([sample.boxes, boxes[classes >= 0] + np.hstack([-margin, 2 * margin])])
-    return LabelledImage(image, boxes, np.concatenate([sample.classes, classes[classes >= 0]]), sample.ignored)
+    return LabelledImage(
+        image, boxes, np.concatenate([sample.classes, classes[classes >= 0]]), sample.ignored
+    )
 
 
 def paint_town(rng: Generator, image: Image) -> None:
@@ -93,7 +95,9 @@ def _people(rng: Generator, number: int, resolution: float, extent: Array) -> It
     for centre in rng.random((rng.integers(5), 2)) * extent:
         for offset in rng.normal(0, 0.7, (rng.geometric(0.6), 2)):
             position = centre + resolution * view(number).ground() @ offset
-            yield Placed("person", _similar(rng, "person", number), position, resolution * rng.uniform(0.85, 1.15))
+            yield Placed(
+                "person", _similar(rng, "person", number), position, resolution * rng.uniform(0.85, 1.15)
+            )
 
 
 def _traffic(rng: Generator, number: int, resolution: float, to_image: Array, lanes: int) -> Iterator[Placed]:

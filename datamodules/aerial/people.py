@@ -21,7 +21,10 @@ def person(rng: Generator) -> tuple[list[Solid], int]:
     solids = _body(rng, is_seated=posture in ("sitting", "riding"))
     axes, shift = rotation(1, rng.normal(0.04, 0.07)), np.zeros(3)
     if posture == "lying":
-        axes, shift = rotation(0, rng.uniform(0, 2 * np.pi)) @ rotation(1, np.pi / 2), np.array([-0.9, 0, 0.2])
+        axes, shift = (
+            rotation(0, rng.uniform(0, 2 * np.pi)) @ rotation(1, np.pi / 2),
+            np.array([-0.9, 0, 0.2]),
+        )
     elif posture == "sitting":
         shift[2] = -0.4
     solids = [replace(one, centre=axes @ one.centre + shift, axes=axes @ one.axes) for one in solids]
@@ -62,7 +65,13 @@ def _body(rng: Generator, is_seated: bool) -> list[Solid]:
         spread = side * (rng.uniform(0.3, 2.6) if rng.random() < 0.06 else rng.uniform(0.03, 0.2))
         arm, elbow = _limb(np.array([0, side * 0.2 * girth, 1.43]), swing, spread, 0.3, 0.11 * girth, shirt)
         lower, _ = _limb(elbow, swing + 1.8 * rng.random() ** 3, spread, 0.33, 0.085, forearm)
-        solids += [thigh, calf, arm, lower, Solid(ankle + np.array([0.05, 0, 0]), (0.25, 0.1, 0.09), shoes, 3)]
+        solids += [
+            thigh,
+            calf,
+            arm,
+            lower,
+            Solid(ankle + np.array([0.05, 0, 0]), (0.25, 0.1, 0.09), shoes, 3),
+        ]
     if rng.random() < 0.25:
         solids.append(Solid((-0.2, 0, 1.2), (0.2, 0.3, 0.42), colour(rng) * 0.6, 3, grain=0.15))
     if rng.random() < 0.15 and not is_seated:  # a skirt or a coat

@@ -71,8 +71,12 @@ class Samples(Dataset[LabelledImage]):
             scene, paste = LabelledImage(canvas, np.empty((0, 4)), np.empty(0, np.int64), Rows()), 0.85
         if rng.random() >= paste:
             return scene
-        is_empty = not has_area(clip([*scene.boxes, *scene.ignored.boxes, (0, 0, 0, 0)], (0, 0, width, height))).any()
-        return populate(rng, scene, road=is_empty and rng.random() < (0.2 if choice < len(self.sets) else 0.7))
+        is_empty = not has_area(
+            clip([*scene.boxes, *scene.ignored.boxes, (0, 0, 0, 0)], (0, 0, width, height))
+        ).any()
+        return populate(
+            rng, scene, road=is_empty and rng.random() < (0.2 if choice < len(self.sets) else 0.7)
+        )
 
 
 def _recorded(rng: Generator, image: Image) -> Image:

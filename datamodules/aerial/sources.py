@@ -39,7 +39,9 @@ class RealSet:
 
     def __init__(self, folder: Path, options: SetOptions) -> None:
         self.options = options
-        self._images = ClipImages([clip.with_names(NAMES) for clip in read_set(folder / LABELS, "coco")], None)
+        self._images = ClipImages(
+            [clip.with_names(NAMES) for clip in read_set(folder / LABELS, "coco")], None
+        )
         self._pyramid = lru_cache(CACHED_IMAGES)(self._read)
 
     def __getstate__(self) -> dict[str, object]:
@@ -74,7 +76,9 @@ class RealSet:
         )
         known = _has_known_outline(boxes, degrees)
         ignored = np.concatenate([enclose_rotated(ignored, degrees), boxes[~known]])
-        return LabelledImage(canvas, turned(boxes[known], degrees), source.classes[known], box_rows(1, ignored))
+        return LabelledImage(
+            canvas, turned(boxes[known], degrees), source.classes[known], box_rows(1, ignored)
+        )
 
     def _angle(self, rng: Generator) -> float:
         if self.options.degrees >= 180 and rng.random() < 0.5:
@@ -109,7 +113,9 @@ def _log_uniform(rng: Generator, least: float, most: float) -> float:
 def _colour_mapped(rng: Generator, image: Image) -> Image:
     """Random colours for the grey levels. In daylight, people are more often darker than the ground."""
     knots = np.linspace(0, 255, 6)
-    levels = np.linspace(rng.uniform(0, 50), rng.uniform(190, 255), len(knots))[:: -1 if rng.random() < 0.6 else 1]
+    levels = np.linspace(rng.uniform(0, 50), rng.uniform(190, 255), len(knots))[
+        :: -1 if rng.random() < 0.6 else 1
+    ]
     tints = np.exp(rng.normal(0, rng.uniform(0, 0.25), (3, len(knots))))
     table = np.stack([np.interp(np.arange(256), knots, levels * tint) for tint in tints], 1)
     return np.asarray(cv2.LUT(image, table.clip(0, 255).astype(np.uint8)[None]), np.uint8)

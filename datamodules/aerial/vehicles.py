@@ -72,7 +72,9 @@ def bus(rng: Generator) -> list[Solid]:
 
     def sides(cube: Array) -> Array:
         x, y, z = cube.T[..., None]
-        is_window = (z > -0.05) & (z < 0.7) & np.where(np.abs(x) == 1, np.abs(y) < 0.9, x * length % 2.6 > 0.3)
+        is_window = (
+            (z > -0.05) & (z < 0.7) & np.where(np.abs(x) == 1, np.abs(y) < 0.9, x * length % 2.6 > 0.3)
+        )
         painted = np.where(is_window, windows, np.where((z > -0.6) & (z < -0.3), stripe, paint))
         painted = np.where((z == 1) & (np.abs(y) < 0.85) & (np.abs(x) < 0.95), roof, painted)
         return np.where((length > 15) & (np.abs(x + 0.2) < 0.07), 0.3, painted)

@@ -107,6 +107,7 @@ def main(overrides: list[str]) -> None:
             "`drone`, PyTorch": ["+detector.device=cpu"],
             "`drone` in INT8": [f"detector.weights={scratch}/drone"],
             "`thermal`": ["detector.weights=thermal"],
+            "`aerial`": ["detector.weights=aerial"],
         }
         _compare("detect", detectors, clips)
 

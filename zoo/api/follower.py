@@ -4,19 +4,26 @@ import inspect
 from collections.abc import Sequence, Set
 from typing import Any
 
+import numpy as np
 from omegaconf import DictConfig
 
 from zoo import notices
 from zoo.api.arguments import Parts, parse
 from zoo.api.names import Name, detector_overrides
 from zoo.config import build, compose, explained, quoted
-from zoo.detection.base import NoDetector
+from zoo.detection.base import Detector, NoDetector
+from zoo.detection.choice import MODELS
+from zoo.detection.yolox import YoloxDetector
 from zoo.errors import InputError, Unavailable
 from zoo.tracking.loop.embedding import ColourEmbedder
 from zoo.tracking.single.base import Follower
+from zoo.validation import check_choice
 
 _FALLBACKS = {
-    "detector": (NoDetector, "following by appearance alone; detector.weights=FILE names a copy"),
+    "detector": (
+        NoDetector,
+        "using a shipped detector or appearance alone; detector.weights=FILE names a copy",
+    ),
     "embedder": (ColourEmbedder, "telling subjects apart by colour alone"),
 }
 PATH_KEYS = ("tracker.weights", "detector.weights", "embedder.weights", "loop.judge.file")
@@ -66,8 +73,23 @@ def _assemble(parts: Parts, required: Set[str] = frozenset()) -> Follower:
         name: parts.objects[name] if name in parts.objects else build_helper(parts.config, name)
         for name in sorted(wanted)
     }
+    if "other_detectors" in inspect.signature(loop).parameters:
+        helpers["other_detectors"] = _other_detectors(parts.config, "detector" in required)
     with explained(TypeError, ValueError):
         return loop(tracker=tracker, **helpers)
+
+
+def _other_detectors(config: DictConfig, has_own: bool) -> dict[str, Detector]:
+    """`auto` leaves a user's choice of detector or of classes as it is."""
+    names = config.other_detectors
+    if names == "auto":
+        is_default = config.detector.get("weights") == "yolox_nano" and config.detector.get("classes") is None
+        names = MODELS if is_default and not has_own else ()
+    device = config.detector.get("device", "auto")
+    return {
+        name: YoloxDetector(check_choice("other_detectors", name, MODELS), device=device)
+        for name in map(str, np.atleast_1d(names or []))
+    }
 
 
 def build_helper(config: DictConfig, name: str) -> Any:

@@ -17,8 +17,8 @@ from zoo.datasets.mot.labelled import labelled_sequences
 from zoo.detection.auto import AutoDetector
 from zoo.detection.base import Detector, NoDetector
 from zoo.errors import InputError
-from zoo.pipelines.scoring import TrackJob, track_jobs
 from zoo.pipelines.adapting import adapt_detector
+from zoo.pipelines.scoring import TrackJob, track_jobs
 from zoo.progress import progress
 from zoo.structures.rows import UNKNOWN, Rows, join
 from zoo.tracking.multi.tracker import Tracker

@@ -35,7 +35,9 @@ class AutoDetector:
     largest size, and `names` grows by the classes of each model that it uses.
     """
 
-    def __init__(self, models: Sequence[str], classes: Sequence[str] | str | None = None, **options: Any) -> None:
+    def __init__(
+        self, models: Sequence[str], classes: Sequence[str] | str | None = None, **options: Any
+    ) -> None:
         self._labels = {name: tuple(read_info(shipped()[name]).model["names"]) for name in models}
         self._options, self._classes, self._loaded = options, classes, dict[str, Network]()
         if options.get("names") is not None and len(models) > 1:

@@ -3,14 +3,15 @@
 from collections.abc import Sequence
 from functools import lru_cache
 
+import cv2
 import numpy as np
 
-from zoo.structures.boxes import Array, from_centres, iou
+from zoo.structures.boxes import Array, from_centres
 from zoo.structures.detections import Detections
 
 CANDIDATES = 10_000
 """The most cells that enter suppression, whose time grows with their square."""
-MAX_LOG_SIZE, TABLE_BOXES = 10.0, 64
+MAX_LOG_SIZE = 10.0
 
 
 @lru_cache(maxsize=16)
@@ -39,12 +40,5 @@ def decode(cells: np.ndarray, shape: Sequence[int], strides: Sequence[int], thre
 
 def suppress(found: Detections, iou_threshold: float, limit: int) -> Detections:
     """Greedy non-maximum suppression of ranked boxes. It is class-agnostic, so one object gets one box."""
-    remaining, kept = np.arange(len(found)), list[int]()
-    # For a few boxes, one table of IoUs is quicker than a call for each box that is kept.
-    table = iou(found.boxes[:, None], found.boxes[None]) if len(found) <= TABLE_BOXES else None
-    while len(remaining) and len(kept) < limit:
-        best, rest = remaining[0], remaining[1:]
-        kept.append(best)
-        overlaps = iou(found.boxes[best], found.boxes[rest]) if table is None else table[best, rest]
-        remaining = rest[overlaps <= iou_threshold]
-    return found[np.array(kept, np.int64)]
+    kept = cv2.dnn.NMSBoxes(found.boxes.tolist(), range(len(found), 0, -1), 0, iou_threshold)
+    return found[np.asarray(kept, np.int64)[:limit]]

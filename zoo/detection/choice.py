@@ -73,7 +73,9 @@ def choose_size(model: str, images: Sequence[Image], found: Confident) -> int | 
     """The smallest size that finds nearly as much as the best. The largest, if none finds anything."""
     sizes = sizes_for(model, images)
     counts = [_count(found(model, size)) for size in sizes] if len(sizes) > 1 else [0.0]
-    enough = (size for size, count in zip(sizes, counts, strict=True) if count >= SIZE_SHARE * max(counts) > 0)
+    enough = (
+        size for size, count in zip(sizes, counts, strict=True) if count >= SIZE_SHARE * max(counts) > 0
+    )
     return next(enough, sizes[-1])
 
 

@@ -12,7 +12,7 @@ EDGE, DARK, WARM, GREEN = 9, 45, 14, 10
 """In grey levels: sky varies by less than `EDGE` over three pixels, and is brighter than `DARK`. Its red and
 its green exceed its blue by less than `WARM` and `GREEN`."""
 TOP, CHROMA, CONTRAST = 0.15, 6, 4
-"""The sky reaches into this top fraction of the image. Less `CHROMA` is grey, and less `CONTRAST` is blank."""
+"""The sky reaches into this top fraction of an image. Less `CHROMA` is grey, and less `CONTRAST` is blank."""
 
 
 def thumbnail(image: Image) -> Image:

@@ -1,10 +1,12 @@
 """`loop=default`: it follows the subject among its neighbours, says when it is gone, and finds it again."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
 from scipy.special import expit, logit
 
+from zoo import notices
 from zoo.detection.base import Detector, NoDetector
 from zoo.structures.boxes import Array, Image, centres, from_centres, iou
 from zoo.tracking import selection
@@ -15,6 +17,7 @@ from zoo.tracking.loop.base import Loop
 from zoo.tracking.loop.calibration import Calibration
 from zoo.tracking.loop.candidates import SAME_OBJECT, Candidate, CandidateScorer
 from zoo.tracking.loop.confidence import TrackConfidence
+from zoo.tracking.loop.detector_choice import better_detector
 from zoo.tracking.loop.embedding import ColourEmbedder, Embed
 from zoo.tracking.loop.exclusion import Exclusion
 from zoo.tracking.loop.motion import ConstantVelocity, Motion
@@ -38,6 +41,7 @@ class DefaultLoop(Loop):
     So is one whose whole track has a confidence under `report_above`.
     With `tighten`, a clearly loose first box is shrunk to its object.
     Without a `detector` there are no detections, and without an `embedder` it uses colour histograms alone.
+    One of `other_detectors` replaces `detector` for a subject that it sees clearly better in the first frame.
     """
 
     def __init__(
@@ -57,6 +61,7 @@ class DefaultLoop(Loop):
         patience: float = 0.39,
         tighten: bool = True,
         report_above: float = 0.75,
+        other_detectors: Mapping[str, Detector] | None = None,
     ) -> None:
         thresholds = {"sure": sure, "found_above": found_above, "lost_below": lost_below}
         for name, threshold in (thresholds | {"report_above": report_above}).items():
@@ -68,6 +73,7 @@ class DefaultLoop(Loop):
         self.tuning = tuning = tuning or Tuning()
         self.tracker = tracker if isinstance(tracker, Steerable) else Steered(tracker)
         self.detector = NoDetector() if detector is None else detector
+        self._others = other_detectors or {}
         embedder = ColourEmbedder() if embedder is None else embedder
         appearance = AppearanceModel(embedder, bank or Bank(quality=0.0), tuning)
         self.prior = MotionPrior(motion or ConstantVelocity(), camera, tuning)
@@ -86,6 +92,9 @@ class DefaultLoop(Loop):
 
     def begin(self, image: Image, box: Array) -> None:
         box = inside(box, image)
+        if other := better_detector(self.detector, self._others, image, box):
+            notices.inform(f"Using detector.weights={other}: it sees this subject best")
+        self.subject.search.detector = self._others[other] if other else self.detector
         self.subject.start(image, box)
         for part in (self.machine, self.neighbours, self.proposer, self.confidence):
             part.start()

@@ -33,12 +33,24 @@ def _lab(image: Image) -> np.ndarray:
     return (cv2.cvtColor(image, cv2.COLOR_RGB2Lab).astype(np.float32) - 128) * np.array([1, 2, 2], np.float32)
 
 
+def detect_around(detector: Detector, image: Image, box: Array, window: Window) -> Detections:
+    """The detections in a `window` around `box`."""
+    if not detector.names:
+        return Detections()
+    side, unit = window
+    step = max(float(mean_sides(box)) / unit, 1.3 * box[2:].max() / side)
+    span = np.minimum(side * step, image_size(image))
+    step = max(float(np.sqrt(span.prod())) / side, step / MAX_ZOOM)
+    view, corner = _view(image, centres(box), span, step)
+    found = on_crops(detector)(view)
+    return found[found.scores > MIN_SCORE].moved((step, step), corner.tolist())
+
+
 class Search:
     """Each search works at the subject's own scale, so its cost does not depend on the image's size."""
 
     def __init__(self, detector: Detector) -> None:
-        self._detect = on_crops(detector)
-        self._has_detector = bool(detector.names)
+        self.detector = detector
 
     def start(self, image: Image, box: Array) -> None:
         """Forget any earlier subject."""
@@ -61,15 +73,7 @@ class Search:
 
     def detect(self, image: Image, box: Array, window: Window) -> Detections:
         """The detections in a `window` around `box`."""
-        if not self._has_detector:
-            return Detections()
-        side, unit = window
-        step = max(float(mean_sides(box)) / unit, 1.3 * box[2:].max() / side)
-        span = np.minimum(side * step, image_size(image))
-        step = max(float(np.sqrt(span.prod())) / side, step / MAX_ZOOM)
-        view, corner = _view(image, centres(box), span, step)
-        found = self._detect(view)
-        return found[found.scores > MIN_SCORE].moved((step, step), corner.tolist())
+        return detect_around(self.detector, image, box, window)
 
     def similar(self, image: Image, box: Array) -> Array:
         """Boxes of the size of `box`, around it, that match the subject's latest or first patch best."""
