@@ -15,10 +15,10 @@ from .splatting import Sprite
 from .sprites import VIEWS, draw_sprite, view
 
 CLASSES = {"person": 0, "car": 1, "lorry": 1, "bus": 1}
-RESOLUTIONS, LEAST_FOR_PEOPLE = (3.5, 45), (6, 16)
+RESOLUTIONS, LEAST_FOR_PEOPLE = (4.5, 45), (7, 16)
 """The range of a scene's pixels per metre, and that of the least at which people are drawn."""
 SIMILAR_VIEWS, MAX_OBJECTS, MAX_OVERLAP = 25, 26, 0.55
-MARGIN = (0.6, 0.03)
+MARGIN = (0.4, 0.04)
 """What people who draw boxes leave on each side: pixels, and a fraction of the size."""
 
 
@@ -78,7 +78,7 @@ def _stands_out(rng: Generator, image: Image, one: Placed) -> bool:
     """A speck on foliage is nothing that a person would label, so small things go mostly on even ground."""
     x, y, w, h = one.box().astype(int).tolist()
     ground = image[max(y - 3, 0) : max(y + h + 3, 0), max(x - 3, 0) : max(x + w + 3, 0)]
-    return ground.size > 0 and cv2.meanStdDev(ground)[1].mean() < rng.uniform(0.6, 2.2) * np.sqrt(w * h) + 4
+    return ground.size > 0 and cv2.meanStdDev(ground)[1].mean() < rng.uniform(0.8, 2.6) * np.sqrt(w * h) + 5
 
 
 def _similar(rng: Generator, kind: str, number: int) -> Sprite:
@@ -92,7 +92,7 @@ def _vehicle(rng: Generator) -> str:
 
 
 def _people(rng: Generator, number: int, resolution: float, extent: Array) -> Iterator[Placed]:
-    for centre in rng.random((rng.integers(5), 2)) * extent:
+    for centre in rng.random((rng.integers(7), 2)) * extent:
         for offset in rng.normal(0, 0.7, (rng.geometric(0.6), 2)):
             position = centre + resolution * view(number).ground() @ offset
             yield Placed(
