@@ -76,7 +76,7 @@ def test_a_changed_file_is_refused_and_not_kept(mirror):
 
 def test_without_a_detector_it_follows_by_appearance_and_says_so_once(field, caplog):
     with notices.collect() as noted:
-        follower = zoo.follower("tracker=kcf", "embedder=colours")
+        follower = zoo.follower("tracker=kcf", "embedder=colours", "other_detectors=null")
     assert ["appearance alone" in message for message in noted.fallbacks] == [True]
     assert noted.devices == {"tracker": "cpu", "embedder": "cpu (colour histograms)"}
     for _ in range(2):

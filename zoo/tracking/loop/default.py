@@ -73,7 +73,7 @@ class DefaultLoop(Loop):
         self.tuning = tuning = tuning or Tuning()
         self.tracker = tracker if isinstance(tracker, Steerable) else Steered(tracker)
         self.detector = NoDetector() if detector is None else detector
-        self._others = other_detectors or {}
+        self.other_detectors = other_detectors or {}
         embedder = ColourEmbedder() if embedder is None else embedder
         appearance = AppearanceModel(embedder, bank or Bank(quality=0.0), tuning)
         self.prior = MotionPrior(motion or ConstantVelocity(), camera, tuning)
@@ -92,9 +92,9 @@ class DefaultLoop(Loop):
 
     def begin(self, image: Image, box: Array) -> None:
         box = inside(box, image)
-        if other := better_detector(self.detector, self._others, image, box):
+        if other := better_detector(self.detector, self.other_detectors, image, box):
             notices.inform(f"Using detector.weights={other}: it sees this subject best")
-        self.subject.search.detector = self._others[other] if other else self.detector
+        self.subject.search.detector = self.other_detectors[other] if other else self.detector
         self.subject.start(image, box)
         for part in (self.machine, self.neighbours, self.proposer, self.confidence):
             part.start()
