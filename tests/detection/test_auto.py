@@ -110,9 +110,12 @@ def test_boxes_at_another_size_are_in_the_images_own_pixels(data):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("name", "floor"), [("people", 0.40), ("vehicles", 0.75)])
-def test_aerial_finds_people_and_vehicles(data, name, floor):
-    assert zoo.evaluate_detections(data / "aerial" / name, zoo.detector("aerial")).total.ap50 >= floor
+@pytest.mark.parametrize(
+    ("name", "kind", "floor"), [("people", "person", 0.40), ("vehicles", "vehicle", 0.75)]
+)
+def test_aerial_finds_people_and_vehicles(data, name, kind, floor):
+    detector = zoo.detector("aerial", classes=kind)  # each set labels only its own class
+    assert zoo.evaluate_detections(data / "aerial" / name, detector).total.ap50 >= floor
 
 
 @pytest.mark.slow
