@@ -15,10 +15,10 @@ from .splatting import Sprite
 from .sprites import VIEWS, draw_sprite, view
 
 CLASSES = {"person": 0, "car": 1, "lorry": 1, "bus": 1}
-RESOLUTIONS, LEAST_FOR_PEOPLE = (4.5, 45), (7, 16)
+RESOLUTIONS, LEAST_FOR_PEOPLE = (4.5, 45), (5.5, 13)
 """The range of a scene's pixels per metre, and that of the least at which people are drawn."""
 SIMILAR_VIEWS, MAX_OBJECTS, MAX_OVERLAP = 25, 26, 0.55
-MARGIN = (0.4, 0.04)
+MARGIN = (0.1, 0.05)
 """What people who draw boxes leave on each side: pixels, and a fraction of the size."""
 
 
@@ -148,7 +148,7 @@ def _without_overlaps(proposed: list[Placed], taken: Array, extent: Array) -> tu
 def _paste_all(rng: Generator, image: Image, placed: list[Placed]) -> None:
     """All shadows, and then all objects, in the image's light and haze."""
     mean = np.array(cv2.mean(image)[:3])
-    haze, blur = 0.3 * rng.random() ** 1.5, rng.uniform(0.3, 0.8) if rng.random() < 0.5 else 0
+    haze, blur = 0.3 * rng.random() ** 2, rng.uniform(0.3, 0.7) if rng.random() < 0.3 else 0
     gain = ((mean + 10) / 130) ** 0.25 * rng.uniform(0.85, 1.3) * (1 - haze)
     light = np.block([[np.diag(gain), haze * (mean[:, None] + 30) / 255], [np.eye(4)[3]]])
     bodies = []

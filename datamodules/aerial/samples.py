@@ -11,15 +11,15 @@ from zoo.datamodules.detect.clutter import VARIETIES, clutter
 from zoo.datamodules.detect.colour import recolour
 from zoo.datamodules.detect.images import LabelledImage
 from zoo.datasets.detection.clip import box_rows
-from zoo.structures.boxes import Image, clip, has_area, mean_sides
+from zoo.structures.boxes import Array, Image, clip, has_area, mean_sides
 from zoo.structures.rows import Rows
 
 from .ground import plain, shade
 from .pasting import paint_town, populate
 from .sources import RealSet
 
-MIN_VISIBLE, MIN_SIZE = 0.4, 4.5
-"""An object with less of its box in view, or a smaller `√(w·h)` in pixels, is ignored."""
+MIN_VISIBLE, MIN_SIZE, MIN_CONTRAST = 0.4, 4.5, 6
+"""An object is ignored with less of its box in view, a smaller `√(w·h)`, or a lower standard deviation."""
 
 
 class Samples(Dataset[LabelledImage]):
@@ -50,6 +50,7 @@ class Samples(Dataset[LabelledImage]):
             kept = inside[:, 2:].prod(axis=1) > MIN_VISIBLE * every[:, 2:].prod(axis=1)
             kept &= (mean_sides(inside) >= MIN_SIZE) & (np.arange(len(every)) < count)
             pixels = _recorded(rng, scene.image)
+            kept[kept] = [_contrast(pixels, box) >= MIN_CONTRAST for box in inside[kept]]
             if rng.random() < 0.5:
                 pixels, inside[:, 0] = np.asarray(cv2.flip(pixels, 1)), width - inside[:, 0] - inside[:, 2]
             image[y : y + height, x : x + width], inside[:, :2] = pixels, inside[:, :2] + (x, y)
@@ -79,14 +80,22 @@ class Samples(Dataset[LabelledImage]):
         )
 
 
+def _contrast(image: Image, box: Array) -> float:
+    left, top, width, height = box.astype(int).tolist()
+    return float(cv2.meanStdDev(image[top : top + height + 1, left : left + width + 1])[1].max())
+
+
 def _recorded(rng: Generator, image: Image) -> Image:
-    """In random shade, exposure and colour, and often compressed."""
+    """In random shade, exposure and colour, and often sharpened or compressed."""
     image = recolour(shade(rng, image) if rng.random() < 0.2 else image, rng, 0.8)
-    if rng.random() < 0.25:
-        gain, gamma = np.exp(rng.uniform(-1.2, 0.5)), np.exp(rng.uniform(-0.5, 0.5))
+    if rng.random() < 0.35:
+        gain, gamma = np.exp(rng.triangular(-1.1, 0.3, 0.6)), np.exp(rng.uniform(-0.6, 0.3))
         table = (255 * gain * np.linspace(0, 1, 256) ** gamma).clip(0, 255).astype(np.uint8)
         image = np.asarray(cv2.LUT(image, table))
-    if rng.random() < 0.5:
-        encoded = cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(35, 96))])[1]
+    if (amount := rng.uniform(-1.2, 1.2)) > 0:
+        blurred = cv2.GaussianBlur(image, (3, 3), 0)
+        image = np.asarray(cv2.addWeighted(image, 1 + amount, blurred, -amount, 0))
+    if rng.random() < 0.35:
+        encoded = cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(45, 96))])[1]
         image = np.asarray(cv2.imdecode(encoded, cv2.IMREAD_COLOR))
     return image

@@ -15,7 +15,7 @@ from zoo.structures.boxes import Array, Image, centres, enclose_rotated, from_ce
 
 NAMES = ("person", "vehicle")
 LABELS = "labels.json"
-OBJECT_SIZES = ((7, 70), (13, 120))
+OBJECT_SIZES = ((6, 60), (13, 120))
 """Each class's range of `√(w·h)` in pixels, to which a crop on an object zooms."""
 CACHED_IMAGES, FOCUS = 256, 0.5
 
