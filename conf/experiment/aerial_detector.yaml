@@ -13,4 +13,4 @@ task:
   freeze: [backbone.stem, backbone.stages.0]
   backbone_lr_scale: 0.3
 trainer:
-  max_epochs: 7
+  max_epochs: 4

@@ -7,9 +7,11 @@ import numpy as np
 import pytest
 
 import zoo
+from zoo.datasets.sot.box_files import read_boxes
 from zoo.detection import scenery
 from zoo.detection.auto import AutoDetector
 from zoo.detection.choice import MODELS, choose_model, choose_size
+from zoo.detection.overview import with_large_objects
 from zoo.errors import InputError
 from zoo.scenes.painting import ground
 from zoo.structures.boxes import iou
@@ -60,13 +62,32 @@ def test_the_model_follows_the_sky_the_colour_and_what_is_found(image, boxes, ex
 
 
 @pytest.mark.parametrize(
-    ("counts", "expected"), [((9, 10, 10, 8), 1280), ((2, 5, 9, 10), 2560), ((0, 0, 0, 0), 3840)]
+    ("counts", "expected"), [((9, 10, 10, 8), 1408), ((2, 5, 9, 10), 2560), ((0, 0, 0, 0), 3840)]
 )
 def test_the_size_is_the_smallest_that_finds_nearly_everything(counts, expected):
     def found(model, size):
-        return finding(aerial=[LOW] * counts[(1280, 1920, 2560, 3840).index(size)])(model, size)
+        return finding(aerial=[LOW] * counts[(1408, 1920, 2560, 3840).index(size)])(model, size)
 
     assert choose_size("aerial", [np.empty((2160, 3840, 3), np.uint8)], found) == expected
+
+
+def test_a_large_object_replaces_its_parts_but_not_what_stands_before_it():
+    def detect(image):
+        if len(image) == 360:
+            boxes = [(210, 110, 40, 30), (300, 150, 10, 30), (20, 20, 30, 20)]
+            return Detections(np.array(boxes, float), np.array([0.5, 0.4, 0.3]), np.array([1, 0, 1]))
+        boxes = [(50, 25, 60, 40), (5, 5, 8, 5), (110, 5, 40, 40)]
+        return Detections(np.array(boxes, float), np.array([0.9, 0.8, 0.5]), np.array([1, 1, 1]))
+
+    found = with_large_objects(detect, GROUND)
+    assert found.boxes.tolist() == [[200, 100, 240, 160], [300, 150, 10, 30], [20, 20, 30, 20]]
+
+
+def test_a_near_car_on_dark_asphalt_is_a_vehicle(data):
+    sequence = data / "sot/val/tinytlp_CarChase2"
+    found = zoo.detector("auto", threshold=0.5)(next(iter(zoo.frames(sequence))))
+    assert found.names[found.classes[0]] == "vehicle"
+    assert iou(found.boxes[0], read_boxes(sequence / "groundtruth.txt")[0]) > 0.6
 
 
 def test_classes_narrow_the_choice_and_impossible_ones_are_refused():
@@ -95,9 +116,9 @@ def test_a_tracker_chooses_on_its_first_frame_with_content_and_again_after_a_res
 def test_stills_of_several_kinds_keep_their_own_class_names(data):
     street = read_image(min((data / "aerial/vehicles/images").iterdir()))
     sky = next(iter(zoo.frames(data / "halmstad/val/V_DRONE_085.mp4"))).image
-    detector = zoo.detector("auto", threshold=0.3, size=None)
+    detector = zoo.detector("auto", threshold=0.3)
     for image, model in ((sky, "drone"), (cv2.resize(street, (960, 540)), "aerial"), (sky, "drone")):
-        found, own = detector(image), zoo.detector(model, threshold=0.3)(image)
+        found, own = detector(image), zoo.detector(model, threshold=0.3, overview=model == "aerial")(image)
         assert len(own) and [found.names[n] for n in found.classes] == [own.names[n] for n in own.classes]
 
 

@@ -69,12 +69,13 @@ def here(tmp_path, monkeypatch):
 
 
 def run(program, command, out, *overrides, **variables):
-    """A command's `run.json`. It must print nothing on standard error but its devices."""
+    """A command's `run.json`. It must print nothing on standard error but its detector and devices."""
     box = ["--box", ",".join(map(str, BOXES[0]))] * (command == "follow")
     line = [program, command, "clip.mp4", "--out", out, *box, *overrides]
     done = subprocess.run(line, capture_output=True, text=True, env=os.environ | variables)
     assert done.returncode == 0, done.stderr
-    assert [line[:8] for line in done.stderr.strip().splitlines()] == ["Running "], done.stderr
+    printed = [line for line in done.stderr.strip().splitlines() if not line.startswith("Using detector.")]
+    assert [line[:8] for line in printed] == ["Running "], done.stderr
     assert zoo.frames(Path(out, "video.mp4")).count == 10
     record = json.loads(Path(out, "run.json").read_text())
     assert record["fallbacks"] == []

@@ -32,7 +32,7 @@ def test_all_weights_that_a_config_names_are_shipped_or_registered():
             if name := node.get("name") or ("pretrained" in node and node.get("stem")):
                 named.add(timm.get_pretrained_cfg(name).hf_hub_id.removeprefix("timm/"))
             named.add(node.get("weights"))
-    assert named - {None, *shipped()} == set(WEIGHTS) - {"yolox_tiny", "yolox_s"}
+    assert named - {None, "auto", *shipped()} == set(WEIGHTS) - {"yolox_tiny", "yolox_s"}
 
 
 @pytest.mark.parametrize(

@@ -113,13 +113,15 @@ class AutoDetector:
 
         @cache
         def found(model: str, size: int | None) -> list[Detections]:
-            probe = YoloxDetector(self._network(model), size=size, threshold=CONFIDENT)
+            probe = YoloxDetector(
+                self._network(model), size=size, threshold=CONFIDENT, overview=model == "aerial"
+            )
             return [probe(image) for image in images]
 
         return found
 
     def _model(self, name: str, size: int | None = None) -> YoloxDetector:
-        options = self._options | ({"size": size} if size else {})
+        options = {"overview": name == "aerial"} | self._options | ({"size": size} if size else {})
         return YoloxDetector(self._network(name), classes=self._classes, **options)
 
     def _network(self, name: str) -> Network:

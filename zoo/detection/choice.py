@@ -16,7 +16,7 @@ from zoo.structures.detections import Detections
 Confident = Callable[[str, int | None], Sequence[Detections]]
 """From a model and a size to its confident detections in each of the images."""
 MODELS = ("drone", "aerial", "thermal")
-SIZES = {"aerial": (1280, 1920, 2560, 3840, 5760), "thermal": (640, 1280, 1920)}
+SIZES = {"aerial": (1408, 1920, 2560, 3840, 5760), "thermal": (640, 1280, 1920)}
 """The longer sides to which a model's images may be shrunk. `drone` sees every pixel."""
 CONFIDENT = 0.6
 SOME_SKY, MOSTLY_SKY, OFTEN = 0.25, 0.5, 0.5

@@ -8,7 +8,7 @@ from zoo.structures.boxes import Image
 
 SIDE = 160
 """The longer side of the thumbnail that is examined."""
-EDGE, DARK, WARM, GREEN = 9, 45, 14, 10
+EDGE, DARK, WARM, GREEN = 9, 90, 14, 10
 """In grey levels: sky varies by less than `EDGE` over three pixels, and is brighter than `DARK`. Its red and
 its green exceed its blue by less than `WARM` and `GREEN`."""
 TOP, CHROMA, CONTRAST = 0.15, 6, 4

@@ -2,12 +2,13 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from zoo.detection.base import OVERLAP, BaseDetector
 from zoo.detection.cells import decode
 from zoo.detection.megvii import MegviiNetwork, is_foreign_onnx
 from zoo.detection.networks import check_decoder, to_input
+from zoo.detection.overview import with_large_objects
 from zoo.detection.resizing import fit, pad, pad_to_multiple
 from zoo.detection.tiles import Tile
 from zoo.hub.downloads import download, is_downloadable
@@ -17,7 +18,7 @@ from zoo.structures.boxes import Image
 from zoo.structures.checks import check_image
 from zoo.structures.detections import Detections
 from zoo.structures.frame import FrameLike, image_of
-from zoo.validation import check_integer
+from zoo.validation import check_bool, check_integer
 
 AUTO_TILE, RESIZED_TILE, MAX_SIZE = 1024, 2048, 16384
 
@@ -27,7 +28,8 @@ class YoloxDetector(BaseDetector):
 
     `tile="auto"` tiles for a network that sees images at full size, and not for one that shrinks them.
     An export of a fixed size then has tiles of that size. `size` is the longer side to which every image is
-    first resized, in place of the network's own limit. `options` are `BaseDetector`'s.
+    first resized, in place of the network's own limit. `overview` adds large objects from a shrunken copy.
+    `options` are `BaseDetector`'s.
     """
 
     def __init__(
@@ -39,12 +41,14 @@ class YoloxDetector(BaseDetector):
         threshold: float = 0.05,
         nms: float | None = 0.45,
         size: int | None = None,
+        overview: bool = False,
         **options: Any,
     ) -> None:
-        self.network: Network = weights if hasattr(weights, "run") else _load(weights, device)  # type: ignore[assignment,arg-type]
+        self.network: Network = cast(Network, weights) if hasattr(weights, "run") else _load(weights, device)
         self._megvii = self.network if isinstance(self.network, MegviiNetwork) else None
         self._size = check_decoder(str(weights), self.network.metadata, "yolox")
         self.size = None if size is None else check_integer("detector.size", size, 32, MAX_SIZE)
+        self.overview = check_bool("detector.overview", overview)
         if size:
             self._size = replace(self._size, max_side=None)
         if isinstance(tile, str) and tile == "auto":
@@ -55,10 +59,12 @@ class YoloxDetector(BaseDetector):
         super().__init__(self.network.metadata.classes, threshold, tile=tile, nms=nms, **options)
 
     def __call__(self, image: FrameLike) -> Detections:
-        if self.size is None:
-            return super().__call__(image)
-        resized, scale = fit(image_of(image), self.size, self.size, enlarge=True)
-        return super().__call__(resized).moved(scale)
+        image, scale, detect = image_of(image), (1.0, 1.0), super().__call__
+        if self.size:
+            image, scale = fit(image, self.size, self.size, enlarge=True)
+        return (with_large_objects(detect, image)[: self.limit] if self.overview else detect(image)).moved(
+            scale
+        )
 
     def predict(self, image: Image) -> Detections:
         if self._megvii:  # letterboxed, as in its training
@@ -79,6 +85,6 @@ class YoloxDetector(BaseDetector):
         return decode(cells, image.shape, self.network.settings["strides"], self.threshold)
 
 
-def _load(weights: str | Path, device: str) -> Network:
+def _load(weights: Any, device: str) -> Network:
     path = download(str(weights)) if is_downloadable(weights) else Path(str(weights)).expanduser()
     return MegviiNetwork(path, device) if is_foreign_onnx(path) else load_network(weights, "detect", device)

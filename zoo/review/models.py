@@ -19,7 +19,10 @@ from zoo.tracking.single.base import Follower
 
 DEFAULT = "default"
 """Stands for the detector that each command would use with the user's overrides."""
-_ONLY_FOR = {"follow": ("tracker", "loop", "embedder"), "track": ("association", "classes", "threshold")}
+_ONLY_FOR = {
+    "follow": ("tracker", "loop", "embedder", "other_detectors"),
+    "track": ("association", "classes", "threshold"),
+}
 
 
 class Models:
