@@ -21,6 +21,7 @@ from zoo.datamodules.aerial.sources import LABELS, NAMES
 from zoo.datamodules.detect.images import ClipImages, LabelledImage
 from zoo.datasets.detection.clip import Clip, box_rows
 from zoo.datasets.detection.layouts import read_set
+from zoo.detection.resizing import fit
 from zoo.progress import progress
 from zoo.structures.boxes import from_centres
 from zoo.structures.rows import UNKNOWN, Rows, join
@@ -81,10 +82,7 @@ def labelled_footage(root: Path, teachers: Teachers) -> Iterator[LabelledImage]:
 def backgrounds(stills: Path, sky: Path, teachers: Teachers) -> Iterator[LabelledImage]:
     """Stills that show nobody and no vehicle, and the first frames of clips of the sky."""
     for file in list_files(stills, {".jpg"}):
-        image = read_image(file)
-        image = np.asarray(
-            cv2.resize(image, None, None, *[STILL_SIDE / max(image.shape)] * 2, cv2.INTER_AREA)
-        )
+        image = fit(read_image(file), STILL_SIDE, STILL_SIDE)[0]
         yield LabelledImage(image, np.empty((0, 4)), np.empty(0, np.int64), box_rows(1, np.empty((0, 4))))
     for video in islice(list_files(sky, {".mp4"}), 0, None, SKY_STRIDE):
         yield teachers.background(next(iter(frames(video))).image)

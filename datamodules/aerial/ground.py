@@ -16,7 +16,7 @@ LANE, TEXTURES, TEXTURE_SIDE, FRACTION_BITS = 3.2, 12, 512, 4
 def plain(rng: Generator, width: int, height: int) -> Image:
     """Grass, soil, concrete or asphalt."""
     paint = rng.choice([foliage(rng), masonry(rng), np.full(3, rng.uniform(0.2, 0.75))])
-    return textured(rng, cv2.add(np.zeros((height, width, 3), np.uint8), (*(255 * paint).tolist(), 0)))  # type: ignore[call-overload]
+    return textured(rng, np.tile((255 * paint).clip(0, 255).round().astype(np.uint8), (height, width, 1)))
 
 
 def textured(rng: Generator, image: Image) -> Image:

@@ -138,7 +138,7 @@ def _without_overlaps(proposed: list[Placed], taken: Array, extent: Array) -> tu
     overlaps = intersection(boxes[:, None], every[None]) / np.minimum(areas[: len(boxes), None], areas)
     free = has_area(clip(boxes, (0, 0, *extent))) & ~(overlaps[:, len(boxes) :] > 0.15).any(axis=1)
     kept: list[int] = []
-    for index in np.flatnonzero(free):
+    for index in np.flatnonzero(free).tolist():
         if len(kept) < MAX_OBJECTS and not (overlaps[index, kept] > MAX_OVERLAP).any():
             kept.append(index)
     kept.sort(key=lambda index: proposed[index].position[1])

@@ -27,7 +27,9 @@ def person(rng: Generator) -> tuple[list[Solid], int]:
         )
     elif posture == "sitting":
         shift[2] = -0.4
-    solids = [replace(one, centre=axes @ one.centre + shift, axes=axes @ one.axes) for one in solids]
+    solids = [
+        replace(one, centre=axes @ np.asarray(one.centre) + shift, axes=axes @ one.axes) for one in solids
+    ]
     return solids + (two_wheeler(rng) if posture == "riding" else []), len(solids)
 
 

@@ -121,7 +121,11 @@ class AutoDetector:
         return found
 
     def _model(self, name: str, size: int | None = None) -> YoloxDetector:
-        options = {"overview": name == "aerial"} | self._options | ({"size": size} if size else {})
+        options: dict[str, Any] = {
+            "overview": name == "aerial",
+            **self._options,
+            **({"size": size} if size else {}),
+        }
         return YoloxDetector(self._network(name), classes=self._classes, **options)
 
     def _network(self, name: str) -> Network:

@@ -22,7 +22,9 @@ SMALLEST_TILE, OVERLAP = 64, 128
 class Detector(Protocol):
     """Finds objects in an RGB image of any size."""
 
-    names: tuple[str, ...]
+    @property
+    def names(self) -> tuple[str, ...]:
+        """Each class's name, by its number."""
 
     def __call__(self, image: Image) -> Detections:
         """The objects in `image`, by descending score."""

@@ -15,12 +15,13 @@ MIN_SCORE, PART, SAME_IOU = 0.6, 0.7, 0.45
 def with_large_objects(detect: Callable[[Image], Detections], image: Image) -> Detections:
     """What `detect` finds, and the large objects of which it finds only parts."""
     found = detect(image)
-    small, scale = fit(image, *[max(max(image.shape) // SHRINK, 1)] * 2)
+    side = max(max(image.shape) // SHRINK, 1)
+    small, scale = fit(image, side, side)
     large = detect(small).moved(scale)
     if not len(large := large[(large.scores >= MIN_SCORE) & (mean_sides(large.boxes) > LARGE)]):
         return found
     within = intersection(found.boxes[:, None], large.boxes) > PART * found.boxes[:, 2:].prod(1)[:, None]
     is_part = within & (found.classes[:, None] == large.classes) & (found.scores[:, None] < large.scores)
     found = found[~is_part.any(axis=1)]
-    repeated = (iou(large.boxes[:, None], found.boxes) > SAME_IOU).any(axis=1)
+    repeated = iou(large.boxes[:, None], found.boxes).max(axis=1, initial=0) > SAME_IOU
     return Detections.joined([found, large[~repeated]]).ranked()
