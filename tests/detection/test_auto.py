@@ -156,3 +156,15 @@ def test_track_with_no_settings_says_what_it_chose(data, aerozoo, tmp_path, capl
         rows = np.loadtxt(tmp_path / "run/tracks.txt", delimiter=",")
         label = np.loadtxt((data / clip).with_name("groundtruth.txt"), delimiter=",")[11]
         assert iou(rows[rows[:, 0] == 12, 2:6], label).max() > 0.5
+
+
+def test_a_choice_after_blank_frames_names_the_classes_in_every_result(data, aerozoo, tmp_path, monkeypatch):
+    street = next(iter(zoo.frames(data / "sot/val/tinytlp_CarChase2"))).image[::4, ::4]
+    (folder := tmp_path / "frames").mkdir()
+    for number in range(1, 9):  # the frames that are sampled are the even ones
+        cv2.imwrite(folder / f"{number}.png", street[..., ::-1] * (number in (3, 5, 7)))
+    captioned = set()
+    monkeypatch.setattr("zoo.viz.trails.class_name", lambda names, n: captioned.add(names[n]) or "")
+    assert aerozoo("track", folder, "--out", tmp_path / "run").status == 0
+    assert json.loads((tmp_path / "run/run.json").read_text())["class_names"] == ["person", "vehicle"]
+    assert "vehicle" in captioned and ",vehicle," in (tmp_path / "run/tracks.csv").read_text()

@@ -26,10 +26,9 @@ def _seconds(detector: zoo.Detector, image: np.ndarray) -> float:
 
 def main(weights: str = "aerial") -> None:
     one_core()
-    # With `detector=yolox`, the size is the checkpoint's own. `detector=auto` chooses it.
     rows = {
         f"`{weights}`": ("ours", ["detector=yolox", f"detector.weights={weights}"]),
-        "The same at 1920 px": ("ours", [f"detector.weights={weights}", "detector.size=1920"]),
+        "As `detect` runs it, at full size": ("ours", ["detector=auto", f"detector.weights={weights}"]),
     }
     if peer := os.environ.get("AEROZOO_VISDRONE"):
         settings = ["detector=ultralytics", f"detector.weights={peer}", "++detector.size=960"]

@@ -62,9 +62,8 @@ class YoloxDetector(BaseDetector):
         image, scale, detect = image_of(image), (1.0, 1.0), super().__call__
         if self.size:
             image, scale = fit(image, self.size, self.size, enlarge=True)
-        return (with_large_objects(detect, image)[: self.limit] if self.overview else detect(image)).moved(
-            scale
-        )
+        found = with_large_objects(detect, image)[: self.limit] if self.overview else detect(image)
+        return found.moved(scale)
 
     def predict(self, image: Image) -> Detections:
         if self._megvii:  # letterboxed, as in its training

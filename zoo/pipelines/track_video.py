@@ -42,7 +42,8 @@ class TrackVideo(Recorder):
     def _write(self, step: Step, totals: Mapping[tuple[str, str], int]) -> None:
         assert step.frame is not None
         if self._trails is None:
-            self._trails, self._start = Trails(step.tracks.names), step.time
+            self._trails, self._start = Trails(), step.time
+        self._trails.names = step.tracks.names or self._trails.names  # a detector may choose its model late
         if step.camera:
             motion = step.camera.motion
         else:  # in a crowd, a trail behind every standing object would hide the moving ones

@@ -22,7 +22,7 @@ class Trails:
     """Draws one video's frames, in order. With several class `names`, captions name the class."""
 
     def __init__(self, names: Sequence[str] = ()) -> None:
-        self._names = names if len(names) > 1 else ()
+        self.names = names
         self._history: deque[tuple[float, Integers, Array]] = deque()
         self.crowded = False
         """It changes back only well below `CROWD`, so that the captions do not flicker."""
@@ -41,7 +41,9 @@ class Trails:
         for row in np.flatnonzero(moved).tolist():
             points = np.clip(paths[row][~np.isnan(paths[row, :, 0])], -1e6, 1e6).round().astype(np.int32)
             cv2.polylines(image, [points], False, colours[row], stroke, cv2.LINE_AA)
-        labels = [class_name(self._names, label) if self._names else "" for label in rows.classes.tolist()]
+        labels = [
+            class_name(self.names, label) if len(self.names) > 1 else "" for label in rows.classes.tolist()
+        ]
         counts = Counter(labels).most_common()
         usual = counts[0][0] if self.crowded else ""
         captions = [

@@ -57,9 +57,11 @@ class Tracker:
         `time` is in seconds. Without it, a `Frame` has its own, and arrays are 1/30 s apart.
         """
         image, time = image_of(frame), time_of(frame, time, self._time)
+        if detections is None and isinstance(self.detector, AutoDetector) and self.detector.choice is None:
+            self.detector.adapt([image])
+            # After a blank frame, the model and so the class names are still unknown.
+            detections = None if self.detector.choice else Detections()
         if detections is None:
-            if isinstance(self.detector, AutoDetector) and self.detector.choice is None:
-                self.detector.adapt([image])
             detections = self.detector(image)
             if isinstance(detections, Detections) and not detections.names:
                 detections = replace(detections, names=self.detector.names)
