@@ -7,6 +7,7 @@ import zoo
 from zoo.config import build, compose
 from zoo.detection.base import NoDetector
 from zoo.errors import InputError
+from zoo.structures.detections import Detections
 from zoo.tracking.loop.detector_choice import better_detector
 
 
@@ -28,6 +29,17 @@ def test_only_a_clearly_better_detector_takes_over(field, people, own, others, e
     others = {name: Scaled(people, factor) for name, factor in zip("ab", others, strict=True)}
     others["beside"] = Scaled(people, 1.1, shift=40)
     assert better_detector(Scaled(people, own), others, image, field.box(100, 150)) == expected
+
+
+def test_the_thermal_detector_is_for_grey_images_alone(field):
+    def whole(image):
+        return Detections(np.array([[0.0, 0, *image.shape[1::-1]]]), np.ones(1), np.zeros(1, int))
+
+    whole.names, image = ("person",), field.frame().image[:64, :64]
+    for pixels, expected in ((image, None), (image[..., [1, 1, 1]].copy(), "thermal")):
+        assert (
+            better_detector(NoDetector(), {"thermal": whole}, pixels, np.array([0, 0, 64, 64.0])) == expected
+        )
 
 
 def test_each_subject_gets_its_own_choice(field, people, caplog):

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from zoo.detection.base import Detector
+from zoo.detection.scenery import is_grey, thumbnail
 from zoo.structures.boxes import Array, Image, iou
 from zoo.tracking.loop.search import NEAR, WIDE, detect_around
 
@@ -20,6 +21,8 @@ def better_detector(
     detector: Detector, others: Mapping[str, Detector], image: Image, box: Array
 ) -> str | None:
     """The one of `others` that scores the subject highest, if it clearly beats `detector`."""
+    if "thermal" in others and not is_grey(thumbnail(image)):  # it has never seen colour
+        others = {name: other for name, other in others.items() if name != "thermal"}
     if not others or (needed := subject_score(detector, image, box) + MARGIN) >= 1:
         return None
     scores = {name: subject_score(other, image, box) for name, other in others.items()}
