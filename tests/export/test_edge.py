@@ -74,7 +74,7 @@ def run(program, command, out, *overrides, **variables):
     line = [program, command, "clip.mp4", "--out", out, *box, *overrides]
     done = subprocess.run(line, capture_output=True, text=True, env=os.environ | variables)
     assert done.returncode == 0, done.stderr
-    printed = [line for line in done.stderr.strip().splitlines() if not line.startswith("Using detector.")]
+    printed = [line for line in done.stderr.splitlines() if line and not line.startswith("Using detector.")]
     assert [line[:8] for line in printed] == ["Running "], done.stderr
     assert zoo.frames(Path(out, "video.mp4")).count == 10
     record = json.loads(Path(out, "run.json").read_text())
