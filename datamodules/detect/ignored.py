@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from zoo.structures.boxes import Array, to_corners
+from zoo.structures.boxes import Array, fill
 
 from .images import LabelledImage
 
@@ -16,9 +16,8 @@ BLOCK = 4
 def ignored_mask(source: LabelledImage) -> Mask:
     """The pixels of ignored regions, without those of labelled objects."""
     mask = np.zeros(source.image.shape[:2], np.uint8)
-    for boxes, value in ((source.ignored.boxes, 255), (source.boxes, 0)):
-        for left, top, right, bottom in np.maximum(to_corners(boxes), 0).round().astype(int):
-            mask[top:bottom, left:right] = value
+    fill(mask, source.ignored.boxes, 255)
+    fill(mask, source.boxes, 0)
     return mask
 
 

@@ -25,7 +25,7 @@ from zoo.review.teaching.job import teach
 from zoo.review.teaching.look_alikes import LookAlikes
 from zoo.review.teaching.process import read_metrics
 from zoo.review.training_set import annotations
-from zoo.structures.boxes import Array, centres, intersection, iou, to_corners
+from zoo.structures.boxes import Array, centres, fill, intersection, iou
 from zoo.structures.rows import Rows
 from zoo.video.images import read_image
 
@@ -142,9 +142,7 @@ def look_alikes() -> None:
 
 
 def coverage(regions: Array, objects: Array, shape: tuple[int, ...]) -> tuple[float, float]:
-    mask = np.zeros(shape, bool)
-    for left, top, right, bottom in np.maximum(to_corners(regions), 0).round().astype(int):
-        mask[top:bottom, left:right] = True
+    fill(mask := np.zeros(shape, bool), regions, True)
     x, y = centres(objects).astype(int).T
     return float(mask[y, x].mean()), float(mask.mean())
 

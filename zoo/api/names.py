@@ -8,7 +8,7 @@ from pathlib import Path
 
 from zoo.config import override_key, quoted
 from zoo.errors import InputError
-from zoo.hub.checkpoints import RUN_WEIGHTS, ModelInfo, read_info, shipped
+from zoo.hub.checkpoints import RUN_WEIGHTS, ModelInfo, read_info, shipped, shipped_for
 from zoo.hub.downloads import is_downloadable
 from zoo.hub.registry import WEIGHTS
 from zoo.validation import check_path
@@ -40,7 +40,7 @@ def name_overrides(group: str, name: Name, nodes: Collection[str], node_is_set: 
     if not isinstance(name, str) and text in shipped():
         text = f"./{text}"
     if not tasks or not (text in shipped() or text in published or _looks_like_path(text)):
-        usable = [one for one, path in shipped().items() if read_info(path).task in tasks]
+        usable = shipped_for(*tasks)
         choices = list(dict.fromkeys([*nodes, *usable, *published]))
         raise InputError(f"unknown {group} {text!r}; {suggestion(text, choices)}")
     weights = quoted(f"{group}.weights={text}", f"{group}.weights")

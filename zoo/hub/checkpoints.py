@@ -59,6 +59,11 @@ def shipped() -> dict[str, Path]:
     return {path.stem: path for path in sorted(Path(str(files("zoo.checkpoints"))).glob("*.safetensors"))}
 
 
+def shipped_for(*tasks: str) -> list[str]:
+    """The names of the shipped checkpoints of these tasks."""
+    return [name for name, path in shipped().items() if read_info(path).task in tasks]
+
+
 def find_checkpoint(checkpoint: str | Path) -> Path:
     """The file behind a shipped name, a path or a training run's folder."""
     known = shipped()

@@ -11,7 +11,7 @@ from zoo.api.tracker import build_tracker, track_config
 from zoo.config import override_key
 from zoo.detection.base import Detector, NoDetector
 from zoo.errors import InputError
-from zoo.hub.checkpoints import read_info, shipped
+from zoo.hub.checkpoints import shipped_for
 from zoo.structures.boxes import Array, Image
 from zoo.tracking.multi.tracker import Tracker
 from zoo.tracking.selection import box_at_point
@@ -31,7 +31,7 @@ class Models:
     def __init__(self, overrides: Sequence[str] = ()) -> None:
         self._overrides = list(overrides)
         self.detectors: dict[str, str | Path | None] = {DEFAULT: None} | {
-            name: name for name, path in shipped().items() if read_info(path).task == "detect"
+            name: name for name in shipped_for("detect")
         }
         self._building = threading.Lock()  # Hydra composes in global state
         self._clicking = threading.Lock()

@@ -38,6 +38,17 @@ def from_corners(corners: ArrayLike) -> Array:
     return np.concatenate([array[..., :2], array[..., 2:] - array[..., :2]], axis=-1)
 
 
+def fill(image: np.ndarray, boxes: ArrayLike, value: ArrayLike) -> None:
+    """Set the pixels of `(n, 4)` boxes, with their edges rounded, to `value`.
+
+    >>> fill(image := np.zeros((2, 4), int), [(-3, 0.2, 4.6, 1), (3, 1, 5, 5), (-5, 0, 2, 2)], 7)
+    >>> image.tolist()
+    [[7, 7, 0, 0], [0, 0, 0, 7]]
+    """
+    for left, top, right, bottom in np.maximum(to_corners(boxes), 0).round().astype(int):
+        image[top:bottom, left:right] = value
+
+
 def enclose_rotated(boxes: ArrayLike, degrees: ArrayLike) -> Array:
     """The axis-aligned boxes around `(..., 4)` boxes rotated about their centres by `(...)` degrees."""
     array, angles = np.asarray(boxes, dtype=float), np.radians(np.asarray(degrees, dtype=float))[..., None]

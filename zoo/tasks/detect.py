@@ -13,7 +13,7 @@ from zoo.callbacks.weight_average import WarmupEMA, migrate_version_1
 from zoo.detection.cells import decode, suppress
 from zoo.detection.resizing import pad_to_multiple
 from zoo.metrics.detection import AveragePrecision
-from zoo.structures.boxes import Image, centres, from_corners, to_corners
+from zoo.structures.boxes import Image, centres, fill, from_corners, to_corners
 from zoo.structures.detections import Detections
 from zoo.tasks.base import Task
 from zoo.tasks.detect_loss import SQUARED_IOU, yolox_losses
@@ -169,7 +169,5 @@ class FasterRcnnTask(DetectTask):
 
 
 def _painted(sample: "LabelledImage") -> Image:
-    image, mean = sample.image.copy(), sample.image.mean(axis=(0, 1))
-    for left, top, right, bottom in np.maximum(to_corners(sample.ignored.boxes), 0).round().astype(int):
-        image[top:bottom, left:right] = mean
+    fill(image := sample.image.copy(), sample.ignored.boxes, sample.image.mean(axis=(0, 1)))
     return image

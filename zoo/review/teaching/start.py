@@ -7,7 +7,7 @@ import numpy as np
 
 from zoo.detection.base import Detector, NoDetector
 from zoo.detection.yolox import YoloxDetector
-from zoo.hub.checkpoints import read_info, shipped
+from zoo.hub.checkpoints import shipped_for
 from zoo.structures.boxes import Array, Image, iou
 
 THRESHOLD = 0.1
@@ -35,5 +35,4 @@ def best_start(examples: Sequence[tuple[Image, Array]]) -> str:
             scores.append(((iou(boxes[:, None], found.boxes[None]) > 0.5) * found.scores).max(1, initial=0))
         return max(float(np.concatenate(scores).mean()), MIN_FIT)
 
-    names = [name for name, path in shipped().items() if read_info(path).task == "detect"]
-    return max(names, key=lambda name: (fit(name), name == PREFERRED))
+    return max(shipped_for("detect"), key=lambda name: (fit(name), name == PREFERRED))

@@ -9,7 +9,7 @@ from zoo.detection.base import Detector
 from zoo.detection.resizing import fit
 from zoo.review.teaching.annotations import Annotations
 from zoo.review.teaching.look_alikes import LookAlikes
-from zoo.structures.boxes import Array, Image, centres, clip, from_centres, has_area, intersection, to_corners
+from zoo.structures.boxes import Array, Image, centres, clip, fill, from_centres, has_area, intersection
 from zoo.tracking.camera import CameraMotion
 
 MARGIN, MIN_SIDE = 1.2, 24.0
@@ -69,8 +69,7 @@ def moving(image: Image, neighbour: Image, known: Array) -> Array:
     changed = (np.maximum.reduce(cv2.split(difference)) > MIN_CHANGE).astype(np.uint8)
     if changed.mean() > 1 / 3:
         return np.zeros((0, 4))
-    for left, top, right, bottom in np.maximum(to_corners(_grown(known)), 0).round().astype(int):
-        changed[top:bottom, left:right] = 0
+    fill(changed, _grown(known), 0)
     joined = cv2.morphologyEx(changed, cv2.MORPH_CLOSE, np.ones((7, 7), np.uint8))
     statistics = cv2.connectedComponentsWithStats(joined)[2][1:]
     largest = statistics[np.argsort(-statistics[:, cv2.CC_STAT_AREA], kind="stable")[:MAX_MOVING]]
