@@ -1,14 +1,20 @@
 """Following and tracking into a project."""
 
+import time
+from contextlib import closing
+
 import numpy as np
 import pytest
 from review_clips import COUNT, QUICK, blue, red
 
 from zoo.errors import InputError
+from zoo.geo.options import GeoOptions
+from zoo.notices import Notices
 from zoo.review import following
 from zoo.review.following import follow
 from zoo.review.jobs import Cancelled
 from zoo.review.models import Models
+from zoo.review.session import Session
 from zoo.review.tracking import track_all
 from zoo.review.tracks import LOST
 from zoo.structures.boxes import iou
@@ -37,7 +43,7 @@ class Scripted(Models):
         self.times.append(time)
         return Result("tracking", np.ones(4), 1) if len(self.times) <= 3 else Result("lost", None, 0)
 
-    def tracker(self, detector):
+    def tracker(self):
         tracker = Models(["association=bytetrack"]).tracker("drone")
         update = tracker.update
 
@@ -108,7 +114,7 @@ def test_cancelling_keeps_the_rows_so_far_and_another_edit_of_them_wins(project,
 
 def test_tracking_everything_replaces_only_unedited_tracks(project):
     project.edit({"op": "check", "tracks": [2], "checked": True})
-    assert track_all(project, Scripted()) == 1
+    assert track_all(project, Scripted().tracker()) == 1
     assert list(project.tracks()) == [2, 4] and project.tracks()[4].info.label == "square"
     rows = project.tracks()[4].rows
     assert len(rows) >= COUNT - 2 and iou(rows.boxes, [red(frame) for frame in rows.frames]).min() > 0.7
@@ -121,7 +127,7 @@ def test_a_loose_box_around_an_edited_track_is_not_a_second_track(project, speed
     track = project.edit({"op": "add", "frame": 1, "box": red(1)}).track
     rows = [[frame, "tracking", 1, 149 + speed * (frame - 20), 69, 12, 12] for frame in range(1, COUNT + 1)]
     project.edit({"op": "follow", "track": track, "rows": rows})
-    assert track_all(project, Scripted()) == new
+    assert track_all(project, Scripted().tracker()) == new
     assert all((np.diff(one.rows.frames) == 1).all() for one in project.tracks().values())
 
 
@@ -133,3 +139,12 @@ def test_overrides_go_to_their_command():
     assert models.overrides("follow", "drone") == ["tracker=kcf", "detector=yolox", "detector.weights=drone"]
     with pytest.raises(InputError, match="trackr"):
         Models(["trackr=kcf"])
+
+
+def test_tracking_says_which_detector_it_chose(project):
+    with closing(Session(project, Models(), GeoOptions(), Notices())) as session:
+        session.track(project.fields({}))
+        while session.jobs.active("track"):
+            time.sleep(0.05)
+        (job,) = session.jobs.all
+    assert job.message.endswith("The detector was thermal: the images are grey, and show the ground.")

@@ -2,6 +2,7 @@
 
 from zoo.detection.auto import AutoDetector
 from zoo.detection.base import Detector
+from zoo.detection.choice import Choice
 from zoo.video.files import Source
 from zoo.video.sampling import sample_images
 from zoo.video.selection import WHOLE, Selection
@@ -17,7 +18,12 @@ def adapt_detector(detector: Detector, footage: object, selection: Selection = W
         detector.adapt(images or [next(iter(footage.selected(selection))).image])
 
 
+def choice_of(detector: Detector) -> Choice | None:
+    """What it chose for a recording, if it is one that chooses."""
+    return detector.choice if isinstance(detector, AutoDetector) else None
+
+
 def chosen_detector(detector: Detector) -> dict[str, object]:
     """What `run.json` records of a choice."""
-    choice = detector.choice if isinstance(detector, AutoDetector) else None
+    choice = choice_of(detector)
     return {"chosen_detector": {"weights": choice.weights, "size": choice.size}} if choice else {}

@@ -25,6 +25,7 @@ from zoo.structures.checks import check_prompt
 from zoo.structures.frame import Frame
 from zoo.structures.rows import UNKNOWN
 from zoo.structures.tracks import Tracks
+from zoo.tracking.loop.default import DefaultLoop
 from zoo.tracking.single.base import Follower, Result
 from zoo.video.background import BackgroundWriter, selected_frames
 from zoo.video.encoding import VideoWriter
@@ -189,6 +190,8 @@ def write_results(
             if writer:
                 background.do(_write_frame, writer, frame, result)
             tables.add(frame.index + 1, frame.time, frame, _as_tracks(result, job.name))
+        if isinstance(follower, DefaultLoop) and follower.chosen_detector:
+            paths.details["chosen_detector"] = {"weights": follower.chosen_detector, "size": None}
     return states
 
 

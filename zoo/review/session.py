@@ -8,6 +8,7 @@ from typing import Any
 from zoo import notices
 from zoo.errors import InputError
 from zoo.geo.options import GeoOptions
+from zoo.pipelines.adapting import choice_of
 from zoo.review.camera import Camera
 from zoo.review.commands import follow_command, track_command
 from zoo.review.doubts import Doubts
@@ -104,7 +105,11 @@ class Session:
         detector = self._detector(request)
 
         def work(job: Job) -> str:
-            return f"New tracks: {track_all(self.project, self.models, detector, job.progress):,}."
+            tracker = self.models.tracker(detector)
+            outcome = f"New tracks: {track_all(self.project, tracker, job.progress):,}."
+            if choice := choice_of(tracker.detector):
+                return f"{outcome} The detector was {choice.weights}: {choice.reason}."
+            return outcome
 
         return self._start(
             "models", "track", "Tracking everything", work, command=self.track_command(detector)

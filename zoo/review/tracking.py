@@ -5,13 +5,13 @@ import numpy as np
 from zoo.datasets.mot.sequences import MotSequence
 from zoo.pipelines.track import steps
 from zoo.review.jobs import Progress, no_progress
-from zoo.review.models import DEFAULT, Models
 from zoo.review.originals import tracks_of
 from zoo.review.project import Project
 from zoo.review.tracks import OCCLUDED, TrackRows
 from zoo.structures.boxes import Array, centres, iou
 from zoo.structures.rows import Rows, join
 from zoo.structures.track_table import TrackTable
+from zoo.tracking.multi.tracker import Tracker
 
 SAME_OBJECT = 0.5
 """The IoU from which a new box is taken for that of an edited, or a rejected, track."""
@@ -22,11 +22,9 @@ MIN_NEW_SHARE = 0.25
 _JOIN_EVERY = 256
 
 
-def track_all(
-    project: Project, models: Models, detector: str = DEFAULT, progress: Progress = no_progress
-) -> int:
+def track_all(project: Project, tracker: Tracker, progress: Progress = no_progress) -> int:
     """Replace the unedited tracks in one edit, and return how many tracks are new."""
-    clip, tracker = project.clip, models.tracker(detector)
+    clip = project.clip
     parts: list[Rows] = []
     predicted: set[tuple[int, int]] = set()
     names: tuple[str, ...] = ()

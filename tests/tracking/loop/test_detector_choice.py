@@ -1,3 +1,4 @@
+import json
 from dataclasses import replace
 
 import numpy as np
@@ -7,6 +8,7 @@ import zoo
 from zoo.config import build, compose
 from zoo.detection.base import NoDetector
 from zoo.errors import InputError
+from zoo.pipelines.follow import FollowJob, write_results
 from zoo.structures.detections import Detections
 from zoo.tracking.loop.detector_choice import better_detector
 
@@ -73,8 +75,10 @@ def test_an_unknown_detector_is_refused():
         zoo.follower("tracker=kcf", "embedder=colours", "other_detectors=[cats]")
 
 
-def test_a_real_drone_is_followed_with_the_drone_detector(data, caplog):
+def test_a_real_drone_is_followed_with_the_drone_detector(data, caplog, tmp_path):
     clip = data / "halmstad/val/V_DRONE_085.mp4"
     box = np.loadtxt(clip.with_suffix(".csv"), delimiter=",", skiprows=1, usecols=range(2, 6))[0]
-    zoo.follower("tracker=kcf", "embedder=colours").start(next(iter(zoo.frames(clip))), box)
+    follower, job = zoo.follower("tracker=kcf", "embedder=colours"), FollowJob(zoo.frames(clip), box, end=2)
+    write_results(follower, job, tmp_path / "run", video=False)
     assert "Using detector.weights=drone" in caplog.text
+    assert json.loads((tmp_path / "run/run.json").read_text())["chosen_detector"]["weights"] == "drone"

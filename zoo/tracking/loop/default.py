@@ -74,6 +74,8 @@ class DefaultLoop(Loop):
         self.tracker = tracker if isinstance(tracker, Steerable) else Steered(tracker)
         self.detector = NoDetector() if detector is None else detector
         self.other_detectors = other_detectors or {}
+        self.chosen_detector: str | None = None
+        """Which of `other_detectors` serves the current subject, if any."""
         embedder = ColourEmbedder() if embedder is None else embedder
         appearance = AppearanceModel(embedder, bank or Bank(quality=0.0), tuning)
         self.prior = MotionPrior(motion or ConstantVelocity(), camera, tuning)
@@ -92,7 +94,8 @@ class DefaultLoop(Loop):
 
     def begin(self, image: Image, box: Array) -> None:
         box = inside(box, image)
-        if other := better_detector(self.detector, self.other_detectors, image, box):
+        self.chosen_detector = other = better_detector(self.detector, self.other_detectors, image, box)
+        if other:
             notices.inform(f"Using detector.weights={other}: it sees this subject best")
         self.subject.search.detector = self.other_detectors[other] if other else self.detector
         self.subject.start(image, box)
