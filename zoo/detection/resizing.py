@@ -3,10 +3,13 @@
 import cv2
 import numpy as np
 
+from zoo.ops.crops import block_means
 from zoo.structures.boxes import Image
 
 GREY = 114
 """YOLOX's padding."""
+MIN_BILINEAR = 2 / 3
+"""From this ratio on, bilinear sampling aliases little. It is four times as fast as averaging areas."""
 
 
 def fit(image: Image, width: int, height: int, enlarge: bool = False) -> tuple[Image, tuple[float, float]]:
@@ -15,8 +18,11 @@ def fit(image: Image, width: int, height: int, enlarge: bool = False) -> tuple[I
     if ratio == 1 or (ratio > 1 and not enlarge):
         return image, (1.0, 1.0)
     size = max(1, round(image.shape[1] * ratio)), max(1, round(image.shape[0] * ratio))
-    resized = cv2.resize(image, size, interpolation=cv2.INTER_AREA if ratio < 1 else cv2.INTER_LINEAR)
-    return np.asarray(resized, np.uint8), (image.shape[1] / size[0], image.shape[0] / size[1])
+    scale = image.shape[1] / size[0], image.shape[0] / size[1]
+    if MIN_BILINEAR <= 2 * ratio < 1 and image.shape[0] % 2 == image.shape[1] % 2 == 0:
+        image, ratio = block_means(image, 2), 2 * ratio
+    method = cv2.INTER_AREA if ratio < MIN_BILINEAR else cv2.INTER_LINEAR
+    return np.asarray(cv2.resize(image, size, interpolation=method), np.uint8), scale
 
 
 def pad(image: Image, width: int, height: int, border: int = cv2.BORDER_CONSTANT) -> Image:
