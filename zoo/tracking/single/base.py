@@ -19,7 +19,7 @@ class Estimate:
     confidence: float
     mask: Mask | None = None
     peaks: Detections = field(default_factory=Detections)
-    """The secondary peaks of its response: other places in the search window that resemble the subject."""
+    """For a loop, the response's secondary peaks: other places in the window that resemble the subject."""
 
 
 class ShortTermTracker(Protocol):

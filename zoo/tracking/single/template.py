@@ -12,12 +12,12 @@ from zoo.structures.boxes import Array, Image, centres, from_centres, iou, mean_
 from zoo.structures.detections import Detections
 from zoo.tracking.single.base import Estimate
 from zoo.tracking.single.steering import Steerable, inside
-from zoo.validation import check_number
+from zoo.validation import check_integer, check_number
 
 STEERED_REACH = 0.6
 """A loop predicts the subject's position better, so `reach` is scaled by this."""
-UPDATE_CONFIDENCE, UPDATE_INTERVAL = 0.8, 5
-"""The template is updated above this confidence, and at most once in this many frames."""
+UPDATE_CONFIDENCE = 0.8
+"""The template is updated above this confidence."""
 PEAK_THRESHOLD, PEAK_IOU, MAX_PEAKS = 0.2, 0.15, 4
 
 
@@ -27,9 +27,10 @@ class TemplateMatcher(Steerable):
     `reach` is the standard deviation of the motion prior, in units of the subject's `√(w·h)`. `size_rate` is
     the update rate of the box's size, and `momentum` the fraction of the last displacement that is predicted
     again. Below a confidence of `doubt` the window does not move, so that it does not follow an occluder.
-    `memory` is the weight of the latest appearance in the template. The rest is the initial appearance,
-    which limits drift. A steady subject is first searched for in the window's centre, and in the whole
-    window only if that confidence is at most `near`; 1 always searches the whole window.
+    `memory` is the weight of the latest appearance in the template, which is renewed at most once in
+    `interval` frames. The rest is the initial appearance, which limits drift.
+    A steady subject is first searched for in the window's centre, and in the whole window only if that
+    confidence is at most `near`; 1 always searches the whole window.
     `size_gain` multiplies the predicted sides, to correct a network's bias.
     """
 
@@ -44,6 +45,7 @@ class TemplateMatcher(Steerable):
         doubt: float = 0.3,
         near: float = 0.8,
         size_gain: float = 1.0,
+        interval: int = 5,
     ) -> None:
         self.reach = check_number("tracker.reach", reach, 0, strict=True)
         self.size_rate = check_number("tracker.size_rate", size_rate, 0, 1)
@@ -52,6 +54,7 @@ class TemplateMatcher(Steerable):
         self.doubt = check_number("tracker.doubt", doubt, 0, 1)
         self.near = check_number("tracker.near", near, 0, 1)
         self.size_gain = check_number("tracker.size_gain", size_gain, 0.5, 2)
+        self.interval = check_integer("tracker.interval", interval, 1)
         self.network = load_network(weights, "sot", device)
         settings = self.network.settings
         self._template_size, self._search_size = settings["template_size"], settings["search_size"]
@@ -64,7 +67,7 @@ class TemplateMatcher(Steerable):
     def step(self, image: Image, last: Array) -> tuple[Estimate, Array]:
         expected = inside(from_centres(centres(last) + self.momentum * self._displacement, last[2:]), image)
         # Each missed frame widens the motion prior, as in a random walk.
-        found = self._locate(image, expected, self.reach * math.sqrt(1 + self._missed))
+        found = self._locate(image, expected, self.reach * math.sqrt(1 + self._missed), peaks=False)
         if found.confidence < self.doubt:
             self._displacement, self._missed = np.zeros(2), self._missed + 1
             return Estimate(from_centres(centres(found.box), last[2:]), found.confidence), last
@@ -76,11 +79,11 @@ class TemplateMatcher(Steerable):
         return found, found.box
 
     def look(self, image: Image, expected: Array) -> Estimate:
-        return self._locate(image, expected, STEERED_REACH * self.reach)
+        return self._locate(image, expected, STEERED_REACH * self.reach, peaks=True)
 
     def learn(self, image: Image, box: Array) -> None:
         self._age += 1
-        if self.memory and self._age >= UPDATE_INTERVAL:
+        if self.memory and self._age >= self.interval:
             pairs = zip(self._first, self._encode_template(image, box), strict=True)
             size, tokens, embeddings = (first + self.memory * (latest - first) for first, latest in pairs)
             self._template = [size, tokens, embeddings / np.linalg.norm(embeddings, axis=-1, keepdims=True)]
@@ -88,21 +91,20 @@ class TemplateMatcher(Steerable):
 
     def _zoom(self, box: Array) -> float:
         """Network pixels per image pixel."""
-        return float(self._search_size / (self._factor * mean_sides(box)))
-
-    def _window(self, image: Image, box: Array, side: int) -> np.ndarray:
-        return as_batch(crop(image, centres(box), side / self._zoom(box), side))
+        return float(self._search_size / (self._factor * math.sqrt(box[2] * box[3])))
 
     def _encode_template(self, image: Image, box: Array) -> list[np.ndarray]:
-        size = (box[2:] * self._zoom(box))[None].astype(np.float32)
-        return [size, *self.network.run("template", self._window(image, box, self._template_size), size)]
+        zoom, side = self._zoom(box), self._template_size
+        template = as_batch(crop(image, centres(box), side / zoom, side))
+        size = (box[2:] * zoom)[None].astype(np.float32)
+        return [size, *self.network.run("template", template, size)]
 
-    def _locate(self, image: Image, expected: Array, reach: float) -> Estimate:
+    def _locate(self, image: Image, expected: Array, reach: float, peaks: bool) -> Estimate:
         if self._steady and self._near_size:
-            found = self._search("near", self._near_size, image, expected, reach)
+            found = self._search("near", self._near_size, image, expected, reach, peaks)
             if self._is_near(found, expected):
                 return found
-        found = self._search("model", self._search_size, image, expected, reach)
+        found = self._search("model", self._search_size, image, expected, reach, peaks)
         self._steady = self._is_near(found, expected)
         return found
 
@@ -114,8 +116,11 @@ class TemplateMatcher(Steerable):
         farthest = max(middle[0] - x, x + w - middle[0], middle[1] - y, y + h - middle[1])
         return bool(farthest * self._zoom(expected) < self._near_size / 2)
 
-    def _search(self, graph: str, side: int, image: Image, expected: Array, reach: float) -> Estimate:
-        search, unit, zoom = self._window(image, expected, side), mean_sides(expected), self._zoom(expected)
+    def _search(
+        self, graph: str, side: int, image: Image, expected: Array, reach: float, peaks: bool
+    ) -> Estimate:
+        unit, zoom, middle = mean_sides(expected), self._zoom(expected), centres(expected)
+        search = as_batch(crop(image, middle, side / zoom, side))
         scores, boxes = (output[0] for output in self.network.run(graph, search, *self._template))
         probabilities = scores[:-1].astype(float) + 1e-12
         offsets = (centres(boxes) - side / 2) / zoom
@@ -125,8 +130,10 @@ class TemplateMatcher(Steerable):
         total = float(votes.sum())
         offset, size, confidence = votes @ offsets / total, votes @ boxes[:, 2:] / total, min(1.0, total)
         size = expected[2:] * (self.size_gain * size / zoom / expected[2:]) ** (self.size_rate * confidence)
-        box = inside(from_centres(centres(expected) + offset, size), image)
-        found = from_centres(centres(expected) + offsets, boxes[:, 2:] / zoom)
+        box = inside(from_centres(middle + offset, size), image)
+        if not peaks:
+            return Estimate(box, confidence)
+        found = from_centres(middle + offsets, boxes[:, 2:] / zoom)
         return Estimate(box, confidence, peaks=_secondary_peaks(found, probabilities, float(scores[-1]), box))
 
 
