@@ -3,7 +3,7 @@ _target_: zoo.datamodules.aerial.module.AerialData
 root: ???
 val: ???  # a list of labelled sets, with the class person, vehicle or both
 names: [person, vehicle]
-max_side: 1408
+max_side: 1664
 size: 256
 batch_size: 16
 samples: 8000

@@ -132,7 +132,7 @@ def test_boxes_at_another_size_are_in_the_images_own_pixels(data):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("name", "kind", "floor"), [("people", "person", 0.40), ("vehicles", "vehicle", 0.75)]
+    ("name", "kind", "floor"), [("people", "person", 0.45), ("vehicles", "vehicle", 0.75)]
 )
 def test_aerial_finds_people_and_vehicles(data, name, kind, floor):
     detector = zoo.detector("aerial", classes=kind)  # each set labels only its own class
